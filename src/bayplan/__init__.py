@@ -1,0 +1,1 @@
+"""Predict where Kubernetes will place pods, before a change is applied."""

@@ -1,0 +1,131 @@
+"""One object from the input: its typed view, everything that it said, and where it said it."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, Protocol, TypeVar
+
+import msgspec
+
+from bayplan.kube.kinds import KINDS, make_ref, qualified_kind
+from bayplan.kube.meta import FieldPath, Json, Object
+from bayplan.kube.quantity import Quantity, parse_quantity
+
+T = TypeVar("T")
+
+
+class Source(Protocol):
+    """Where an object was written."""
+
+    @property
+    def path(self) -> str:
+        """The file as the user named it, for errors and edits."""
+
+    @property
+    def name(self) -> str:
+        """The file's name within the PATH argument, so that a plan reads the same wherever its inputs lie."""
+
+    def line(self, field: FieldPath = ()) -> int | None:
+        """The line of a field, or of its nearest ancestor that is written."""
+
+
+class InputError(Exception):
+    """Input that cannot be used, with where and why."""
+
+    def __init__(self, cause: str, file: str | None = None, line: int | None = None) -> None:
+        super().__init__(cause, file, line)
+        self.cause, self.file, self.line = cause, file, line
+
+    def __str__(self) -> str:
+        place = "".join(f"{part}:" for part in (self.file, self.line) if part is not None)
+        return f"{place} {self.cause}".lstrip()
+
+
+class Document:
+    """An object of any kind. `obj` is its typed view: the type in `KINDS`, or just its metadata."""
+
+    __slots__ = ("_content", "api_version", "kind", "obj", "source")
+
+    def __init__(self, api_version: str, kind: str, obj: Object, content: Json | msgspec.Raw, source: Source | None):
+        self.api_version = api_version
+        self.kind = qualified_kind(api_version, kind)
+        self.obj = obj
+        self.source = source
+        self._content = content
+
+    @classmethod
+    def of(cls, data: Json, source: Source | None = None) -> "Document":
+        """Build one from an object's fields, raising InputError where they have the wrong type."""
+        document = cls(data.get("apiVersion") or "", data["kind"], Object(), data, source)
+        known = KINDS.get(document.kind)
+        document.obj = document.decode(known.type if known else Object)
+        return document
+
+    @property
+    def name(self) -> str:
+        return self.obj.metadata.name
+
+    @property
+    def namespace(self) -> str:
+        return self.obj.metadata.namespace or "default"
+
+    @property
+    def ref(self) -> str:
+        return make_ref(self.kind, self.namespace, self.name)
+
+    @property
+    def data(self) -> Json:
+        """Every field; do not change it. JSON is decoded on first use, since most of a dump is never needed."""
+        if isinstance(self._content, msgspec.Raw):
+            data = msgspec.json.decode(self._content, type=Json)
+            # Items of a typed list have no kind of their own, and -n may have supplied the namespace.
+            data.setdefault("apiVersion", self.api_version)
+            data.setdefault("kind", self.kind.partition(".")[0])
+            if self.obj.metadata.namespace:
+                data["metadata"] = (data.get("metadata") or {}) | {"namespace": self.obj.metadata.namespace}
+            self._content = data
+        return self._content
+
+    def view(self, type_: type[T]) -> T:
+        """`obj`, for a caller that knows the kind."""
+        assert isinstance(self.obj, type_)
+        return self.obj
+
+    def decode(self, type_: type[T]) -> T:
+        """Read the fields as another type, such as a platform's own. A null counts as absent."""
+        try:
+            return msgspec.convert(self.data, type_, dec_hook=decode_hook)
+        except msgspec.ValidationError:
+            pass
+        try:
+            return msgspec.convert(without_nulls(self.data), type_, dec_hook=decode_hook)
+        except msgspec.ValidationError as error:
+            cause, _, at = str(error).partition(" - at `$")
+            field = tuple(int(index) if index else key for key, index in re.findall(r"\.([^.\[`]+)|\[(\d+)]", at))
+            raise self.error(cause.replace("`", ""), field) from None
+
+    def error(self, cause: str, field: FieldPath = ()) -> InputError:
+        metadata = self.data.get("metadata")
+        name = metadata.get("name") if isinstance(metadata, dict) else None
+        subject = self.kind.partition(".")[0] + (f" {name}" if name else "")
+        text = f"{subject}: {format_path(field)}: {cause}" if field else f"{subject}: {cause}"
+        return InputError(text, self.source.path, self.source.line(field)) if self.source else InputError(text)
+
+
+def decode_hook(type_: type, value: Any) -> Any:
+    if type_ is not Quantity:
+        raise NotImplementedError(type_)
+    if not isinstance(value, str | int | float):
+        raise ValueError("expected a quantity such as 250m, 2 or 512Mi")
+    return parse_quantity(value)
+
+
+def without_nulls(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+    if isinstance(value, list):
+        return [without_nulls(item) for item in value if item is not None]
+    return value
+
+
+def format_path(field: FieldPath) -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in field).removeprefix(".")

@@ -1,0 +1,93 @@
+"""The kinds that bayplan reads, and references such as `deployment/default/web`."""
+
+from typing import NamedTuple
+
+from bayplan.kube import node, pod, policy, storage, workloads
+from bayplan.kube.meta import Object
+from bayplan.kube.scheduler_config import SchedulerConfiguration
+
+
+class Kind(NamedTuple):
+    name: str
+    api_version: str
+    type: type[Object]
+    namespaced: bool
+    plural: str
+    short: str = ""
+
+
+KINDS = {
+    kind.name: kind
+    for kind in (
+        Kind("Namespace", "v1", Object, False, "namespaces", "ns"),
+        Kind("Node", "v1", node.Node, False, "nodes", "no"),
+        Kind("Pod", "v1", pod.PodObject, True, "pods", "po"),
+        Kind("Event", "v1", pod.Event, True, "events", "ev"),
+        Kind("Service", "v1", workloads.Service, True, "services", "svc"),
+        Kind("LimitRange", "v1", policy.LimitRange, True, "limitranges", "limits"),
+        Kind("ResourceQuota", "v1", policy.ResourceQuota, True, "resourcequotas", "quota"),
+        Kind("PersistentVolume", "v1", storage.PersistentVolume, False, "persistentvolumes", "pv"),
+        Kind("PersistentVolumeClaim", "v1", storage.Claim, True, "persistentvolumeclaims", "pvc"),
+        Kind("Deployment", "apps/v1", workloads.WorkloadObject, True, "deployments", "deploy"),
+        Kind("ReplicaSet", "apps/v1", workloads.WorkloadObject, True, "replicasets", "rs"),
+        Kind("DaemonSet", "apps/v1", workloads.WorkloadObject, True, "daemonsets", "ds"),
+        Kind("StatefulSet", "apps/v1", workloads.WorkloadObject, True, "statefulsets", "sts"),
+        Kind("Job", "batch/v1", workloads.WorkloadObject, True, "jobs"),
+        Kind("PodDisruptionBudget", "policy/v1", policy.PodDisruptionBudget, True, "poddisruptionbudgets", "pdb"),
+        Kind("PriorityClass", "scheduling.k8s.io/v1", policy.PriorityClass, False, "priorityclasses", "pc"),
+        Kind("RuntimeClass", "node.k8s.io/v1", policy.RuntimeClass, False, "runtimeclasses"),
+        Kind("StorageClass", "storage.k8s.io/v1", storage.StorageClass, False, "storageclasses", "sc"),
+        Kind("CSINode", "storage.k8s.io/v1", storage.CsiNode, False, "csinodes"),
+        Kind("CSIDriver", "storage.k8s.io/v1", storage.CsiDriver, False, "csidrivers"),
+        Kind(
+            "HorizontalPodAutoscaler",
+            "autoscaling/v2",
+            workloads.HorizontalPodAutoscaler,
+            True,
+            "horizontalpodautoscalers",
+            "hpa",
+        ),
+        Kind("KubeSchedulerConfiguration", "kubescheduler.config.k8s.io/v1", SchedulerConfiguration, False, ""),
+        Kind("NodeGroup", "bayplan/v1", node.NodeGroup, False, "nodegroups", "ng"),
+    )
+}
+WORKLOAD_KINDS = ("DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "Job")
+
+_BUILT_IN_GROUPS = {kind.api_version.rpartition("/")[0] for kind in KINDS.values()} | {
+    "extensions",
+    "events.k8s.io",
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "apiregistration.k8s.io",
+    "certificates.k8s.io",
+    "coordination.k8s.io",
+    "discovery.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
+    "networking.k8s.io",
+    "rbac.authorization.k8s.io",
+    "resource.k8s.io",
+}
+_ALIASES = {"cm": "configmap", "cj": "cronjob", "sa": "serviceaccount", "rc": "replicationcontroller"} | {
+    alias: kind.name.lower() for kind in KINDS.values() for alias in (kind.plural, kind.short) if alias
+}
+_CLUSTER_SCOPED = {kind.name.lower() for kind in KINDS.values() if not kind.namespaced}
+
+
+def qualified_kind(api_version: str, kind: str) -> str:
+    """`Deployment` for a kind of Kubernetes' own, `Rollout.argoproj.io` for a custom one, so that names cannot clash."""
+    group = api_version.rpartition("/")[0]
+    return kind if group in _BUILT_IN_GROUPS else f"{kind}.{group}"
+
+
+def make_ref(kind: str, namespace: str, name: str) -> str:
+    kind = kind.partition(".")[0].lower()
+    return f"{kind}/{name}" if kind in _CLUSTER_SCOPED else f"{kind}/{namespace or 'default'}/{name}"
+
+
+def parse_ref(text: str, namespace: str | None = None) -> str:
+    """Turn what a user typed, such as `deploy/web`, into `deployment/default/web`."""
+    parts = text.split("/")
+    if len(parts) not in (2, 3) or not all(parts):
+        raise ValueError(f"{text!r} is not a reference; write kind/name or kind/namespace/name, like deploy/web")
+    kind = parts[0].partition(".")[0].lower()
+    return make_ref(_ALIASES.get(kind, kind), parts[1] if len(parts) == 3 else namespace or "", parts[-1])

@@ -1,0 +1,95 @@
+"""Nodes, and the NodeGroup that describes many at once."""
+
+import msgspec
+
+from bayplan.kube.meta import Condition, Labels, Model, Object, ObjectMeta, find_condition
+from bayplan.kube.quantity import Quantity, ResourceList, parse_quantity
+from bayplan.kube.taints import Taint, parse_taint
+
+HOSTNAME = "kubernetes.io/hostname"
+ZONE = "topology.kubernetes.io/zone"
+REGION = "topology.kubernetes.io/region"
+LEGACY_ZONE = "failure-domain.beta.kubernetes.io/zone"
+LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+NODE_GROUP = "bayplan/node-group"
+
+
+class NodeSpec(Model, frozen=True):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+    provider_id: str = msgspec.field(default="", name="providerID")
+    pod_cidr: str = msgspec.field(default="", name="podCIDR")
+
+
+class Image(Model, frozen=True):
+    names: tuple[str, ...] = ()
+    size_bytes: int = 0
+
+
+class NodeInfo(Model, frozen=True):
+    kubelet_version: str = ""
+
+
+class NodeStatus(Model, frozen=True):
+    capacity: ResourceList = {}
+    allocatable: ResourceList = {}
+    conditions: tuple[Condition, ...] = ()
+    images: tuple[Image, ...] = ()
+    node_info: NodeInfo = NodeInfo()
+
+
+class Node(Object, frozen=True):
+    spec: NodeSpec = NodeSpec()
+    status: NodeStatus = NodeStatus()
+
+    @property
+    def name(self) -> str:
+        return self.metadata.name
+
+    @property
+    def labels(self) -> Labels:
+        return self.metadata.labels
+
+    @property
+    def allocatable(self) -> ResourceList:
+        return self.status.allocatable or self.status.capacity
+
+    @property
+    def readiness(self) -> str:
+        """`True`, `False`, or `Unknown` when the kubelet is silent. A node that reports nothing is ready."""
+        condition = find_condition(self.status.conditions, "Ready")
+        return condition.status if condition else "True"
+
+
+class NodeGroupSpec(Model, frozen=True, forbid_unknown_fields=True):
+    count: int = 1
+    size: ResourceList = {}  # what pods may use on each node: its allocatable
+    instance_type: str = ""
+    zones: tuple[str, ...] = ()
+    labels: Labels = {}
+    taints: tuple[Taint | str, ...] = ()
+    min_count: int | None = None
+    max_count: int | None = None
+
+
+class NodeGroup(Object, frozen=True):
+    spec: NodeGroupSpec = NodeGroupSpec()
+
+    def node(self, number: int) -> Node:
+        """The group's nth node, counted from 1. Zones take turns."""
+        spec, name = self.spec, f"{self.metadata.name}-{number}"
+        labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", NODE_GROUP: self.metadata.name}
+        if spec.zones:
+            labels[ZONE] = spec.zones[(number - 1) % len(spec.zones)]
+        if spec.instance_type:
+            labels[INSTANCE_TYPE] = spec.instance_type
+        return Node(
+            metadata=ObjectMeta(name=name, labels=labels | spec.labels | {HOSTNAME: name}),
+            spec=NodeSpec(taints=tuple(parse_taint(t) if isinstance(t, str) else t for t in spec.taints)),
+            status=NodeStatus(allocatable=_DEFAULT_SIZE | dict(spec.size)),
+        )
+
+
+# The kubelet's default pod limit, and a disk that a sketch need not spell out.
+_DEFAULT_SIZE: dict[str, Quantity] = {"pods": parse_quantity(110), "ephemeral-storage": parse_quantity("100Gi")}

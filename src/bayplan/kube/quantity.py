@@ -1,0 +1,58 @@
+"""Resource quantities such as `250m`, `1.5Gi` and `129e6`."""
+
+import math
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import lru_cache
+
+_SYNTAX = re.compile(
+    r"([+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64}))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE]?))", re.ASCII
+)
+_DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+_BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+
+
+class Quantity(int):
+    """An amount in thousandths, rounded up, which is the precision that the API server stores."""
+
+    __slots__ = ()
+
+
+ResourceList = Mapping[str, Quantity]
+
+
+@lru_cache(maxsize=8192, typed=True)
+def parse_quantity(value: str | int | float) -> Quantity:
+    match = _SYNTAX.fullmatch(str(value).strip())
+    if match is None:
+        raise ValueError(f"{value!r} is not a quantity; write it like 250m, 2, 512Mi or 1.5Gi")
+    number, exponent, suffix = match.groups()
+    if suffix in _BINARY:
+        scale = Fraction(2 ** _BINARY[suffix])
+    else:
+        scale = Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
+    milli = Fraction(number) * scale * 1000
+    return Quantity(math.ceil(milli) if milli >= 0 else math.floor(milli))
+
+
+def to_units(resource: str, milli: int) -> int:
+    """The integer that the scheduler counts in: millicores for CPU, whole units for the rest."""
+    return milli if resource == "cpu" else -(-milli // 1000)
+
+
+def format_units(resource: str, units: int) -> str:
+    """Scheduler units for a reader, rounded where exact digits would not help."""
+    if resource == "cpu":
+        return f"{units}m" if units % 1000 else str(units // 1000)
+    if resource.endswith(("memory", "storage")) or "hugepages-" in resource:
+        for suffix, shift in reversed(_BINARY.items()):
+            if abs(units) >= 1 << shift:
+                return f"{units / (1 << shift):.1f}".removesuffix(".0") + suffix
+    return str(units)
+
+
+def format_quantity(resource: str, milli: int) -> str:
+    """A quantity in thousandths for a reader."""
+    base = resource.removeprefix("requests.").removeprefix("limits.")
+    return format_units(base, to_units(base, milli))
