@@ -1,16 +1,18 @@
 """One object from the input: its typed view, everything that it said, and where it said it."""
 
-import re
-from collections.abc import Mapping
 from typing import Any, Protocol, TypeVar
 
 import msgspec
 
 from bayplan.kube.kinds import KINDS, make_ref, qualified_kind
 from bayplan.kube.meta import FieldPath, Json, Object
-from bayplan.kube.quantity import Quantity, parse_quantity
+from bayplan.kube.mismatch import explain_mismatch
+from bayplan.kube.quantity import decode_hook as decode_hook
 
 T = TypeVar("T")
+
+MAX_DEPTH = 100  # the deepest real objects, CustomResourceDefinitions, nest about 40 levels
+TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
 
 
 class Source(Protocol):
@@ -76,10 +78,12 @@ class Document:
     def data(self) -> Json:
         """Every field; do not change it. JSON is decoded on first use, since most of a dump is never needed."""
         if isinstance(self._content, msgspec.Raw):
-            data = msgspec.json.decode(self._content, type=Json)
+            try:
+                data = decode_json(self._content)
+            except ValueError as error:
+                raise located(self.source, f"{self.kind} {self.name}: {error}") from None
             # Items of a typed list have no kind of their own, and -n may have supplied the namespace.
-            data.setdefault("apiVersion", self.api_version)
-            data.setdefault("kind", self.kind.partition(".")[0])
+            data["apiVersion"], data["kind"] = self.api_version, self.kind.partition(".")[0]
             if self.obj.metadata.namespace:
                 data["metadata"] = (data.get("metadata") or {}) | {"namespace": self.obj.metadata.namespace}
             self._content = data
@@ -96,35 +100,56 @@ class Document:
             return msgspec.convert(self.data, type_, dec_hook=decode_hook)
         except msgspec.ValidationError:
             pass
+        data = without_nulls(self.data)
         try:
-            return msgspec.convert(without_nulls(self.data), type_, dec_hook=decode_hook)
+            return msgspec.convert(data, type_, dec_hook=decode_hook)
         except msgspec.ValidationError as error:
-            cause, _, at = str(error).partition(" - at `$")
-            field = tuple(int(index) if index else key for key, index in re.findall(r"\.([^.\[`]+)|\[(\d+)]", at))
-            raise self.error(cause.replace("`", ""), field) from None
+            field, cause = explain_mismatch(error, data, type_)
+            raise self.error(cause, field) from None
 
     def error(self, cause: str, field: FieldPath = ()) -> InputError:
         metadata = self.data.get("metadata")
         name = metadata.get("name") if isinstance(metadata, dict) else None
         subject = self.kind.partition(".")[0] + (f" {name}" if name else "")
         text = f"{subject}: {format_path(field)}: {cause}" if field else f"{subject}: {cause}"
-        return InputError(text, self.source.path, self.source.line(field)) if self.source else InputError(text)
+        return located(self.source, text, field)
 
 
-def decode_hook(type_: type, value: Any) -> Any:
-    if type_ is not Quantity:
-        raise NotImplementedError(type_)
-    if not isinstance(value, str | int | float):
-        raise ValueError("expected a quantity such as 250m, 2 or 512Mi")
-    return parse_quantity(value)
+def located(source: Source | None, cause: str, field: FieldPath = ()) -> InputError:
+    return InputError(cause, source.path, source.line(field)) if source else InputError(cause)
+
+
+def decode_json(raw: msgspec.Raw) -> Json:
+    """Decode an object whose syntax is known to be sound. Raises ValueError."""
+    try:
+        data: Json = msgspec.json.decode(raw)
+    except UnicodeDecodeError:  # Go reads stray bytes as U+FFFD
+        data = msgspec.json.decode(bytes(raw).decode(errors="replace"))
+    except RecursionError:
+        raise ValueError(TOO_DEEP) from None
+    text = bytes(raw)
+    if text.count(b"{") + text.count(b"[") > MAX_DEPTH and too_deep(data):
+        raise ValueError(TOO_DEEP)
+    return data
+
+
+def too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = {id(item): item for item in level if isinstance(item, dict | list)}.values()
+        if not containers:
+            return False
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+    return True
 
 
 def without_nulls(value: Any) -> Any:
-    if isinstance(value, Mapping):
+    """Drop nulls, and read `3.0` as 3, as the way through kubectl to the server does."""
+    if isinstance(value, dict):
         return {key: without_nulls(item) for key, item in value.items() if item is not None}
     if isinstance(value, list):
         return [without_nulls(item) for item in value if item is not None]
-    return value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def format_path(field: FieldPath) -> str:

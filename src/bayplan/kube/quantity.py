@@ -5,6 +5,9 @@ import re
 from collections.abc import Mapping
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
+
+from bayplan.kube.spelling import quoted
 
 _SYNTAX = re.compile(
     r"([+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64}))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE]?))", re.ASCII
@@ -26,7 +29,7 @@ ResourceList = Mapping[str, Quantity]
 def parse_quantity(value: str | int | float) -> Quantity:
     match = _SYNTAX.fullmatch(str(value).strip())
     if match is None:
-        raise ValueError(f"{value!r} is not a quantity; write it like 250m, 2, 512Mi or 1.5Gi")
+        raise ValueError(f"{quoted(value)} is not a quantity; write it like 250m, 2, 512Mi or 1.5Gi")
     number, exponent, suffix = match.groups()
     if suffix in _BINARY:
         scale = Fraction(2 ** _BINARY[suffix])
@@ -34,6 +37,15 @@ def parse_quantity(value: str | int | float) -> Quantity:
         scale = Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
     milli = Fraction(number) * scale * 1000
     return Quantity(math.ceil(milli) if milli >= 0 else math.floor(milli))
+
+
+def decode_hook(type_: type, value: Any) -> Any:
+    """Teaches msgspec to read a Quantity."""
+    if type_ is not Quantity:
+        raise NotImplementedError(type_)
+    if type(value) not in (str, int, float):
+        raise ValueError("expected a quantity such as 250m, 2 or 512Mi")
+    return parse_quantity(value)
 
 
 def to_units(resource: str, milli: int) -> int:

@@ -1,0 +1,144 @@
+"""A file's bytes as UTF-8, however it was compressed or encoded, within the size limits."""
+
+import codecs
+import mmap
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import accumulate, chain
+from pathlib import Path
+from typing import BinaryIO
+
+from bayplan.kube.document import InputError
+
+MIB = 1 << 20
+MAX_BYTES = 4096 * MIB
+MAX_GZIP_RATIO = 400  # dumps compress about 30 to 1, and gzip cannot pass 1,032 to 1
+IN_MEMORY = 64 * MIB  # anything larger is mapped from disk
+
+Buffer = bytes | mmap.mmap
+
+_GZIP = b"\x1f\x8b"
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+class File:
+    """One input file, read on first use. `path` is as the user named it, and `name` is its place within that PATH."""
+
+    def __init__(self, path: str, name: str, *, stdin: bool = False) -> None:
+        self.path, self.name, self._stdin = path, name, stdin
+
+    @cached_property
+    def content(self) -> Buffer:
+        """UTF-8 without a byte-order mark. Not checked: the logs in a dump may hold anything."""
+        try:
+            if self._stdin:
+                return self._load(sys.stdin.buffer)
+            with Path(self.path).open("rb") as stream:
+                return self._load(stream)
+        except OSError as error:
+            raise self.error(f"cannot be read: {error.strerror or error}") from None
+
+    @property
+    def text(self) -> str:
+        return str(self.content, "utf-8", "replace")
+
+    def error(self, cause: str, line: int | None = None) -> InputError:
+        return InputError(cause, self.path, line)
+
+    def line_at(self, offset: int) -> int:
+        block = offset // MIB
+        return 1 + (self._lines_before[block] if block else 0) + self.content[block * MIB : offset].count(b"\n")
+
+    @cached_property
+    def _lines_before(self) -> list[int]:
+        blocks = range(0, len(self.content), MIB)
+        return [0, *accumulate(self.content[start : start + MIB].count(b"\n") for start in blocks)]
+
+    def _load(self, stream: BinaryIO) -> Buffer:
+        head = stream.read(MIB)
+        size = 0 if self._stdin else _size(stream)
+        if size > MAX_BYTES:
+            raise self._too_large()
+        if size > IN_MEMORY and not head.startswith(_GZIP) and not _encoding(head):
+            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        chunks: Iterator[bytes] = chain([head], iter(lambda: stream.read(MIB), b""))
+        if head.startswith(_GZIP):
+            chunks = self._inflate(chunks)
+        return self._spool(self._as_utf8(chunks))
+
+    def _inflate(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        import zlib
+
+        inflater, packed, unpacked = zlib.decompressobj(wbits=31), 0, 0
+        for chunk in chunks:
+            while chunk:
+                if inflater.eof:  # concatenated gzip files are one gzip file
+                    inflater = zlib.decompressobj(wbits=31)
+                try:
+                    data = inflater.decompress(chunk, MIB)
+                except zlib.error:
+                    raise self.error("the gzip data is damaged") from None
+                rest = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
+                packed, unpacked, chunk = packed + len(chunk) - len(rest), unpacked + len(data), rest
+                if unpacked > max(IN_MEMORY, packed * MAX_GZIP_RATIO):
+                    raise self.error(f"expands more than {MAX_GZIP_RATIO} times, which is the limit for gzip")
+                yield data
+        yield inflater.flush()
+        if not inflater.eof:
+            raise self.error("the gzip data ends early; the file was cut short")
+
+    def _as_utf8(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        head = next(chunks, b"")
+        if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
+            raise self.error("is an archive; unpack it and give the folder")
+        encoding = _encoding(head)
+        if not encoding and b"\0" in head[:1024]:
+            raise self.error("is not a text file")
+        chunks = chain([head], chunks)
+        return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace")) if encoding else chunks
+
+    def _spool(self, chunks: Iterator[bytes]) -> Buffer:
+        """Gather a stream, on disk once it is large, so that passing the limit costs no memory."""
+        held, size = [], 0
+        for chunk in chunks:
+            held.append(chunk)
+            size += len(chunk)
+            if size > IN_MEMORY:
+                break
+        else:
+            return b"".join(held)
+        import tempfile
+
+        with tempfile.TemporaryFile() as spool:
+            for chunk in chain(held, chunks):
+                if spool.tell() + len(chunk) > MAX_BYTES:
+                    raise self._too_large()
+                spool.write(chunk)
+            spool.flush()
+            return mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def _too_large(self) -> InputError:
+        return self.error(f"is larger than {MAX_BYTES // MIB:,} MiB, which is the limit; split it by namespace")
+
+
+def _size(stream: BinaryIO) -> int:
+    status = os.fstat(stream.fileno())
+    return status.st_size if stat.S_ISREG(status.st_mode) else 0
+
+
+def _encoding(head: bytes) -> str | None:
+    """The encoding, unless it is plain UTF-8. Without a byte-order mark, UTF-16 shows by its zero bytes."""
+    for bom, encoding in _BOMS:
+        if head.startswith(bom):
+            return encoding
+    zeros = "".join("x" if byte else "0" for byte in head[:4])
+    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros)
