@@ -1,0 +1,1 @@
+"""Does applying a manifest roll its pods? Real kubectl, and the API server's real defaults."""

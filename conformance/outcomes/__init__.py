@@ -1,0 +1,1 @@
+"""Where do sequences of changes end up? Controllers, scheduler and time together."""
