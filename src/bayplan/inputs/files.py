@@ -7,14 +7,14 @@ import stat
 import sys
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
 from bayplan.kube.document import InputError
 
 MIB = 1 << 20
-MAX_BYTES = 4096 * MIB
+MAX_BYTES = 8192 * MIB
 MAX_GZIP_RATIO = 400  # dumps compress about 30 to 1, and gzip cannot pass 1,032 to 1
 IN_MEMORY = 64 * MIB  # anything larger is mapped from disk
 
@@ -54,14 +54,23 @@ class File:
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(cause, self.path, line)
 
+    def release(self) -> None:
+        """Give back the memory of a mapped file. What is needed again comes from the page cache."""
+        if isinstance(self.content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+            self.content.madvise(mmap.MADV_DONTNEED)
+
     def line_at(self, offset: int) -> int:
         block = offset // MIB
         return 1 + (self._lines_before[block] if block else 0) + self.content[block * MIB : offset].count(b"\n")
 
     @cached_property
     def _lines_before(self) -> list[int]:
-        blocks = range(0, len(self.content), MIB)
-        return [0, *accumulate(self.content[start : start + MIB].count(b"\n") for start in blocks)]
+        lines = [0]
+        for start in range(0, len(self.content), MIB):
+            lines.append(lines[-1] + self.content[start : start + MIB].count(b"\n"))
+            if start % IN_MEMORY == 0:
+                self.release()
+        return lines
 
     def _load(self, stream: BinaryIO) -> Buffer:
         head = stream.read(MIB)

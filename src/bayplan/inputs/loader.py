@@ -16,7 +16,7 @@ from bayplan.kube.document import Document, InputError, Source, decode_json, loc
 from bayplan.kube.kinds import KINDS, qualified_kind
 from bayplan.kube.meta import FieldPath, Json, Object
 from bayplan.kube.quantity import decode_hook
-from bayplan.kube.validation import validate
+from bayplan.kube.validation import validated
 
 # Only a server knows the scope of a kind that bayplan does not read; these names have no namespace by convention.
 _CLUSTER_SCOPED = re.compile(r"Cluster[A-Z].*|.*(?:Class|WebhookConfiguration)|CustomResourceDefinition|APIService")
@@ -76,9 +76,7 @@ class Loader:
         check_type(data, source, self.warn if self.manifest else None)
         if self.namespace:
             data = self._in_namespace(data, source)
-        document = Document.of(modernised(data), source)
-        validate(document, self.warn)
-        return document
+        return validated(modernised(data), source, self.warn)
 
     def _served(self, data: Json, source: Source | None) -> Document:
         """Dumps get redacted. Times only break ties, so an unreadable one is no reason to stop."""

@@ -9,16 +9,19 @@ from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import Protocol
 
+import msgspec
+
 from bayplan.inputs.entry import Entry
 from bayplan.inputs.files import IN_MEMORY, File
 from bayplan.inputs.json_file import JsonSyntaxError, json_values, looks_like_json
 from bayplan.inputs.loader import Loader, NotAnObject
-from bayplan.kube.document import TOO_DEEP, Document, InputError, located, too_deep
+from bayplan.kube.document import Document, InputError, decode_json, located
 from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import Json
 
 SCENARIO = "Scenario.bayplan"
 
+_RELEASE_EVERY = 8192  # objects
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _MANIFEST_SIGN = re.compile(rb"""\b(?:apiVersion["']?\s*:|kind["']?\s*:\s*["']?[A-Z])""")
@@ -74,9 +77,11 @@ def documents(
     """The same as `read`, for objects that are already in memory."""
     loader, found = Loader(namespace, manifest, warn), list[Document]()
     for value in objects:
-        if too_deep(value):
-            raise InputError(f"an object is {TOO_DEEP}")
-        found.extend(loader.from_entry(Entry(value, None)))
+        try:  # through JSON, so that it is plain data that the caller cannot change later
+            data = decode_json(msgspec.Raw(msgspec.json.encode(value)))
+        except (TypeError, ValueError, RecursionError, msgspec.EncodeError) as error:
+            raise InputError(f"an object cannot be written as JSON: {error}") from None
+        found.extend(loader.from_entry(Entry(data, None)))
     return found
 
 
@@ -160,7 +165,7 @@ def _read_foreign(file: File, readers: Sequence[FileReader]) -> list[Document] |
 def _read_objects(file: File, loader: Loader) -> Iterator[Document]:
     implied = "" if loader.manifest else _kind_by_path(file)
     if not looks_like_json(file.content):
-        for entry in yaml_entries(file):
+        for entry in yaml_entries(file, loader.warn):
             yield from loader.from_entry(entry, kind=implied)
         return
     try:
@@ -169,7 +174,9 @@ def _read_objects(file: File, loader: Loader) -> Iterator[Document]:
         for entry in _as_flow_yaml(file, error):
             yield from loader.from_entry(entry, kind=implied)
     else:
-        for value in values:
+        for count, value in enumerate(values):
+            if count % _RELEASE_EVERY == 0:
+                file.release()
             yield from loader.from_raw(value, implied)
 
 
@@ -183,10 +190,10 @@ def _as_flow_yaml(file: File, json_error: JsonSyntaxError) -> Iterator[Entry]:
         raise (error if (error.line or 0) > (json_error.line or 0) + 1 else json_error) from None
 
 
-def yaml_entries(file: File) -> Iterator[Entry]:
+def yaml_entries(file: File, warn: Callable[[str], None] = ignore) -> Iterator[Entry]:
     from bayplan.inputs import yaml_file  # PyYAML is slow to import, and JSON does not need it
 
-    return yaml_file.yaml_entries(file)
+    return yaml_file.yaml_entries(file, warn)
 
 
 def _kind_by_path(file: File) -> str:

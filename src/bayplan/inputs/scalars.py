@@ -26,7 +26,8 @@ def resolve(text: str) -> Scalar:
         return text
     if _NOT_FINITE.fullmatch(text):
         raise ValueError("infinity and NaN are not allowed; put the value in quotes")
-    digits = text if text[0] == "." else text.replace("_", "")
+    # Underscores may stand anywhere, except that after a leading point they must be between digits.
+    digits = re.sub(r"(?<=[0-9])_(?=[0-9])" if text[0] == "." else "_", "", text)
     if match := _INTEGER.fullmatch(digits):
         group = match.lastindex or 0
         number = int(match[1] + match[group], {2: 16, 3: 2, 4: 8, 5: 10}[group])

@@ -36,6 +36,7 @@ class Builder:
 
     def __init__(self, text: str) -> None:
         self.spans: dict[int, Span] = {}
+        self.repeated: dict[str, int] = {}  # the keys that the latest document has twice at its top, with their lines
         self._next = Parser(text).get_event
         self._plain: dict[str, Scalar] = {}  # resolves each spelling once, and shares equal strings
         self._anchors: dict[str, tuple[Any, int]] = {}  # the value, and its size with aliases expanded
@@ -46,6 +47,8 @@ class Builder:
         while (event := self._next()) is not None:
             if type(event) is yaml.DocumentStartEvent:
                 self._anchors.clear()
+                self.repeated.clear()
+                self.spans.clear()
                 first = self._next()
                 value = self._node(first, 0)
                 start = first.start_mark
@@ -86,6 +89,8 @@ class Builder:
                 if key == "<<" and getattr(event, "implicit", (False,))[0]:
                     self._merge(mapping, next_event(), depth)
                     continue
+            if depth == 1 and key in mapping:
+                self.repeated[key] = event.start_mark.line + 1
             event = next_event()
             value = seen(event.value) if type(event) is ScalarEvent and event.anchor is None else None
             mapping[key] = value if type(value) is str and event.tag is None else self._node(event, depth)

@@ -1,7 +1,7 @@
 """The documents of a YAML file, with sources that find a field's line on demand."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import yaml
@@ -49,7 +49,7 @@ class YamlSource:
         return span.line + 1 + (int(marks[field].line) if field else 0)
 
 
-def yaml_entries(file: File) -> Iterator[Entry]:
+def yaml_entries(file: File, warn: Callable[[str], None]) -> Iterator[Entry]:
     """Each document that is not empty."""
     if len(file.content) > MAX_YAML_BYTES:
         raise file.error(f"is larger than {MAX_YAML_BYTES // MIB:,} MiB, which is the limit for YAML; dump it as JSON")
@@ -64,9 +64,15 @@ def yaml_entries(file: File) -> Iterator[Entry]:
 
     try:
         for value, span in builder.documents():
+            if "items" in builder.repeated:
+                raise file.error(
+                    "a second list starts here; put a line of --- between them", min(builder.repeated.values())
+                )
+            if "kind" in builder.repeated:
+                line = min(builder.repeated.values())
+                warn(f"{file.path}:{line}: a line of --- seems to be missing; as in kubectl, the later fields win")
             if value is not None:
                 yield Entry(value, YamlSource(file, text, span), place)
-            builder.spans.clear()  # ids mean nothing once the values are gone
     except BuildError as error:
         raise _explain(file, text, error.cause, error.line, error.line) from None
     except yaml.MarkedYAMLError as error:

@@ -102,6 +102,13 @@ def canonical(struct: Json, field: str = "") -> Json:
     return result
 
 
+def filled(field: str, items: list[Any]) -> list[Any]:
+    """A list without nulls. In a list of strings, the server reads a null as the empty string."""
+    if field in ("values", "args", "command"):
+        return ["" if item is None else item for item in items]
+    return [item for item in items if item is not None]
+
+
 def pull_policy(image: str) -> str:
     """The default for an image: `latest` is always pulled, and is the tag of an image with neither tag nor digest."""
     name, _, digest = image.partition("@")
@@ -113,12 +120,12 @@ def _value(key: str, value: Any) -> Any:
     """A field's canonical value, or None if it is as good as absent."""
     if isinstance(value, dict):
         if key in _STRING_MAPS:
-            return {name: "" if text is None else text for name, text in value.items()} or None
+            return {name: text for name, text in value.items() if text is not None} or None
         if key in _RESOURCE_LISTS:
-            return {name: _amount(amount or 0) for name, amount in value.items()} or None
+            return {name: _amount(amount) for name, amount in value.items() if amount is not None} or None
         return canonical(value, key)
     if isinstance(value, list):
-        return [canonical(item, key) if isinstance(item, dict) else item for item in value] or None
+        return [canonical(item, key) if isinstance(item, dict) else item for item in filled(key, value)] or None
     if key in _QUANTITIES and value is not None:
         return _amount(value)
     if isinstance(value, float) and value.is_integer():

@@ -15,13 +15,15 @@ _GENERATED_LABELS = frozenset({TEMPLATE_HASH, *JOB_LABELS})
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 # Fields that admission leaves alone, so a pod that has one got it from its template.
-_EXACT_IN_SPEC = ("hostNetwork", "hostPID", "resources")
+_EXACT_IN_SPEC = ("hostNetwork", "hostPID", "hostIPC")
 _EXACT_IN_CONTAINER = ("image", "command", "args")
 # Fields that are compared by their own rule, or that change after a pod is made.
 _APART_IN_SPEC = frozenset(
     {"containers", "initContainers", "affinity", "topologySpreadConstraints", "volumes", "schedulingGates"}
 )
-_APART_IN_CONTAINER = frozenset({"resources", "ports", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"})
+_PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
+_PROBE_ACTIONS = ("exec", "httpGet", "tcpSocket", "grpc")
+_APART_IN_CONTAINER = frozenset({"resources", *_PROBES})
 
 
 def template_digest(template: Json) -> str:
@@ -48,13 +50,14 @@ def pod_matches_template(pod: Json, template: Json) -> bool:
     limit_ranged = "kubernetes.io/limit-ranger" in (metadata.get("annotations") or {})
     return (
         all(_within(value, have.get(key)) for key, value in want.items() if key not in _APART_IN_SPEC)
-        and all(want.get(key) == have.get(key) for key in _EXACT_IN_SPEC if key != "resources" or key not in want)
+        and all(want.get(key) == have.get(key) for key in _EXACT_IN_SPEC)
+        and ("resources" in want) == ("resources" in have)
         # A RuntimeClass adds its own node selector.
         and ("runtimeClassName" in have or want.get("nodeSelector") == have.get("nodeSelector"))
         and _placement(want, pinned=_pinned(have)) == _placement(have, pinned=_pinned(have))
         and _volumes_match(want.get("volumes", []), have.get("volumes", []), metadata.get("name", ""))
         and all(
-            any(_container_matches(container, live, limit_ranged) for live in have.get(key, []))
+            any(_container_matches(container, live, "hostNetwork" in have, limit_ranged) for live in have.get(key, []))
             for key in ("containers", "initContainers")
             for container in want.get(key, [])
         )
@@ -70,15 +73,24 @@ def _within(part: Any, whole: Any) -> bool:
     return bool(part == whole)
 
 
-def _container_matches(want: Json, have: Json, limit_ranged: bool) -> bool:
-    """Probes and hooks are left out, because meshes rewrite them."""
+def _container_matches(want: Json, have: Json, host_network: bool, limit_ranged: bool) -> bool:
     return (
         all(want.get(key) == have.get(key) for key in _EXACT_IN_CONTAINER)
         and all(_within(value, have.get(key)) for key, value in want.items() if key not in _APART_IN_CONTAINER)
         and all(variable in have.get("env", []) for variable in want.get("env", []))
-        and _within(want.get("ports", []), have.get("ports", []))
+        and all(_timing(want.get(probe)) == _timing(have.get(probe)) for probe in _PROBES)
+        and (host_network or _host_ports(want) == _host_ports(have))
         and _resources_match(want.get("resources", {}), have.get("resources", {}), limit_ranged)
     )
+
+
+def _timing(probe: Any) -> Json | None:
+    """A probe without its action, which meshes rewrite."""
+    return {key: probe[key] for key in probe if key not in _PROBE_ACTIONS} if isinstance(probe, dict) else None
+
+
+def _host_ports(container: Json) -> list[int]:
+    return [port["hostPort"] for port in container.get("ports", []) if "hostPort" in port]
 
 
 def _resources_match(want: Json, have: Json, limit_ranged: bool) -> bool:

@@ -4,6 +4,7 @@ from typing import Any, Protocol, TypeVar
 
 import msgspec
 
+from bayplan.kube.canonical import filled
 from bayplan.kube.kinds import KINDS, make_ref, qualified_kind
 from bayplan.kube.meta import FieldPath, Json, Object
 from bayplan.kube.mismatch import explain_mismatch
@@ -143,12 +144,12 @@ def too_deep(value: Any) -> bool:
     return True
 
 
-def without_nulls(value: Any) -> Any:
+def without_nulls(value: Any, field: str = "") -> Any:
     """Drop nulls, and read `3.0` as 3, as the way through kubectl to the server does."""
     if isinstance(value, dict):
-        return {key: without_nulls(item) for key, item in value.items() if item is not None}
+        return {key: without_nulls(item, key) for key, item in value.items() if item is not None}
     if isinstance(value, list):
-        return [without_nulls(item) for item in value if item is not None]
+        return [without_nulls(item) for item in filled(field, value)]
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -100,7 +100,10 @@ def _identify(field: str, items: list[Json]) -> dict[Hashable, Json]:
 def _merge_list(field: str, live_items: list[Json], last_items: list[Json], new_items: list[Json]) -> list[Json]:
     """The manifest's items in its order. One that only the server has stays ahead of those that it was ahead of."""
     live, last, new = (_identify(field, items) for items in (live_items, last_items, new_items))
-    position = {identity: index for index, identity in enumerate(live)}
+    staying = [identity for identity in live if identity in new or identity not in last]
+    # The server reuses the slots that deletions free, so that many new items count as having been at the end.
+    added = [identity for identity in new if identity not in live][: len(live) - len(staying)]
+    position = {identity: index for index, identity in enumerate(staying + added)}
     foreign = [identity for identity in reversed(live) if identity not in new and identity not in last]
     merged = []
     for identity, item in new.items():

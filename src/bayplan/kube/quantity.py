@@ -1,19 +1,18 @@
 """Resource quantities such as `250m`, `1.5Gi` and `129e6`."""
 
-import math
 import re
 from collections.abc import Mapping
-from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
 from bayplan.kube.spelling import quoted
 
 _SYNTAX = re.compile(
-    r"([+-]?(?:\d{1,64}(?:\.\d{0,64})?|\.\d{1,64}))(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE]?))", re.ASCII
+    r"(?=.)([+-]?)(\d{0,64})(?:\.(\d{0,64}))?(?:[eE]([+-]?\d{1,3})|([KMGTPE]i|[numkMGTPE]?))", re.ASCII
 )
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
+_MAX_MILLI = (2**63 - 1) * 1000  # Kubernetes counts in 64 bits
 
 
 class Quantity(int):
@@ -30,13 +29,12 @@ def parse_quantity(value: str | int | float) -> Quantity:
     match = _SYNTAX.fullmatch(str(value).strip())
     if match is None:
         raise ValueError(f"{quoted(value)} is not a quantity; write it like 250m, 2, 512Mi or 1.5Gi")
-    number, exponent, suffix = match.groups()
-    if suffix in _BINARY:
-        scale = Fraction(2 ** _BINARY[suffix])
-    else:
-        scale = Fraction(10) ** (int(exponent) if exponent else _DECIMAL[suffix])
-    milli = Fraction(number) * scale * 1000
-    return Quantity(math.ceil(milli) if milli >= 0 else math.floor(milli))
+    sign, whole, fraction, exponent, suffix = match.groups("")
+    # No digits at all is 0 to the server too, which is what a template makes of `{{ .missing }}Mi`.
+    digits = int(whole + fraction or 0) << _BINARY.get(suffix, 0)
+    power = 3 - len(fraction) + (int(exponent) if exponent else _DECIMAL.get(suffix, 0))
+    milli = min(digits * 10**power if power >= 0 else -(-digits // 10**-power), _MAX_MILLI)
+    return Quantity(-milli if sign == "-" else milli)
 
 
 def decode_hook(type_: type, value: Any) -> Any:

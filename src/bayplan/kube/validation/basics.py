@@ -7,7 +7,7 @@ from functools import lru_cache
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.quantity import ResourceList
 from bayplan.kube.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
-from bayplan.kube.spelling import quoted
+from bayplan.kube.spelling import advice, quoted
 
 MAX_INT32 = 2**31 - 1
 
@@ -61,6 +61,11 @@ def check_range(value: int | None, at: FieldPath, low: int = 0, high: int = MAX_
     if value is not None and not low <= value <= high:
         bound = f"at least {low}" if value < low and high == MAX_INT32 else f"between {low} and {high:,}"
         raise Invalid(at, f"must be {bound}, not {value}")
+
+
+def check_choice(value: str, choices: tuple[str, ...], at: FieldPath) -> None:
+    if value not in choices:
+        raise Invalid(at, f"{quoted(value)} is not allowed; {advice(value, choices)}")
 
 
 def check_share(value: int | str | None, at: FieldPath, *, over_100: bool = False) -> None:

@@ -1,5 +1,6 @@
 """The rules for each kind."""
 
+import re
 from collections.abc import Callable, Sequence
 
 from bayplan.kube.document import Document
@@ -8,16 +9,15 @@ from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import Node, NodeGroup
 from bayplan.kube.pod import PodObject
 from bayplan.kube.policy import LimitRange, PodDisruptionBudget, PriorityClass, ResourceQuota, RuntimeClass
-from bayplan.kube.spelling import advice, closest, quoted
-from bayplan.kube.storage import Claim, PersistentVolume
+from bayplan.kube.spelling import closest
 from bayplan.kube.taints import Taint, parse_taint
 from bayplan.kube.validation.basics import (
     Invalid,
     check_amounts,
+    check_choice,
     check_key,
     check_labels,
     check_name,
-    check_node_selector,
     check_range,
     check_selector,
     check_share,
@@ -25,12 +25,12 @@ from bayplan.kube.validation.basics import (
 )
 from bayplan.kube.validation.pods import check_pod_spec, check_toleration
 from bayplan.kube.validation.scheduler import check_scheduler_configuration
+from bayplan.kube.validation.storage import check_claim, check_volume
 from bayplan.kube.validation.workloads import check_workload
 from bayplan.kube.workloads import HorizontalPodAutoscaler, Service
 
 MAX_NODES = 100_000  # in one NodeGroup; Kubernetes supports 5,000 in a cluster
 
-_ACCESS_MODES = ("ReadWriteOnce", "ReadOnlyMany", "ReadWriteMany", "ReadWriteOncePod")
 _NODE_RESOURCES = ("cpu", "memory", "pods", "ephemeral-storage")
 _FREELY_NAMED = ("Event", "KubeSchedulerConfiguration")
 
@@ -40,9 +40,9 @@ def check_object(document: Document) -> None:
     kind, metadata = document.kind, document.obj.metadata
     if kind not in KINDS:
         return
-    if kind == "PodDisruptionBudget" and metadata.name and "/" not in metadata.name:
-        pass  # the server takes any name that can be part of a URL
-    elif kind not in _FREELY_NAMED and (metadata.name or not metadata.generate_name):
+    # A budget may have any name that can be part of a URL.
+    free = kind in _FREELY_NAMED or (kind == "PodDisruptionBudget" and re.fullmatch("[^/%]+", metadata.name))
+    if not free and (metadata.name or not metadata.generate_name):
         check_name(metadata.name, ("metadata", "name"), dots=kind not in ("Namespace", "Service"))
     if metadata.namespace and KINDS[kind].namespaced:
         check_name(metadata.namespace, ("metadata", "namespace"), dots=False)
@@ -136,37 +136,13 @@ def _limit_range(document: Document) -> None:
     for index, item in enumerate(document.view(LimitRange).spec.limits):
         at = ("spec", "limits", index)
         if "/" not in item.type:
-            _check_choice(item.type, ("Container", "Pod", "PersistentVolumeClaim"), (*at, "type"))
+            check_choice(item.type, ("Container", "Pod", "PersistentVolumeClaim"), (*at, "type"))
         rising = (("min", item.min), ("defaultRequest", item.default_request), ("default", item.default))
         for position, (field, amounts) in enumerate(rising):
             for above, bounds in (*rising[position + 1 :], ("max", item.max)):
                 for name in amounts:
                     if amounts[name] > bounds.get(name, amounts[name]):
                         raise Invalid((*at, field, name), f"must not be above {above}")
-
-
-def _check_choice(value: str, choices: tuple[str, ...], at: FieldPath) -> None:
-    if value not in choices:
-        raise Invalid(at, f"{quoted(value)} is not allowed; {advice(value, choices)}")
-
-
-def _check_access_modes(modes: tuple[str, ...]) -> None:
-    for index, mode in enumerate(modes):
-        _check_choice(mode, _ACCESS_MODES, ("spec", "accessModes", index))
-
-
-def _claim(document: Document) -> None:
-    spec = document.view(Claim).spec
-    _check_access_modes(spec.access_modes)
-    check_amounts(spec.resources.requests, ("spec", "resources", "requests"))
-    check_selector(spec.selector, ("spec", "selector"))
-
-
-def _volume(document: Document) -> None:
-    spec = document.view(PersistentVolume).spec
-    _check_access_modes(spec.access_modes)
-    check_amounts(spec.capacity, ("spec", "capacity"))
-    check_node_selector(spec.node_affinity.required, ("spec", "nodeAffinity", "required"))
 
 
 def _service(document: Document) -> None:
@@ -188,8 +164,8 @@ _RULES: dict[str, Callable[[Document], None]] = {
     "RuntimeClass": _runtime_class,
     "ResourceQuota": _quota,
     "LimitRange": _limit_range,
-    "PersistentVolumeClaim": _claim,
-    "PersistentVolume": _volume,
+    "PersistentVolumeClaim": check_claim,
+    "PersistentVolume": check_volume,
     "Service": _service,
     "HorizontalPodAutoscaler": _autoscaler,
     "KubeSchedulerConfiguration": check_scheduler_configuration,

@@ -5,6 +5,7 @@ from bayplan.kube.meta import FieldPath, Json
 from bayplan.kube.selectors import compile_selector
 from bayplan.kube.validation.basics import Invalid, check_labels, check_range, check_selector, check_share
 from bayplan.kube.validation.pods import check_pod_spec
+from bayplan.kube.validation.storage import check_claim_spec
 from bayplan.kube.workloads import Strategy, WorkloadObject, WorkloadSpec
 
 MAX_REPLICAS = 1_000_000  # Kubernetes supports 150,000 pods in a cluster
@@ -96,3 +97,5 @@ def _check_stateful_set(spec: WorkloadSpec, written_strategy: Json) -> None:
     check_range(strategy.rolling_update.partition, (*at, "rollingUpdate", "partition"))
     check_share(strategy.rolling_update.max_unavailable, (*at, "rollingUpdate", "maxUnavailable"))
     check_range(spec.ordinals.start, ("spec", "ordinals", "start"))
+    for index, claim in enumerate(spec.volume_claim_templates):
+        check_claim_spec(claim.spec, ("spec", "volumeClaimTemplates", index, "spec"))
