@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from bayplan.kube.document import InputError
+from bayplan.kube.meta import FieldPath
 
 MIB = 1 << 20
 MAX_BYTES = 8192 * MIB
@@ -110,7 +111,7 @@ class File:
         if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
             raise self.error("is an archive; unpack it and give the folder")
         encoding = _encoding(head)
-        if not encoding and b"\0" in head[:1024]:
+        if not encoding and b"\0" in head[:32]:
             raise self.error("is not a text file")
         chunks = chain([head], chunks)
         return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace")) if encoding else chunks
@@ -137,6 +138,26 @@ class File:
 
     def _too_large(self) -> InputError:
         return self.error(f"is larger than {MAX_BYTES // MIB:,} MiB, which is the limit; split it by namespace")
+
+
+class FileSource:
+    """The source of an object somewhere in a file. A format that can tell where overrides `line`."""
+
+    __slots__ = ("_file",)
+
+    def __init__(self, file: File) -> None:
+        self._file = file
+
+    @property
+    def path(self) -> str:
+        return self._file.path
+
+    @property
+    def name(self) -> str:
+        return self._file.name
+
+    def line(self, field: FieldPath = ()) -> int | None:
+        return None
 
 
 def _size(stream: BinaryIO) -> int:

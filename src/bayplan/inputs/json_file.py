@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from bayplan.inputs.entry import is_list, item_type
-from bayplan.inputs.files import Buffer, File
+from bayplan.inputs.files import Buffer, File, FileSource
 from bayplan.kube.document import TOO_DEEP, InputError
 from bayplan.kube.meta import FieldPath
 
@@ -25,21 +25,13 @@ class JsonSyntaxError(InputError):
     """The file starts like JSON but is not. It may yet be YAML."""
 
 
-class JsonSource:
+class JsonSource(FileSource):
     """A value at an offset of a JSON file."""
 
-    __slots__ = ("_file", "_offset")
+    __slots__ = ("_offset",)
 
     def __init__(self, file: File, offset: int) -> None:
         self._file, self._offset = file, offset
-
-    @property
-    def path(self) -> str:
-        return self._file.path
-
-    @property
-    def name(self) -> str:
-        return self._file.name
 
     def line(self, field: FieldPath = ()) -> int:
         written = value = self._offset
@@ -128,7 +120,7 @@ def _open(file: File, head: object, start: int, end: int) -> Iterator[RawValue]:
 
 
 def _item(file: File, raw: msgspec.Raw, start: int, list_version: str, list_kind: str) -> Iterator[RawValue]:
-    if match := _TYPE.match(file.content, start):
+    if match := _TYPE.match(raw):
         api_version, kind = (match[1] or match[4]).decode(), (match[2] or match[3]).decode()
         if not kind.endswith("List"):
             yield RawValue(raw, JsonSource(file, start), api_version, kind)

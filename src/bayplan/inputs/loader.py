@@ -41,7 +41,7 @@ class Loader:
             except (ValueError, RecursionError):
                 pass  # nulls, or a fault that the slower way explains
             else:
-                if obj.metadata.uid:
+                if obj.metadata.uid and obj.metadata.name:
                     yield Document(api_version, kind, obj, raw, source)
                     return
         try:
@@ -70,7 +70,7 @@ class Loader:
     def _document(self, data: Any, source: Source | None, api_version: str, kind: str) -> Document:
         data = self._typed(data, source, api_version, kind)
         metadata = data.get("metadata")
-        served = isinstance(metadata, dict) and bool(metadata.get("uid")) and not self.manifest
+        served = isinstance(metadata, dict) and metadata.get("uid") and metadata.get("name") and not self.manifest
         if served:
             return self._served(modernised(data), source)
         check_type(data, source, self.warn if self.manifest else None)

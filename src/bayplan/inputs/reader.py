@@ -19,7 +19,7 @@ from bayplan.kube.document import Document, InputError, decode_json, located
 from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import Json
 
-SCENARIO = "Scenario.bayplan"
+_SCENARIO = ("bayplan/v1", "Scenario")
 
 _RELEASE_EVERY = 8192  # objects
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
@@ -127,10 +127,11 @@ def _read_named(file: File, loader: Loader, readers: Sequence[FileReader]) -> li
     found = _read_foreign(file, readers)
     if found is None:
         found = list(_read_objects(file, loader))
-        if not found and not _MANIFEST_SIGN.search(file.content):
-            loader.warn(f"{file.path}: holds no objects")
+        # An empty list is an answer. An empty file is what a failed command leaves, and must not pass for "no change".
+        if not found and not re.search(rb"\bitems\b|\A\s*\[\s*\]", file.content):
+            raise file.error("holds no objects; did the command that wrote it fail?")
     for document in found:
-        if document.kind == SCENARIO:
+        if (document.api_version, document.kind) == _SCENARIO:
             raise located(document.source, "this is a Scenario; give it to bayplan test, or to --scenario")
     return found
 
@@ -152,7 +153,7 @@ def _read_found(file: File, loader: Loader, readers: Sequence[FileReader]) -> li
         if found or _MANIFEST_SIGN.search(content):
             raise
         loader.warn(f"{error} (skipped, as it does not look like a manifest)")
-    return [document for document in found if document.kind != SCENARIO]
+    return [document for document in found if (document.api_version, document.kind) != _SCENARIO]
 
 
 def _read_foreign(file: File, readers: Sequence[FileReader]) -> list[Document] | None:
@@ -211,4 +212,7 @@ def _collector_paused() -> Iterator[None]:
         yield
     finally:
         if was_on:
+            if not gc.get_freeze_count():  # count what was read as old, or the next collection would walk all of it
+                gc.freeze()
+                gc.unfreeze()
             gc.enable()

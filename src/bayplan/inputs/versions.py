@@ -6,7 +6,7 @@ from functools import lru_cache
 from bayplan.kube.document import Source, located
 from bayplan.kube.kinds import KINDS, qualified_kind
 from bayplan.kube.meta import Json
-from bayplan.kube.spelling import closest
+from bayplan.kube.spelling import closest, quoted
 
 _OLD_WORKLOADS = ("extensions/v1beta1", "apps/v1beta1")
 
@@ -28,6 +28,8 @@ def check_type(data: Json, source: Source | None, warn: Callable[[str], None] | 
 def _fault(api_version: str, kind: str) -> tuple[str, str] | None:
     group, _, version = api_version.rpartition("/")
     known = KINDS.get(kind)
+    if not (kind.isascii() and kind.replace("-", "").isalnum()):
+        return "kind", f"{quoted(kind)} is not a kind, which is one word in ASCII, such as Deployment"
     if known is None:
         match = closest(kind, (other.name for other in KINDS.values() if other.api_version == api_version))
         return ("kind", f"{api_version} has no kind {kind}; did you mean {match}?") if match else None

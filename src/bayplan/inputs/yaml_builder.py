@@ -25,6 +25,14 @@ class Span(NamedTuple):
     column: int
 
 
+class Repeat(NamedTuple):
+    """A key written twice in one mapping. The later value wins."""
+
+    key: str
+    depth: int
+    line: int
+
+
 class BuildError(Exception):
     def __init__(self, cause: str, line: int) -> None:
         super().__init__(cause, line)
@@ -32,11 +40,11 @@ class BuildError(Exception):
 
 
 class Builder:
-    """Reads the documents of one text. `spans` has the place of each root and object, by the value's id."""
+    """Reads the documents of one text. `spans`, by the id of each object, and `repeats` describe the latest one."""
 
     def __init__(self, text: str) -> None:
         self.spans: dict[int, Span] = {}
-        self.repeated: dict[str, int] = {}  # the keys that the latest document has twice at its top, with their lines
+        self.repeats: list[Repeat] = []
         self._next = Parser(text).get_event
         self._plain: dict[str, Scalar] = {}  # resolves each spelling once, and shares equal strings
         self._anchors: dict[str, tuple[Any, int]] = {}  # the value, and its size with aliases expanded
@@ -47,7 +55,7 @@ class Builder:
         while (event := self._next()) is not None:
             if type(event) is yaml.DocumentStartEvent:
                 self._anchors.clear()
-                self.repeated.clear()
+                self.repeats.clear()
                 self.spans.clear()
                 first = self._next()
                 value = self._node(first, 0)
@@ -81,6 +89,7 @@ class Builder:
     def _mapping(self, depth: int) -> tuple[Json, Any]:
         """Most of a file's events pass through this loop, so it handles the strings that it has met before itself."""
         mapping: Json = {}
+        merged = False  # after a merge, to write a key again is to override it
         next_event, seen = self._next, self._plain.get
         while type(event := next_event()) is not MappingEndEvent:
             key = seen(event.value) if type(event) is ScalarEvent and event.anchor is None else None
@@ -88,9 +97,10 @@ class Builder:
                 key = self._key(event, depth)
                 if key == "<<" and getattr(event, "implicit", (False,))[0]:
                     self._merge(mapping, next_event(), depth)
+                    merged = True
                     continue
-            if depth == 1 and key in mapping:
-                self.repeated[key] = event.start_mark.line + 1
+            if key in mapping and not merged:
+                self.repeats.append(Repeat(key, depth, event.start_mark.line + 1))
             event = next_event()
             value = seen(event.value) if type(event) is ScalarEvent and event.anchor is None else None
             mapping[key] = value if type(value) is str and event.tag is None else self._node(event, depth)

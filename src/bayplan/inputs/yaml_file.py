@@ -7,34 +7,39 @@ from typing import Any
 import yaml
 
 from bayplan.inputs.entry import Entry, Nested
-from bayplan.inputs.files import MIB, File
-from bayplan.inputs.yaml_builder import Builder, BuildError, Span, field_marks
-from bayplan.kube.document import InputError, Source
+from bayplan.inputs.files import MIB, File, FileSource
+from bayplan.inputs.yaml_builder import Builder, BuildError, Repeat, Span, field_marks
+from bayplan.kube.document import TOO_DEEP, InputError, Source
+from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import FieldPath
 
 MAX_YAML_BYTES = 1024 * MIB
 
+_MAX_REPEATS = 10  # warnings for one document
 _LOGS = re.compile(r"^==== START logs for .*?(?:==== END logs for [^\n]*|\Z)", re.MULTILINE | re.DOTALL)
-_TEMPLATE = re.compile(r"(?:^\s*|[:-] +)\{\{")
+# What gives the cause away, when it stands near a line that does not parse or at the top of the file.
+_SIGNS = (
+    (
+        r"(?:^\s*|[:-] +)\{\{",
+        "this is a template with {{ }} left in it; render it first, as in: helm template CHART | bayplan plan -f -",
+    ),
+    (r"^ *\t", "a tab is used for indentation; YAML needs spaces"),
+    (r"^(?:<{7}|={7}|>{7})", "an unresolved merge conflict"),
+    (r"^```", "a Markdown code fence; remove it"),
+    (r"^\s*//", "a // comment, which neither JSON nor YAML allows"),
+    (r"(?:^ *-?|:)\xa0", "a no-break space, as pasted from a web page, stands where a plain space should"),
+)
 _TABLE = re.compile(r"\s*(?:NAMESPACE +)?(?:NAME|LAST SEEN) {2,}[A-Z]")
 
 
-class YamlSource:
+class YamlSource(FileSource):
     """A span of a YAML file. Reading keeps no marks: the span is parsed again when a field is asked for."""
 
-    __slots__ = ("_file", "_marks", "_span", "_text")
+    __slots__ = ("_marks", "_span", "_text")
 
     def __init__(self, file: File, text: str, span: Span) -> None:
         self._file, self._text, self._span = file, text, span
         self._marks: dict[FieldPath, Any] | None = None
-
-    @property
-    def path(self) -> str:
-        return self._file.path
-
-    @property
-    def name(self) -> str:
-        return self._file.name
 
     def line(self, field: FieldPath = ()) -> int:
         span = self._span
@@ -64,13 +69,7 @@ def yaml_entries(file: File, warn: Callable[[str], None]) -> Iterator[Entry]:
 
     try:
         for value, span in builder.documents():
-            if "items" in builder.repeated:
-                raise file.error(
-                    "a second list starts here; put a line of --- between them", min(builder.repeated.values())
-                )
-            if "kind" in builder.repeated:
-                line = min(builder.repeated.values())
-                warn(f"{file.path}:{line}: a line of --- seems to be missing; as in kubectl, the later fields win")
+            _check_repeats(file, value, builder.repeats, warn)
             if value is not None:
                 yield Entry(value, YamlSource(file, text, span), place)
     except BuildError as error:
@@ -84,6 +83,24 @@ def yaml_entries(file: File, warn: Callable[[str], None]) -> Iterator[Entry]:
         raise file.error("holds a control character, which YAML does not allow", line) from None
 
 
+def _check_repeats(file: File, value: Any, repeats: list[Repeat], warn: Callable[[str], None]) -> None:
+    """kubectl lets the later of two equal keys win, which can lose a field, an object or a whole list."""
+    if not repeats:
+        return
+    top = {repeat.key: repeat.line for repeat in repeats if repeat.depth == 1}
+    if "items" in top:
+        raise file.error("a second list starts here; put a line of --- between them", min(top.values()))
+    if "kind" in top:
+        warn(str(file.error("a line of --- seems to be missing; as in kubectl, later fields win", min(top.values()))))
+        return
+    kind = value.get("kind") if isinstance(value, dict) else None
+    for key, _, line in repeats[:_MAX_REPEATS]:
+        if kind == "Scenario":
+            raise file.error(f"{key} is written twice, so the first would be lost", line)
+        if kind in WORKLOAD_KINDS:
+            warn(str(file.error(f"{key} is written twice; as in kubectl, the later one wins", line)))
+
+
 def _without_logs(text: str) -> str:
     """Blank the log sections of `kubectl cluster-info dump`, and byte-order marks left by joining files."""
     if "==== START logs for " in text:
@@ -94,19 +111,18 @@ def _without_logs(text: str) -> str:
 def _explain(file: File, text: str, problem: str, line: int, began: int) -> InputError:
     """Name the usual causes. The text itself is never quoted, since it may belong to a Secret."""
     lines = text.split("\n", line)[:line]
-    for number in (line, began, line - 1):
-        if 0 < number <= len(lines) and _TEMPLATE.search(lines[number - 1]):
-            advice = "render it first, as in: helm template CHART | bayplan plan -f -"
-            return file.error(f"this is a template with {{{{ }}}} left in it; {advice}", number)
-    written = lines[-1]
-    if "\t" in written[: len(written) - len(written.lstrip())] or "tab character" in problem:
-        return file.error("a tab is used for indentation; YAML needs spaces", line)
-    if written.startswith(("<<<<<<<", "=======", ">>>>>>>")):
-        return file.error("an unresolved merge conflict", line)
+    for sign, cause in _SIGNS:
+        for number in (line, began, line - 1, 1):
+            if 0 < number <= len(lines) and re.search(sign, lines[number - 1]):
+                return file.error(cause, number)
+    if "nesting depth" in problem:
+        return file.error(TOO_DEEP, line)
     if "end of stream" in problem or (line > text.rstrip().count("\n") + 1):
         return file.error("the file ends before what starts here is closed; was it cut short?", began)
     if "expected ':'" in problem:
         return file.error("expected 'key: value'; check the colon, the space after it and the indentation", began)
     if any(sign in problem for sign in ("expected key", "'-' indicator", "not allowed in this context")):
         return file.error(f"the indentation is off, or a value needs quotes ({problem})", line)
+    if "cannot start any token" in problem:
+        return file.error("a value that starts with @, ` or % needs quotes", line)
     return file.error(problem, line)

@@ -40,7 +40,8 @@ class InputError(Exception):
 
     def __str__(self) -> str:
         place = "".join(f"{part}:" for part in (self.file, self.line) if part is not None)
-        return f"{place} {self.cause}".lstrip()
+        # Names and keys come from the input, and must not reach a terminal as control codes.
+        return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in f"{place} {self.cause}".lstrip())
 
 
 class Document:
@@ -111,7 +112,7 @@ class Document:
     def error(self, cause: str, field: FieldPath = ()) -> InputError:
         metadata = self.data.get("metadata")
         name = metadata.get("name") if isinstance(metadata, dict) else None
-        subject = self.kind.partition(".")[0] + (f" {name}" if name else "")
+        subject = self.kind.partition(".")[0] + (f" {name:.253}" if name and isinstance(name, str) else "")
         text = f"{subject}: {format_path(field)}: {cause}" if field else f"{subject}: {cause}"
         return located(self.source, text, field)
 

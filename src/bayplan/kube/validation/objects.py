@@ -58,8 +58,8 @@ def _pod(document: Document) -> None:
 def _node(document: Document) -> None:
     node = document.view(Node)
     check_taints(node.spec.taints, ("spec", "taints"))
-    check_amounts(node.status.allocatable, ("status", "allocatable"))
-    check_amounts(node.status.capacity, ("status", "capacity"))
+    check_amounts(node.status.allocatable, ("status", "allocatable"), scheduled=True)
+    check_amounts(node.status.capacity, ("status", "capacity"), scheduled=True)
 
 
 def check_taints(taints: Sequence[Taint | str], at: FieldPath) -> None:
@@ -89,7 +89,7 @@ def _node_group(document: Document) -> None:
             raise Invalid(("spec", "size", name), f"unknown resource; {hint}")
     if not spec.instance_type and not {"cpu", "memory"} <= spec.size.keys():
         raise Invalid(("spec", "size"), "needs cpu and memory, unless instanceType is set")
-    check_amounts(spec.size, ("spec", "size"))
+    check_amounts(spec.size, ("spec", "size"), scheduled=True)
     check_labels(spec.labels, ("spec", "labels"))
     check_taints(spec.taints, ("spec", "taints"))
     check_value(spec.instance_type, ("spec", "instanceType"))
@@ -113,7 +113,7 @@ def _priority_class(document: Document) -> None:
 
 def _runtime_class(document: Document) -> None:
     runtime = document.view(RuntimeClass)
-    check_amounts(runtime.overhead.pod_fixed, ("overhead", "podFixed"))
+    check_amounts(runtime.overhead.pod_fixed, ("overhead", "podFixed"), scheduled=True)
     check_labels(runtime.scheduling.node_selector, ("scheduling", "nodeSelector"))
     for index, toleration in enumerate(runtime.scheduling.tolerations):
         check_toleration(toleration, ("scheduling", "tolerations", index))

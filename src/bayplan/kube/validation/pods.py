@@ -50,7 +50,7 @@ def _check_placement(spec: PodSpec, at: FieldPath) -> None:
     if spec.node_selector:
         check_labels(spec.node_selector, (*at, "nodeSelector"))
     if spec.overhead:
-        check_amounts(spec.overhead, (*at, "overhead"))
+        check_amounts(spec.overhead, (*at, "overhead"), scheduled=True)
     if spec.affinity != _NO_AFFINITY:
         check_node_affinity(spec.affinity.node_affinity, (*at, "affinity", "nodeAffinity"))
         _check_pod_affinity(spec.affinity.pod_affinity, (*at, "affinity", "podAffinity"))
@@ -88,8 +88,9 @@ def _check_env(variables: Any, at: FieldPath) -> None:
 
 def _check_resources(resources: Resources, at: FieldPath) -> None:
     for side, amounts in (("limits", resources.limits), ("requests", resources.requests)):
+        check_amounts(amounts, (*at, side), scheduled=True)
         for name, amount in amounts.items():
-            if amount < 0 or name not in _STANDARD_RESOURCES:
+            if name not in _STANDARD_RESOURCES:
                 _check_resource(name, amount, (*at, side, name))
     for name, request in resources.requests.items():
         limit = resources.limits.get(name)
@@ -105,8 +106,6 @@ def _extended(name: str) -> bool:
 
 
 def _check_resource(name: str, amount: int, at: FieldPath) -> None:
-    if amount < 0:
-        raise Invalid(at, "must not be negative")
     check_key(name, at)
     if "/" not in name and not name.startswith("hugepages-"):
         match = closest(name, _STANDARD_RESOURCES)
