@@ -56,6 +56,7 @@ VALID = {
         "updateStrategy: {type: OnDelete, rollingUpdate: {maxUnavailable: 0}}", kind="DaemonSet"
     ),
     "an empty node selector term": required("{}"),
+    "a null node selector term": required("null"),
     "a null among values": required("{matchExpressions: [{key: a, operator: In, values: [null]}]}"),
     "Gt with a word": required("{matchExpressions: [{key: a, operator: Gt, values: [b]}]}"),
     "any value in a preference": preferred(

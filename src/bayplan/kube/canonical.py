@@ -77,6 +77,7 @@ _STRING_MAPS = frozenset({"labels", "annotations", "nodeSelector", "matchLabels"
 _RESOURCE_LISTS = frozenset({"requests", "limits", "overhead"})
 _QUANTITIES = frozenset({"sizeLimit", "divisor"})
 _EMPTY_COUNTS = frozenset({"storageClassName"})
+_EMPTY_ITEMS: Json = {"values": "", "args": "", "command": "", "nodeSelectorTerms": {}}
 _PULL_POLICIES = {
     "containers": ("image", "imagePullPolicy"),
     "initContainers": ("image", "imagePullPolicy"),
@@ -103,9 +104,9 @@ def canonical(struct: Json, field: str = "") -> Json:
 
 
 def filled(field: str, items: list[Any]) -> list[Any]:
-    """A list without nulls. In a list of strings, the server reads a null as the empty string."""
-    if field in ("values", "args", "command"):
-        return ["" if item is None else item for item in items]
+    """A list without nulls. The server reads a null item as an empty one, which in a few lists means something."""
+    if field in _EMPTY_ITEMS:
+        return [_EMPTY_ITEMS[field] if item is None else item for item in items]
     return [item for item in items if item is not None]
 
 
