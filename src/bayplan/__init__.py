@@ -1,1 +1,39 @@
-"""Predict where Kubernetes will place pods, before a change is applied."""
+"""Predict where Kubernetes will place pods, before a change is applied.
+
+The names in `__all__` are the public API. Everything in the subpackages may change between releases.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from bayplan.kube.document import InputError
+    from bayplan.planning.inputs import Inputs, Listener
+    from bayplan.planning.plan import plan
+    from bayplan.planning.testing import test
+    from bayplan.planning.why import why
+    from bayplan.results.plan import Plan
+    from bayplan.results.tests import TestReport
+    from bayplan.results.why import Why
+
+__all__ = ["InputError", "Inputs", "Listener", "Plan", "TestReport", "Why", "plan", "test", "why"]
+
+# Imported on first use, so that the command line starts without NumPy.
+_HOMES = {
+    "InputError": "kube.document",
+    "Inputs": "planning.inputs",
+    "Listener": "planning.inputs",
+    "Plan": "results.plan",
+    "TestReport": "results.tests",
+    "Why": "results.why",
+    "plan": "planning.plan",
+    "test": "planning.testing",
+    "why": "planning.why",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'bayplan' has no attribute {name!r}")
+        return getattr(import_module(f"bayplan.{_HOMES[name]}"), name)

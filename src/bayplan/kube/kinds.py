@@ -74,7 +74,7 @@ _CLUSTER_SCOPED = {kind.name.lower() for kind in KINDS.values() if not kind.name
 
 
 def qualified_kind(api_version: str, kind: str) -> str:
-    """`Deployment` for a kind of Kubernetes' own, `Rollout.argoproj.io` for a custom one, so that names cannot clash."""
+    """`Deployment` for a kind of Kubernetes' own, `Rollout.argoproj.io` for a custom one, so that none clash."""
     group = api_version.rpartition("/")[0]
     return kind if group in _BUILT_IN_GROUPS else f"{kind}.{group}"
 

@@ -43,6 +43,7 @@ class Condition(Model, frozen=True):
     reason: str = ""
     message: str = ""
     last_transition_time: datetime | None = None
+    last_heartbeat_time: datetime | None = None
 
 
 class Object(Model, frozen=True):

@@ -76,12 +76,11 @@ class NodeGroupSpec(Model, frozen=True, forbid_unknown_fields=True):
 class NodeGroup(Object, frozen=True):
     spec: NodeGroupSpec = NodeGroupSpec()
 
-    def node(self, number: int) -> Node:
-        """The group's nth node, counted from 1. Zones take turns."""
+    def node(self, number: int, zone: str | None = None) -> Node:
         spec, name = self.spec, f"{self.metadata.name}-{number}"
         labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", NODE_GROUP: self.metadata.name}
-        if spec.zones:
-            labels[ZONE] = spec.zones[(number - 1) % len(spec.zones)]
+        if zone:
+            labels[ZONE] = zone
         if spec.instance_type:
             labels[INSTANCE_TYPE] = spec.instance_type
         return Node(

@@ -1,0 +1,17 @@
+"""Arguments in, exit status out. Commands import the engine only when they run, so that `--help` is instant."""
+
+import click
+
+from bayplan.cli.explain import explain
+from bayplan.cli.plan import plan
+from bayplan.cli.test import test
+from bayplan.cli.why import why
+
+
+@click.group(commands=[plan, why, test, explain], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="bayplan")
+def main() -> None:
+    """See where every pod will end up, what will get stuck and why, before you apply a change.
+
+    Exit status: 0 fine, 1 a new error was found or an expectation failed, 2 bad input or usage.
+    """

@@ -1,0 +1,78 @@
+"""The flags that commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+_PATH = click.Path(allow_dash=True, readable=False)
+
+
+def _counts(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, int]:
+    counts = {}
+    for value in values:
+        name, _, number = value.rpartition("=")
+        if not (name and number.isascii() and number.isdigit() and len(number) < 19):
+            raise click.BadParameter(f"{value!r} is not {parameter.metavar}, with N a whole number")
+        counts[name] = int(number)
+    return counts
+
+
+def _together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(command: F) -> F:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def _many(*names: str, metavar: str, help: str, **more: Any) -> Callable[[F], F]:
+    return click.option(*names, metavar=metavar, help=help, multiple=True, **more)
+
+
+def inputs(command: F) -> F:
+    """A cluster and a change. The command gets them as keyword arguments for `Inputs`."""
+    decorate: Callable[[F], F] = _together(
+        _many("-c", "--cluster", metavar="PATH", type=_PATH, help="The cluster: a file, a folder or -. Repeatable."),
+        _many("-f", "--filename", "apply", metavar="PATH", type=_PATH, help="Manifests to apply. Repeatable."),
+        _many(
+            "--previous", metavar="PATH", type=_PATH, help="The manifests applied last time; what is gone is pruned."
+        ),
+        _many("--delete", metavar="REF", help="Delete an object, such as deploy/web."),
+        _many("--scale", metavar="REF=N", callback=_counts, help="Set a workload's replicas."),
+        _many("--restart", metavar="REF", help="Restart a workload's pods by rolling it."),
+        _many("--cordon", metavar="NODES", help="Cordon nodes, by name or label selector."),
+        _many("--uncordon", metavar="NODES", help="Uncordon nodes."),
+        _many("--drain", metavar="NODES", help="Drain nodes, under the pods' budgets."),
+        _many("--fail", metavar="NODES", help="Lose nodes without warning."),
+        _many("--replace", metavar="NODES", help="Replace nodes with new ones, as in an upgrade."),
+        _many("--resize", metavar="GROUP=N", callback=_counts, help="Set the size of a node group or pool."),
+        _many("--taint", metavar="NODES TAINT", nargs=2, help="Add key=value:Effect; a trailing - removes it."),
+        click.option("-n", "--namespace", metavar="NAME", help="For objects and references that name none."),
+        click.option("-s", "--scenario", metavar="FILE", type=_PATH, help="A Scenario, for cluster and change both."),
+    )
+    return decorate(command)
+
+
+def output(*formats: str) -> Callable[[F], F]:
+    return click.option("-o", "--output", type=click.Choice(["text", "json", *formats]), default="text", help="Format.")
+
+
+seed = click.option("--seed", metavar="N", type=int, default=0, help="Decides ties. Default 0.")
+runs = click.option(
+    "--runs",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=1,
+    help="Repeat with N seeds, to see what depends on ties.",
+)
+group_by = click.option("--group-by", metavar="LABEL", help="Group nodes by this label, not by pool.")
+everything = click.option("--all", "everything", is_flag=True, help="Do not cut long lists short.")
+fail_on = click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning", "never"]),
+    default="error",
+    help="The least severe new finding that makes the exit status 1. Default error.",
+)

@@ -1,0 +1,1 @@
+"""The state of a cluster: node columns, pods and their indexes. Cheap to fork."""

@@ -1,0 +1,125 @@
+"""The cluster at one moment, and the few ways in which it changes."""
+
+import copy
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from bayplan.cluster.index import PodIndex
+from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints, NodeTable, resized
+from bayplan.cluster.objects import Objects
+from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.storage import Storage
+from bayplan.cluster.workloads import Refused, Workload
+from bayplan.kube.meta import Json, Labels
+from bayplan.kube.node import Node
+
+PodChange = tuple[Pod | None, Pod | None]
+
+
+class Cluster:
+    def __init__(self) -> None:
+        self.now = 0.0  # seconds since the input was captured
+        self.captured_at = 0.0  # when that was, as a Unix time; 0 if the input has no timestamps
+        self.nodes = NodeTable()
+        self.pods = PodIndex()
+        self.objects = Objects()
+        self.storage = Storage(self.objects)
+        self.workloads: dict[str, Workload] = {}
+        # Each change to a pod as (before, after), until the simulation has reacted to it.
+        self.journal: list[PodChange] = []
+        # Kinds that the real cluster may have and the input does not show.
+        self.unlisted: frozenset[str] = frozenset()
+        self.last_applied: dict[tuple[str, str], Json] = {}  # by kind and reference
+        self.not_created: dict[str, Refused] = {}  # by workload: why admission refuses its pods
+        self.not_modelled: dict[tuple[str, str], None] = {}  # object and reason
+        self.platform_state: dict[str, Any] = {}  # immutable values, each under its platform's name
+        self.lowest_priority = 2**31  # of any pod that was ever placed
+        self.changes_by_row: Ints = np.zeros(0, np.int64)  # grows whenever a pod joins or leaves a node
+        self._requested: dict[str, Ints] = {}
+        self._pods_made = 0
+
+    def fork(self) -> "Cluster":
+        """An independent copy, in time proportional to the workloads and nodes and not to the pods."""
+        fork = copy.copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, dict | list):
+                setattr(fork, name, value.copy())
+        fork.pods = self.pods.fork()
+        fork.objects = self.objects.fork()
+        fork.storage = self.storage.fork(fork.objects)
+        fork.changes_by_row = self.changes_by_row.copy()
+        fork._requested = {name: column.copy() for name, column in self._requested.items()}
+        return fork
+
+    def note(self, ref: str, reason: str) -> None:
+        """Record something that bears on placement and is not modelled, or is only estimated."""
+        self.not_modelled[ref, reason] = None
+
+    def requested(self, resource: str) -> Ints:
+        """How much of a resource the pods on each node hold."""
+        if resource not in self._requested:
+            self._requested[resource] = np.zeros(len(self.nodes), np.int64)
+        return self._requested[resource]
+
+    def namespace_labels(self, name: str) -> Labels:
+        document = self.objects.get("Namespace", f"namespace/{name}")
+        return (document.obj.metadata.labels if document else {}) | {"kubernetes.io/metadata.name": name}
+
+    def put_nodes(self, nodes: Iterable[Node]) -> None:
+        """Add nodes, or update those of the same name."""
+        self.nodes = self.nodes.changed(put=nodes)
+        self.changes_by_row = resized(self.changes_by_row, len(self.nodes))
+        self._requested = {name: resized(column, len(self.nodes)) for name, column in self._requested.items()}
+
+    def remove_nodes(self, names: Iterable[str]) -> None:
+        """Their pods go with them, as the pod garbage collector sees to."""
+        gone = dict.fromkeys(names)
+        for name in gone:
+            for pod in list(self.pods.on(self.nodes.rows[name])):
+                self.swap(pod, None if pod.node else replace(pod, row=-1))
+        self.nodes = self.nodes.changed(remove=gone)
+
+    def next_pod_id(self) -> int:
+        self._pods_made += 1
+        return self._pods_made
+
+    def new_pod_name(self, prefix: str) -> str:
+        """Real suffixes are random. Ours say that the pod is a prediction."""
+        return f"{prefix}-new{self._pods_made + 1}"
+
+    def create(self, cls: PodClass, name: str, target: str = "") -> Pod:
+        pod = Pod(self.next_pod_id(), name, cls, self.now, target=target or cls.spec.node_name)
+        self.swap(None, pod)
+        return pod
+
+    def bind(self, pod: Pod, row: int, missed_preference: str = "") -> None:
+        name = self.nodes.by_row[row].metadata.name
+        self.swap(pod, replace(pod, node=name, row=row, started=self.now, missed_preference=missed_preference))
+
+    def delete(self, pod: Pod) -> None:
+        """A bound pod keeps its place until it has terminated; a pending one goes at once."""
+        if not pod.terminating:
+            self.swap(pod, replace(pod, terminating=True) if pod.node else None)
+
+    def swap(self, old: Pod | None, new: Pod | None) -> None:
+        """Add, update or remove a pod. Every change to one passes through here."""
+        self.pods.swap(old, new)
+        self.journal.append((old, new))
+        if old is not None and new is not None and old.row == new.row and old.cls is new.cls:
+            return
+        if old is not None and old.row >= 0:
+            self._occupy(old, -1)
+        if new is not None and new.row >= 0:
+            self._occupy(new, 1)
+            self.lowest_priority = min(self.lowest_priority, new.cls.priority)
+
+    def _occupy(self, pod: Pod, sign: int) -> None:
+        cls, row = pod.cls, pod.row
+        self.changes_by_row[row] += 1
+        for resource, amount in cls.usage.items():
+            self.requested(resource)[row] += sign * min(amount, LARGEST_AMOUNT)
+        if cls.claims:
+            self.storage.mount(cls, row, sign)

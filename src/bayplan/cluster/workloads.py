@@ -1,0 +1,72 @@
+"""What the controllers remember of a workload."""
+
+from dataclasses import dataclass, field
+
+from bayplan.kube.document import Document
+from bayplan.kube.meta import FieldPath, Labels
+from bayplan.kube.pod import Container, PodTemplate, Resources
+from bayplan.kube.taints import Toleration
+from bayplan.kube.workloads import WorkloadSpec
+
+
+@dataclass(frozen=True)
+class Revision:
+    """One version of a workload's template. For a Deployment, this is a ReplicaSet."""
+
+    hash: str  # as in the pods' labels
+    digest: str  # of the defaulted template; empty when only its pods are known
+    template: PodTemplate
+    replicas: int = 0
+    # The Deployment's replicas, and those plus its surge, when this was last scaled.
+    sized_for: tuple[int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a workload's live pods carry beyond their template, presumably from an admission webhook."""
+
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    resources: dict[str, Resources] = field(default_factory=dict)  # by container
+    labels: Labels = field(default_factory=dict)
+    node_selector: Labels = field(default_factory=dict)
+    tolerations: tuple[Toleration, ...] = ()
+
+
+@dataclass(frozen=True)
+class Refused:
+    """Why admission turns a pod away."""
+
+    reason: str
+    by: Document | None = None  # the quota or limit range, if one is the cause
+    field: FieldPath = ()  # in the pod's spec
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The top owner of some pods. A pod with no owner is a workload of kind `Pod`."""
+
+    ref: str
+    kind: str
+    namespace: str
+    name: str
+    spec: WorkloadSpec
+    # None when the input lacks the object, and this was inferred from its pods or ReplicaSets.
+    document: Document | None = None
+    digest: str = ""
+    revisions: tuple[Revision, ...] = ()  # oldest first
+    settled_hash: str = ""  # a StatefulSet's last fully rolled-out revision
+    extras: Extras | None = None
+    # Inferred workloads add nothing at first: the nodes that a DaemonSet is not on, or a StatefulSet's missing pods.
+    absent_from: frozenset[str] = frozenset()
+    succeeded: int = 0  # a Job's completions so far
+    finished: bool = False
+
+    @property
+    def newest(self) -> Revision | None:
+        """The revision that matches the template, once the controller has made it."""
+        return next((revision for revision in reversed(self.revisions) if revision.digest == self.digest), None)
+
+    @property
+    def pod_spec_field(self) -> FieldPath:
+        return ("spec",) if self.kind == "Pod" else ("spec", "template", "spec")

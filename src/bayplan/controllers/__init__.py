@@ -1,0 +1,1 @@
+"""Admission and the controllers of kube-controller-manager that bear on placement."""

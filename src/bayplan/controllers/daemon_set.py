@@ -1,0 +1,150 @@
+"""DaemonSet: one pod on each node that should have one."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bayplan.cluster.nodes import Mask
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.workloads import Workload
+from bayplan.controllers.manager import Manager
+from bayplan.kube.meta import scaled
+from bayplan.kube.pod import PodSpec
+from bayplan.kube.taints import NOT_READY, UNREACHABLE, UNSCHEDULABLE, Toleration
+from bayplan.scheduler.plugins import node_affinity, taint_toleration
+
+_PRESSURES = tuple(f"node.kubernetes.io/{name}-pressure" for name in ("disk", "memory", "pid"))
+_NO_NETWORK = "node.kubernetes.io/network-unavailable"
+
+
+class Placement(NamedTuple):
+    should_run: Mask
+    may_stay: Mask  # a NoSchedule taint keeps new pods off, but removes none
+
+
+def with_daemon_tolerations(spec: PodSpec) -> PodSpec:
+    barring = (*_PRESSURES, UNSCHEDULABLE, *[_NO_NETWORK] * spec.host_network)
+    added = [Toleration(key, "Exists", effect="NoExecute") for key in (NOT_READY, UNREACHABLE)]
+    added += [Toleration(key, "Exists", effect="NoSchedule") for key in barring]
+    own = [t for t in spec.tolerations if replace(t, toleration_seconds=None) not in added]
+    return replace(spec, tolerations=(*own, *added))
+
+
+def without_required_nodes(spec: PodSpec) -> PodSpec:
+    """The controller swaps the required node affinity for one node's name, which here is the pod's target."""
+    affinity = spec.affinity
+    return replace(spec, affinity=replace(affinity, node_affinity=replace(affinity.node_affinity, required=None)))
+
+
+def placement(cluster: Cluster, workload: Workload) -> Placement:
+    nodes, spec = cluster.nodes, with_daemon_tolerations(workload.spec.template.spec)
+    chosen = node_affinity.selected(nodes, spec) & ~nodes.only(workload.absent_from)
+    if spec.node_name:
+        chosen &= nodes.only([spec.node_name])
+    evicting = taint_toleration.untolerated_count(nodes, spec.tolerations, "NoExecute")
+    return Placement(chosen & taint_toleration.tolerated(nodes, spec.tolerations), chosen & (evicting == 0))
+
+
+def sync(manager: Manager, workload: Workload, changed: Sequence[Pod]) -> None:
+    workload, _ = manager.with_newest(workload)
+    daemons = manager.memos.get(workload.ref)
+    if daemons is None or daemons.workload is not workload or daemons.nodes is not manager.cluster.nodes:
+        daemons = manager.memos[workload.ref] = _Daemons(manager, workload)
+    daemons.sync(changed)
+
+
+class _Daemons:
+    """Kept between syncs, so that rolling thousands of nodes one by one does not revisit them all each time."""
+
+    def __init__(self, manager: Manager, workload: Workload) -> None:
+        cluster = self.cluster = manager.cluster
+        self.manager, self.workload, self.nodes = manager, workload, cluster.nodes
+        _, self.newest = manager.with_newest(workload)
+        where = placement(cluster, workload)
+        self.should_run = dict.fromkeys(self.nodes.names(where.should_run))
+        self.may_stay = set(self.nodes.names(where.may_stay))
+        self.pods: dict[str, list[Pod]] = {name: [] for name in self.should_run}
+        for pod in cluster.pods.of(workload.ref):
+            if pod.row >= 0 or not pod.node:  # a pod on a node that the input lacks is left alone
+                self.pods.setdefault(pod.node or pod.target, []).append(pod)
+        self.busy = dict.fromkeys(self.pods)  # nodes where something is under way or amiss
+        self.outdated: deque[str] = deque()  # nodes that run the old template well, awaiting their turn
+        strategy, count = workload.spec.update_strategy, len(self.should_run)
+        self.rolls = strategy.type != "OnDelete"
+        self.surge = scaled(strategy.rolling_update.max_surge or 0, count, round_up=True) if self.rolls else 0
+        self.window = self.surge or max(scaled(strategy.rolling_update.max_unavailable or 1, count, round_up=True), 1)
+
+    def sync(self, changed: Sequence[Pod]) -> None:
+        self.busy |= dict.fromkeys(name for pod in changed if (name := pod.node or pod.target) in self.pods)
+        in_flight = 0
+        for name in list(self.busy):
+            in_flight += self._tend(name)
+        while self.outdated and in_flight < self.window:
+            name = self.outdated.popleft()
+            if name not in self.busy and (old := self._live(name)) and not self._is_new(old[0]):
+                self._replace(name, old[0])
+                in_flight += 1
+
+    def _tend(self, name: str) -> bool:
+        """Do what one node needs. Returns whether it takes up a place in the rollout's window."""
+        pods = self._live(name)
+        if name not in self.may_stay:
+            for pod in pods:
+                self.cluster.delete(pod)
+            del self.busy[name]
+            return not self.surge and bool(self._any(name))
+        if not self._any(name) and name in self.should_run:
+            self._create(name)
+            return not self.surge
+        new, old = [p for p in pods if self._is_new(p)], [p for p in pods if not self._is_new(p)]
+        if new and old and self.surge:
+            if self._available(new[0]):
+                self.cluster.delete(old[0])
+            return not self._available(new[0])
+        for extra in sorted(pods, key=lambda pod: (not pod.node, pod.created))[1:]:
+            self.cluster.delete(extra)
+        return self._tend_one(name, next(iter(self._live(name)), None))
+
+    def _tend_one(self, name: str, pod: Pod | None) -> bool:
+        if pod is None:
+            if not self._any(name):
+                del self.busy[name]
+            return not self.surge and name in self.busy
+        outdated = self.rolls and not self._is_new(pod) and (name in self.should_run or not self.surge)
+        if self._available(pod):
+            del self.busy[name]
+            if outdated:
+                self.outdated.append(name)
+            return False
+        if outdated:  # it serves nobody, so it need not wait its turn
+            self._replace(name, pod)
+        return outdated or not self.surge
+
+    def _replace(self, name: str, old: Pod) -> None:
+        self.busy[name] = None
+        if self.surge:
+            self._create(name)
+        else:
+            self.cluster.delete(old)
+
+    def _create(self, name: str) -> None:
+        spec = without_required_nodes(with_daemon_tolerations(self.newest.template.spec))
+        cls = self.manager.pod_class(self.workload, self.newest, spec)
+        if pod := self.manager.create(self.workload, cls, target=name):
+            self.pods[name].append(pod)
+
+    def _any(self, name: str) -> list[Pod]:
+        self.pods[name] = [now for pod in self.pods[name] if (now := self.cluster.pods.current(pod))]
+        return self.pods[name]
+
+    def _live(self, name: str) -> list[Pod]:
+        return [pod for pod in self._any(name) if not pod.terminating]
+
+    def _is_new(self, pod: Pod) -> bool:
+        return pod.cls.revision == self.newest.hash
+
+    def _available(self, pod: Pod) -> bool:
+        return pod.available(self.cluster.now, self.workload.spec.min_ready_seconds)

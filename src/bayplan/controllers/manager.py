@@ -1,0 +1,66 @@
+"""What the controllers share: the cluster, a source of chance, and the way to ask for a pod."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from random import Random
+from typing import Any
+
+from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.workloads import Refused, Revision, Workload
+from bayplan.controllers import volumes
+from bayplan.controllers.admission import admit
+from bayplan.controllers.quota import Quotas
+from bayplan.kube.pod import PodSpec
+
+Mutator = Callable[[Cluster, PodClass], PodClass | Refused]
+
+
+class Manager:
+    """Lives only while the cluster's objects stay the same, since it remembers what admission said."""
+
+    def __init__(self, cluster: Cluster, rng: Random, mutators: Sequence[Mutator] = ()) -> None:
+        self.cluster, self.rng = cluster, rng
+        self.memos: dict[str, Any] = {}  # a controller's working notes, by workload
+        self._mutators = mutators
+        self._quotas = Quotas(cluster)
+        self._classes: dict[tuple[str, str], PodClass | Refused] = {}
+
+    def pod_class(self, workload: Workload, revision: Revision, spec: PodSpec | None = None) -> PodClass | Refused:
+        key = (workload.ref, revision.hash)
+        if key not in self._classes:
+            admitted = admit(self.cluster, workload, revision, spec or revision.template.spec)
+            for mutate in self._mutators:
+                admitted = admitted if isinstance(admitted, Refused) else mutate(self.cluster, admitted)
+            self._classes[key] = admitted
+        return self._classes[key]
+
+    def create(self, workload: Workload, cls: PodClass | Refused, name: str = "", target: str = "") -> Pod | None:
+        """A new pending pod; or None, with the reason left in `cluster.not_created`."""
+        cluster = self.cluster
+        refused = cls if isinstance(cls, Refused) else self._quotas.charge(cls)
+        if refused:
+            cluster.not_created[workload.ref] = refused
+            return None
+        assert isinstance(cls, PodClass)
+        prefix = f"{workload.name}-{cls.revision}" if workload.kind == "Deployment" else workload.name
+        name = name or cluster.new_pod_name(prefix)
+        if any(volume.ephemeral for volume in cls.spec.volumes):
+            cls = dataclasses.replace(cls, spec=volumes.with_ephemeral_claims(cls.spec, name))
+            volumes.create_ephemeral_claims(cluster, cls, self.rng)
+        return cluster.create(cls, name, target)
+
+    def pod_gone(self, pod: Pod) -> None:
+        self._quotas.refund(pod.cls)
+
+    def with_newest(self, workload: Workload) -> tuple[Workload, Revision]:
+        """The workload with a revision for its present template, which is made if need be."""
+        newest = workload.newest
+        if newest is None:
+            newest = Revision(workload.digest, workload.digest, workload.spec.template)
+            workload = self.save(workload, (*workload.revisions, newest))
+        return workload, newest
+
+    def save(self, workload: Workload, revisions: Sequence[Revision]) -> Workload:
+        saved = self.cluster.workloads[workload.ref] = dataclasses.replace(workload, revisions=tuple(revisions))
+        return saved

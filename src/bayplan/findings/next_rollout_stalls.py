@@ -1,0 +1,39 @@
+from collections.abc import Iterator
+
+from bayplan.controllers import deployment
+from bayplan.findings.context import Context, locate
+from bayplan.findings.exclusion import exclusion
+from bayplan.findings.rule import Problem, Rule
+
+EXPLANATION = """\
+A Deployment is healthy now, but its next rollout will deadlock. It allows one pod per node (or zone) and has a \
+replica in every one that it can use, so there is no place for a surge pod; and with `maxUnavailable` at 0, no old \
+pod may go first. The default of 25% rounds down to 0 for three replicas or fewer.
+
+Set `maxUnavailable: 1`, or add a node.
+"""
+
+
+def check(context: Context) -> Iterator[Problem]:
+    for workload, state in context.workloads():
+        spec = workload.spec
+        if workload.kind != "Deployment" or not workload.document or state.rollout != "complete" or not state.running:
+            continue
+        if spec.strategy.type == "Recreate" or deployment.limits(spec)[1]:
+            continue
+        cls = context.pods(workload)[-1].cls
+        cycle = context.cycle(cls) if cls.host_ports or cls.terms else None
+        found = exclusion(cycle) if cycle and not cycle.feasible.any() else None
+        if found and found.places == state.desired:
+            yield Problem(
+                "warning",
+                workload.ref,
+                f"the next rollout of {workload.name} will stall: {found.rule}, it already fills every {found.place} "
+                "that it can use, and no old pod may go before a new one is ready",
+                pods=state.desired,
+                help="Set strategy.rollingUpdate.maxUnavailable to 1.",
+                source=locate(workload.document, ("spec", "strategy")),
+            )
+
+
+RULE = Rule("next-rollout-stalls", "The next rollout will deadlock.", EXPLANATION, check)

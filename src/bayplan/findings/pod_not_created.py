@@ -1,0 +1,35 @@
+from collections.abc import Iterator
+
+from bayplan.findings.context import Context, locate
+from bayplan.findings.rule import Problem, Rule
+from bayplan.results.words import count
+
+EXPLANATION = """\
+The API server refuses a workload's pods, so they never exist and `kubectl get pods` shows nothing amiss. The cause \
+is a ResourceQuota, a LimitRange, or a PriorityClass or RuntimeClass that does not exist.
+
+A quota that the replicas fit exactly still refuses a rollout's surge pod, and the rollout stalls if no old pod may \
+go first. Raise the quota, or roll with `maxSurge: 0` and `maxUnavailable: 1`.
+"""
+
+
+def check(context: Context) -> Iterator[Problem]:
+    for workload, state in context.stalled:
+        refused = context.cluster.not_created.get(workload.ref)
+        if refused is None:
+            continue
+        rolling = state.outdated > 0
+        lead = f"the rollout of {workload.name} stalls, as its next pod is" if rolling else None
+        lead = lead or f"{workload.name} is {count(state.not_created, 'pod')} short, as they are"
+        by_quota = refused.by is not None and refused.by.kind == "ResourceQuota"
+        yield Problem(
+            "error",
+            workload.ref,
+            f"{lead} refused at admission: {refused.reason}",
+            pods=state.not_created,
+            help="Raise the quota, or roll with maxSurge: 0 and maxUnavailable: 1." if rolling and by_quota else "",
+            source=locate(refused.by, ("spec",)) or context.locate_in_pod(workload, refused.field),
+        )
+
+
+RULE = Rule("pod-not-created", "Admission refuses a workload's pods.", EXPLANATION, check, ("rollout-stalled",))

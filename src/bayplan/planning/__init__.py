@@ -1,0 +1,1 @@
+"""The questions that bayplan answers. The package `bayplan` exports the public ones."""

@@ -1,0 +1,111 @@
+"""What the user hands over, and reading it."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bayplan import inputs
+from bayplan.kube.change import Change
+from bayplan.kube.document import Document, InputError
+from bayplan.kube.kinds import parse_ref
+from bayplan.kube.validation.objects import MAX_NODES
+from bayplan.kube.validation.workloads import MAX_REPLICAS
+from bayplan.platforms import READERS
+
+# A file, a folder, `-` for standard input, or one object.
+Item = str | os.PathLike[str] | Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """A cluster and a change to it, or a scenario for both. The fields mirror the command line's flags."""
+
+    cluster: Sequence[Item] = ()
+    apply: Sequence[Item] = ()
+    previous: Sequence[Item] = ()
+    delete: Sequence[str] = ()
+    scale: Mapping[str, int] = field(default_factory=dict)
+    restart: Sequence[str] = ()
+    cordon: Sequence[str] = ()
+    uncordon: Sequence[str] = ()
+    drain: Sequence[str] = ()
+    fail: Sequence[str] = ()
+    replace: Sequence[str] = ()
+    resize: Mapping[str, int] = field(default_factory=dict)
+    taint: Sequence[tuple[str, str]] = ()
+    namespace: str | None = None
+    scenario: str | os.PathLike[str] | None = None
+
+
+class Listener:
+    """Hears what is not part of the answer. Override what you need."""
+
+    def warn(self, message: str) -> None:
+        """Something in the input was odd, but usable."""
+
+    def progress(self, task: str, done: int, total: int) -> None:
+        """Called often; `total` may grow."""
+
+
+class Question(NamedTuple):
+    cluster: Sequence[Document]
+    changes: Sequence[Change]
+
+
+def read_inputs(given: Inputs, listener: Listener) -> Question:
+    if sum(item == "-" for item in (*given.cluster, *given.apply, *given.previous, given.scenario)) > 1:
+        raise InputError("standard input (-) can be read only once")
+    if given.scenario is not None:
+        if given != Inputs(scenario=given.scenario):
+            raise InputError("a scenario holds both the cluster and the change; give no other inputs with it")
+        scenario = inputs.read_scenario(given.scenario, readers=READERS, warn=listener.warn)
+        return Question(scenario.cluster, [step.change for step in scenario.steps])
+    if not given.cluster:
+        raise InputError("no cluster was given: pass a dump or a NodeGroup with -c, or a scenario with -s")
+    cluster = _read(given.cluster, given.namespace, listener.warn, manifest=False)
+    change = _change(given, listener)
+    return Question(cluster, [change] if change != Change() or given.apply else [])
+
+
+def to_ref(text: str, namespace: str | None) -> str:
+    try:
+        return parse_ref(text, namespace)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _change(given: Inputs, listener: Listener) -> Change:
+    namespace = given.namespace
+    for counts, most in ((given.scale, MAX_REPLICAS), (given.resize, MAX_NODES)):
+        for name, number in counts.items():
+            if not 0 <= number <= most:
+                raise InputError(f"{name}={number}: the count must be from 0 to {most:,}")
+    if given.previous and not given.apply:
+        raise InputError("--previous needs the new manifests too, with -f")
+    return Change(
+        apply=_read(given.apply, namespace, listener.warn, manifest=True),
+        previous=_read(given.previous, namespace, listener.warn, manifest=True),
+        delete=tuple(to_ref(text, namespace) for text in given.delete),
+        scale={to_ref(text, namespace): replicas for text, replicas in given.scale.items()},
+        restart=tuple(to_ref(text, namespace) for text in given.restart),
+        cordon=tuple(given.cordon),
+        uncordon=tuple(given.uncordon),
+        drain=tuple(given.drain),
+        fail=tuple(given.fail),
+        replace=tuple(given.replace),
+        resize=dict(given.resize),
+        taint=tuple(given.taint),
+    )
+
+
+def _read(
+    items: Iterable[Item], namespace: str | None, warn: Callable[[str], None], *, manifest: bool
+) -> tuple[Document, ...]:
+    found: list[Document] = []
+    for item in items:
+        if isinstance(item, Mapping):
+            found += inputs.documents([dict(item)], namespace=namespace, manifest=manifest, warn=warn)
+        else:
+            found += inputs.read(item, namespace=namespace, manifest=manifest, readers=READERS, warn=warn)
+    return tuple(found)

@@ -1,0 +1,73 @@
+"""What the input says of a pod, beside what is predicted for it."""
+
+import re
+from collections.abc import Iterable
+
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Condition, find_condition
+from bayplan.kube.pod import Event, PodObject
+from bayplan.results.why import Observed, PodExplanation
+from bayplan.simulation.observed import unix_time
+
+_MOST_EVENTS = 5
+# What a count of nodes was refused for. Wording changes between Kubernetes versions, but these words stay.
+_TOPICS = re.compile(
+    r"Insufficient [\w./-]*\w|Too many pods|taint|unschedulable|free ports"
+    r"|topology spread|anti-affinity|node affinity/selector|Volume"
+)
+
+
+def observed(cluster: Cluster, pod: Pod, explanation: PodExplanation) -> Observed | None:
+    if pod.seen is None:
+        return None
+    seen = pod.seen.view(PodObject)
+    events = cluster.objects.derived("Event", _by_pod).get(pod.ref, [])[-_MOST_EVENTS:]
+    conditions = [_condition(each) for each in seen.status.conditions if each.status == "False"]
+    scheduled = find_condition(seen.status.conditions, "PodScheduled")
+    refusals = [event.message or event.note for event in events if event.reason == "FailedScheduling"]
+    if scheduled and scheduled.reason == "Unschedulable":
+        refusals.append(scheduled.message)
+    disagreement = _disagreement(refusals[-1], explanation) if refusals and not seen.spec.node_name else None
+    if not (conditions or events):
+        return None
+    return Observed(conditions=conditions, events=list(map(_event, events)), disagreement=disagreement)
+
+
+def _disagreement(said: str, explanation: PodExplanation) -> str | None:
+    if not explanation.nodes:
+        return None
+    if explanation.message is None:
+        return (
+            "The cluster found no node for it, but here it fits. Either something has changed since, "
+            "or the input lacks something that the scheduler saw."
+        )
+    theirs = set(_TOPICS.findall(said.split(". ")[0].replace("volume", "Volume")))
+    ours = set(_TOPICS.findall(explanation.message.replace("volume", "Volume")))
+    return "Both find no node for it, but for different reasons." if theirs and theirs != ours else None
+
+
+def _condition(condition: Condition) -> str:
+    reason = f" ({condition.reason})" if condition.reason else ""
+    return f"{condition.type}=False{reason}" + (f": {condition.message}" if condition.message else "")
+
+
+def _event(event: Event) -> str:
+    return f"{event.reason}{f' ({event.count} times)' if event.count > 1 else ''}: {event.message or event.note}"
+
+
+def _by_pod(documents: Iterable[Document]) -> dict[str, list[Event]]:
+    """Oldest first."""
+
+    def when(event: Event) -> float:
+        time = event.last_timestamp or event.event_time or event.metadata.creation_timestamp
+        return unix_time(time) if time else 0.0
+
+    events: dict[str, list[Event]] = {}
+    for event in sorted((document.view(Event) for document in documents), key=when):
+        about = event.involved_object or event.regarding
+        if about and about.kind == "Pod":
+            namespace = about.namespace or event.metadata.namespace or "default"
+            events.setdefault(f"pod/{namespace}/{about.name}", []).append(event)
+    return events

@@ -1,0 +1,42 @@
+"""What will this change do?"""
+
+from collections.abc import Sequence
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube.change import Change
+from bayplan.planning import variation
+from bayplan.planning.inputs import Inputs, Listener, read_inputs
+from bayplan.planning.stages import Stage, load, simulate
+from bayplan.planning.summary import PoolOf, grouping, summarise
+from bayplan.results.base import Gap
+from bayplan.results.plan import Plan, State
+
+
+def plan(
+    inputs: Inputs, *, seed: int = 0, runs: int = 1, group_by: str | None = None, listener: Listener | None = None
+) -> Plan:
+    """Predict the effect of a change. With several runs, it shows the first and says what differed in the others."""
+    if runs < 1:
+        raise ValueError("runs must be at least 1")
+    listener = listener or Listener()
+    question = read_inputs(inputs, listener)
+    given, pool_of = load(question.cluster), grouping(group_by)
+    plans = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(runs)]
+    return variation.combine(plans) if runs > 1 else plans[0]
+
+
+def plan_once(
+    given: Cluster, changes: Sequence[Change], seed: int, pool_of: PoolOf, listener: Listener
+) -> tuple[Plan, list[Stage]]:
+    """The plan for one seed, and the simulated stages behind it."""
+    stages = list(simulate(given, changes, seed, listener))
+    states: list[State] = []
+    for stage in stages:
+        states.append(summarise(stage, states[-1] if states else None, pool_of))
+    last = stages[-1].cluster
+    pools = {node.name: pool_of(node) for node in last.nodes.by_row}
+    return Plan(start=states[0], steps=states[1:], not_modelled=gaps_of(last), node_pools=pools, seed=seed), stages
+
+
+def gaps_of(cluster: Cluster) -> list[Gap]:
+    return [Gap(object=ref, reason=reason) for ref, reason in sorted(cluster.not_modelled)]

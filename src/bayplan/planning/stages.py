@@ -1,0 +1,56 @@
+"""Running the simulation: the cluster settled, and then after each change."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube.change import Change
+from bayplan.kube.document import Document
+from bayplan.planning.inputs import Listener
+from bayplan.platforms import HOOKS
+from bayplan.scheduler.scheduler import Observer
+from bayplan.simulation import gaps, loading
+from bayplan.simulation.log import Log
+from bayplan.simulation.run import Run
+from bayplan.simulation.steps import carry_out
+
+
+class Stage(NamedTuple):
+    cluster: Cluster
+    log: Log
+    before: Cluster  # for the first stage, the cluster as given
+    change: Change | None
+
+
+def load(documents: Sequence[Document]) -> Cluster:
+    cluster = loading.load(documents, HOOKS)
+    gaps.note_cluster(cluster, HOOKS)
+    return cluster
+
+
+def simulate(
+    given: Cluster, changes: Sequence[Change], seed: int, listener: Listener, observer: Observer | None = None
+) -> Iterator[Stage]:
+    """The settled cluster, then a stage for each change. Each works on a fork, so earlier ones stay as they were."""
+    before = given
+    for change in (None, *changes):
+        stage = advance(before, change, seed, listener, observer)
+        yield stage
+        before = stage.cluster
+
+
+def advance(
+    before: Cluster, change: Change | None, seed: int, listener: Listener, observer: Observer | None = None
+) -> Stage:
+    """One step from a settled cluster; or, with no change, settle one that was just loaded."""
+    cluster = before.fork()
+    run = Run(cluster, HOOKS, seed, observer=observer, progress=partial(listener.progress, "Placing pods"))
+    if change is None:
+        run.start()
+        run.settle()
+        gaps.note_disagreements(cluster, run.log)
+    else:
+        carry_out(run, change)
+    gaps.note_step(cluster, HOOKS, run.log)
+    return Stage(cluster, run.log, before, change)

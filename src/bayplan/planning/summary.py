@@ -1,0 +1,113 @@
+"""A simulated stage, as a plan shows it."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from bayplan.cluster.nodes import Mask
+from bayplan.cluster.workloads import Workload
+from bayplan.controllers import node_lifecycle
+from bayplan.controllers.registry import CONTROLLERS, desired
+from bayplan.findings.context import Context, on_down_node
+from bayplan.findings.rules import find
+from bayplan.kube.change import Change
+from bayplan.kube.node import Node
+from bayplan.planning.stages import Stage
+from bayplan.platforms import HOOKS
+from bayplan.results.plan import Finding, MachineGroup, Pool, State, Usage, WorkloadState
+from bayplan.results.words import count, listed
+
+PoolOf = Callable[[Node], str]
+
+
+def grouping(label: str | None) -> PoolOf:
+    if label is None:
+        return HOOKS.pool_of
+    return lambda node: node.labels[label] or label if label in node.labels else f"no {label}"
+
+
+def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
+    cluster, log = stage.cluster, stage.log
+    ready_before = {state.ref: state.ready for state in earlier.workloads} if earlier else {}
+    states = {
+        ref: workload_state(stage, cluster.workloads[ref], ready_before.get(ref)) for ref in sorted(cluster.workloads)
+    }
+    context = Context(cluster, stage.before if earlier else None, log, HOOKS, states, pool_of)
+    earlier_findings: Sequence[Finding] | None = earlier.findings if earlier else None
+    return State(
+        change=describe(stage.change) if stage.change else "",
+        workloads=list(states.values()),
+        drained=dict(sorted(log.drained.items())),
+        machines=[record for record in log.records if isinstance(record, MachineGroup)],
+        findings=find(context, earlier_findings),
+        pools=_pools(stage, pool_of),
+    )
+
+
+def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -> WorkloadState:
+    cluster, log, ref = stage.cluster, stage.log, workload.ref
+    pods = [pod for pod in cluster.pods.of(ref) if not pod.terminating]
+    if workload.kind == "DaemonSet" and node_lifecycle.down(cluster).any():
+        pods = [pod for pod in pods if not on_down_node(cluster, pod)]
+    nodes = Counter(pod.node for pod in pods if pod.node and not pod.cannot_start)
+    pending, ready = sum(not pod.node for pod in pods), sum(pod.ready_since is not None for pod in pods)
+    newest, wanted = workload.newest, desired(cluster, workload)
+    current = newest.hash if newest else None
+    outdated = sum(pod.cls.revision != current for pod in pods) if workload.kind in CONTROLLERS else 0
+    asked = sum(revision.replicas for revision in workload.revisions) if workload.kind == "Deployment" else wanted
+    return WorkloadState(
+        ref=ref,
+        desired=wanted,
+        running=nodes.total(),
+        pending=pending,
+        without_ip=len(pods) - pending - nodes.total(),
+        not_created=max(asked - len(pods), 1) if ref in cluster.not_created else 0,
+        rollout="complete" if len(pods) == ready == wanted and not outdated else "stalled",
+        nodes=dict(sorted(nodes.items())),
+        ready=ready,
+        outdated=outdated,
+        created=log.created[ref],
+        deleted=log.deleted[ref],
+        lowest_available=min(ready, log.lowest_ready.get(ref, ready), ready if ready_before is None else ready_before),
+    )
+
+
+def describe(change: Change) -> str:
+    parts = [f"apply {count(len(change.apply), 'object')}"] if change.apply else []
+    parts += [f"scale {ref} to {replicas}" for ref, replicas in change.scale.items()]
+    parts += [f"resize {group} to {size}" for group, size in change.resize.items()]
+    parts += [f"taint {nodes} with {taint}" for nodes, taint in change.taint]
+    for verb in ("delete", "restart", "cordon", "uncordon", "drain", "fail", "replace"):
+        parts += [f"{verb} {listed(getattr(change, verb))}"] if getattr(change, verb) else []
+    return listed(parts) or "apply nothing"
+
+
+def _pools(stage: Stage, pool_of: PoolOf) -> list[Pool]:
+    cluster, nodes = stage.cluster, stage.cluster.nodes
+    names = np.array([pool_of(node) for node in nodes.by_row], dtype=object)
+    cordoned = np.array([node.spec.unschedulable for node in nodes.by_row], dtype=bool)
+    was_there = nodes.present.copy()
+    was_there[: len(stage.before.nodes)] = stage.before.nodes.present
+    was_there[len(stage.before.nodes) :] = False
+
+    def pool(name: str, member: Mask) -> Pool:
+        here = member & nodes.present
+        usage = {
+            resource: Usage(
+                requested=sum(cluster.requested(resource)[here].tolist()),
+                allocatable=sum(nodes.allocatable(resource)[here].tolist()),
+            )
+            for resource in ("cpu", "memory", "pods")
+        }
+        return Pool(
+            name=name,
+            nodes=int(here.sum()),
+            cordoned=int((here & cordoned).sum()),
+            down=int((here & node_lifecycle.down(cluster)).sum()),
+            added=int((here & ~was_there).sum()),
+            removed=int((member & was_there & ~nodes.present).sum()),
+            **usage,
+        )
+
+    return [pool(name, names == name) for name in sorted(set(names[nodes.present | was_there]))]

@@ -1,0 +1,110 @@
+"""One pod against every node."""
+
+from random import Random
+
+import numpy as np
+from msgspec.structs import replace
+
+from bayplan.cluster.nodes import Ints
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.planning.summary import PoolOf
+from bayplan.platforms import HOOKS
+from bayplan.results.why import NodeGroupVerdict, NodeVerdict, PodExplanation, PreemptionOptions, Victims
+from bayplan.results.words import count, listed
+from bayplan.scheduler.cycle import Cycle
+from bayplan.scheduler.diagnosis import NOT_NAMED, considered, upstream_message, weighted_scores
+from bayplan.scheduler.plugins.node_affinity import preference
+from bayplan.scheduler.preemption import Preemptor
+from bayplan.scheduler.scheduler import profile_for
+from bayplan.simulation.hooks import PodPlacer
+
+_MISSED = {
+    "no-room": "The nodes that it prefers had no room at that moment.",
+    "not-sampled": "The nodes that it prefers had room, but were not in the sample that the scheduler scored.",
+    "outscored": "A node that it prefers was outscored.",
+}
+
+
+def explain_pending(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanation:
+    """Judged alone, with no sampling."""
+    profile = profile_for(cluster, pod.cls)
+    if profile is None:
+        reasons = filter(None, (placer.explain(cluster, pod) for placer in HOOKS.all(PodPlacer)))
+        reason = next(reasons, f"it is for the scheduler {pod.cls.spec.scheduler_name}, which is not modelled")
+        return PodExplanation(ref=pod.ref, workload=pod.cls.owner, summary=f"It stays Pending: {reason}.")
+    cycle = Cycle(cluster, pod.cls, profile)
+    rows = np.flatnonzero(cycle.feasible & considered(cycle, pod.target))
+    summary = (
+        f"It fits on {len(rows):,} of {count(len(cluster.nodes.rows), 'node')}." if len(rows) else "It fits on no node."
+    )
+    if gates := pod.cls.spec.scheduling_gates:
+        summary = f"It waits for the scheduling gate {listed(gate.name for gate in gates)}. {summary}"
+    explanation = _explanation(pod, cycle, rows, summary, pool_of)
+    best = [] if len(rows) else Preemptor(cluster, Random(0)).best(pod, cycle, sample=False)
+    options = [
+        Victims(node=cluster.nodes[row].name, victims=[v.ref for v in victims]) for row, victims in (b() for b in best)
+    ]
+    preemption = PreemptionOptions(candidates=sorted(options, key=lambda option: option.node)) if options else None
+    return replace(explanation, message=upstream_message(cycle, pod.target), preemption=preemption)
+
+
+def explain_choice(pod: Pod, cycle: Cycle, scored: Ints, chosen: int, pool_of: PoolOf) -> PodExplanation:
+    """At the moment when the simulated scheduler chose a node."""
+    node, feasible = cycle.cluster.nodes[chosen].name, int(cycle.feasible.sum())
+    sampled = f", of which {len(scored):,} were scored" if 1 < len(scored) < feasible else ""
+    summary = f"It goes to {node}" + ("." if pod.target else f": it fitted on {count(feasible, 'node')}{sampled}.")
+    if missed := "" if pod.target else cycle.missed_preference(scored, chosen):
+        summary += f" {_MISSED[missed]}"
+    return replace(_explanation(pod, cycle, scored, summary, pool_of), node=node)
+
+
+def explain_placed(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanation:
+    """The real decision is past, so lift the pod off its node and judge it afresh."""
+    profile = profile_for(cluster, pod.cls)
+    if profile is None or pod.row < 0:
+        return PodExplanation(ref=pod.ref, workload=pod.cls.owner, node=pod.node, summary=f"It is on {pod.node}.")
+    without = cluster.fork()
+    without.swap(pod, None)
+    cycle = Cycle(without, pod.cls, profile)
+    lifted = replace(pod, target=pod.node) if pod.cls.owner.startswith("daemonset/") else pod
+    rows = np.flatnonzero(cycle.feasible & considered(cycle, lifted.target))
+    summary = f"It is on {pod.node}. That was decided earlier; this is how the nodes would rank if it were placed now."
+    return replace(_explanation(lifted, cycle, rows, summary, pool_of), node=pod.node)
+
+
+def _explanation(pod: Pod, cycle: Cycle, scored: Ints, summary: str, pool_of: PoolOf) -> PodExplanation:
+    nodes, within = cycle.cluster.nodes, considered(cycle, pod.target)
+    columns = {name: column.tolist() for name, column in weighted_scores(cycle, scored).items()}
+    scores = {row: {name: column[i] for name, column in columns.items()} for i, row in enumerate(scored.tolist())}
+    weights = preference(nodes, pod.cls.spec.affinity.node_affinity.preferred)
+    verdicts = []
+    groups: dict[tuple[str, tuple[int, ...]], list[int]] = {}
+    for name, row in sorted(nodes.rows.items()):
+        pool = pool_of(nodes[row])
+        if pod.target and not within[row]:
+            verdicts.append(NodeVerdict(name=name, pool=pool, feasible=False, reasons=[NOT_NAMED]))
+            continue
+        failed = tuple(index for index, check in enumerate(cycle.checks) if not check.ok[row])
+        if failed:
+            groups.setdefault((pool, failed), []).append(row)
+        verdicts.append(
+            NodeVerdict(
+                name=name,
+                pool=pool,
+                feasible=not failed,
+                reasons=list(dict.fromkeys(cycle.checks[index].reason for index in failed)),
+                details=list(dict.fromkeys(cycle.checks[index].explain(row) for index in failed)),
+                scores=scores.get(row, {}),
+                preference=int(weights[row]),
+            )
+        )
+    refused = [
+        NodeGroupVerdict(
+            pool=pool,
+            nodes=[nodes[row].name for row in rows],
+            details=list(dict.fromkeys(cycle.checks[index].summary(np.array(rows)) for index in failed)),
+        )
+        for (pool, failed), rows in sorted(groups.items(), key=lambda item: (len(item[0][1]), item[0]))
+    ]
+    return PodExplanation(ref=pod.ref, workload=pod.cls.owner, summary=summary, nodes=verdicts, refused=refused)

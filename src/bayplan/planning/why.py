@@ -1,0 +1,115 @@
+"""Why is this pod stuck, or why on that node?"""
+
+from collections.abc import Hashable, Iterable, Sequence
+
+from msgspec.structs import replace
+
+from bayplan.cluster.nodes import Ints
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.kube.change import Change
+from bayplan.kube.document import InputError
+from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
+from bayplan.planning.observations import observed
+from bayplan.planning.plan import gaps_of
+from bayplan.planning.stages import load, simulate
+from bayplan.planning.summary import PoolOf, grouping
+from bayplan.planning.verdicts import explain_choice, explain_pending, explain_placed
+from bayplan.results.why import PodExplanation, Why
+from bayplan.scheduler.cycle import Cycle
+from bayplan.simulation.steps import did_you_mean
+
+
+def why(
+    inputs: Inputs,
+    refs: Sequence[str] = (),
+    *,
+    seed: int = 0,
+    group_by: str | None = None,
+    listener: Listener | None = None,
+) -> Why:
+    """Explain these pods or workloads, or with none every pending pod, as things stand after the change."""
+    listener = listener or Listener()
+    wanted = [to_ref(text, inputs.namespace) for text in refs]
+    question = read_inputs(inputs, listener)
+    given, pool_of = load(question.cluster), grouping(group_by)
+    *_, last = simulate(given, question.changes, seed, listener)
+    subjects = _Subjects(given if not question.changes else None, last.cluster)
+    pending, placed, refused = subjects.choose(wanted, pool_of)
+    simulated = [group[0] for group in placed if _was_placed(given, group[0])]
+    decided = _replay(given, question.changes, seed, listener, simulated, pool_of)
+    pods = _explain_all(pending, pool_of)
+    for pod, *others in placed:
+        explanation = decided.get(pod.id) or explain_placed(last.cluster, pod, pool_of)
+        pods.append(replace(explanation, stands_for=1 + len(others), observed=observed(last.cluster, pod, explanation)))
+    for ref in refused:
+        summary = f"Its pods are refused at admission: {last.cluster.not_created[ref].reason}."
+        pods.append(PodExplanation(ref=ref, workload=ref, summary=summary))
+    return Why(pods=pods, not_modelled=gaps_of(last.cluster))
+
+
+class _Subjects:
+    """The pods to choose from. With no change, one that is pending in the input is judged on the input as it is."""
+
+    def __init__(self, given: Cluster | None, settled: Cluster) -> None:
+        self._settled = settled
+        as_given = {pod.id: (given, pod) for pod in given.pods.unbound.values()} if given else {}
+        self._pods = {pod.id: (settled, pod) for pod in settled.pods if not pod.terminating} | as_given
+
+    def choose(self, refs: list[str], pool_of: PoolOf) -> tuple[list[tuple[Cluster, Pod]], list[list[Pod]], list[str]]:
+        """Pending pods, groups of placed ones, and workloads whose pods admission refuses."""
+        everyone = sorted(self._pods.values(), key=lambda each: (each[1].cls.owner, each[1].id))
+        if not refs:
+            return [each for each in everyone if each[1].pending], [], []
+        pending: dict[int, tuple[Cluster, Pod]] = {}
+        placed: list[list[Pod]] = []
+        for ref in refs:
+            matches = [each for each in everyone if ref in (each[1].cls.owner, each[1].ref)]
+            if not matches and ref not in self._settled.workloads:
+                known = [*self._settled.workloads, *(pod.ref for _, pod in everyone if ref.startswith("pod/"))]
+                raise InputError(f"{ref} is not in the cluster{did_you_mean(ref, known)}")
+            pending |= {pod.id: (cluster, pod) for cluster, pod in matches if pod.pending}
+            placed += _alike(self._settled, (pod for _, pod in matches if not pod.pending), pool_of)
+        return list(pending.values()), placed, [ref for ref in refs if ref in self._settled.not_created]
+
+
+def _alike(cluster: Cluster, pods: Iterable[Pod], pool_of: PoolOf) -> list[list[Pod]]:
+    """Placed pods by pool and kind of outcome, so that one can speak for each group."""
+    groups: dict[Hashable, list[Pod]] = {}
+    for pod in pods:
+        pool = pool_of(cluster.nodes[pod.row]) if pod.row >= 0 else ""
+        groups.setdefault((pod.cls.revision, pool, pod.missed_preference, pod.cannot_start, pod.ready), []).append(pod)
+    return list(groups.values())
+
+
+def _was_placed(given: Cluster, pod: Pod) -> bool:
+    """By the simulation, and not before the input was taken."""
+    return pod.seen is None or pod.id in given.pods.unbound
+
+
+def _replay(
+    given: Cluster, changes: Sequence[Change], seed: int, listener: Listener, pods: list[Pod], pool_of: PoolOf
+) -> dict[int, PodExplanation]:
+    """Run again, as it goes the same way, to catch these pods' scores at the moment of the decision."""
+    wanted, caught = {pod.id for pod in pods}, {}
+
+    def observe(pod: Pod, cycle: Cycle, scored: Ints, chosen: int) -> None:
+        if pod.id in wanted:
+            caught[pod.id] = explain_choice(pod, cycle, scored, chosen, pool_of)
+
+    if wanted:
+        list(simulate(given, changes, seed, listener, observe))
+    return caught
+
+
+def _explain_all(pending: list[tuple[Cluster, Pod]], pool_of: PoolOf) -> list[PodExplanation]:
+    first: dict[Hashable, PodExplanation] = {}
+    explained = []
+    for cluster, pod in pending:
+        key = (id(cluster), pod.cls, pod.target)
+        if key in first:
+            explanation = replace(first[key], ref=pod.ref, same_as=first[key].ref)
+        else:
+            explanation = first[key] = explain_pending(cluster, pod, pool_of)
+        explained.append(replace(explanation, observed=observed(cluster, pod, explanation)))
+    return explained

@@ -1,0 +1,1 @@
+"""Renderers. They see only the results, never the simulation."""

@@ -1,0 +1,110 @@
+"""A plan: the cluster before a change and after each of its steps."""
+
+from typing import Literal
+
+import msgspec
+
+from bayplan.results.base import FORMAT_VERSION, Gap, Record
+
+Severity = Literal["error", "warning", "note"]
+RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
+
+
+class Location(Record, frozen=True, kw_only=True):
+    file: str  # within the PATH argument that it came from
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+class Finding(Record, frozen=True, kw_only=True):
+    code: str
+    severity: Severity
+    object: str
+    message: str
+    new: bool = False
+    pods: int = 0  # how many it affects
+    details: list[str] = []
+    help: str = ""
+    source: Location | None = None
+    seen_in_runs: int | None = None  # set when only some runs had it
+
+
+class WorkloadState(Record, frozen=True, kw_only=True):
+    ref: str
+    desired: int
+    running: int
+    pending: int
+    without_ip: int = msgspec.field(default=0, name="withoutIP")
+    not_created: int = 0
+    rollout: Literal["complete", "stalled"] = "complete"
+    nodes: dict[str, int] = {}
+    ready: int = 0
+    outdated: int = 0  # pods of an older template
+    # During the step that led here:
+    created: int = 0
+    deleted: int = 0
+    lowest_available: int = 0
+
+
+class MachineGroup(Record, frozen=True, kw_only=True):
+    group: str
+    create: int = 0
+    replace: int = 0
+    delete: int = 0
+    blocked: bool = False
+    causes: list[str] = []
+
+
+class Usage(Record, frozen=True, kw_only=True):
+    """In millicores, bytes or pods."""
+
+    requested: int
+    allocatable: int
+
+
+class Pool(Record, frozen=True, kw_only=True):
+    name: str
+    nodes: int
+    cordoned: int = 0
+    down: int = 0
+    added: int = 0  # during the step
+    removed: int = 0
+    cpu: Usage
+    memory: Usage
+    pods: Usage
+
+
+class Variation(Record, frozen=True, kw_only=True):
+    """A count that depends on how ties fall."""
+
+    object: str
+    what: str
+    least: int
+    most: int
+
+
+class State(Record, frozen=True, kw_only=True):
+    change: str = ""  # what the step did, in words
+    workloads: list[WorkloadState]
+    drained: dict[str, bool] = {}
+    machines: list[MachineGroup] = []
+    findings: list[Finding]
+    pools: list[Pool] = []
+    varies: list[Variation] = []
+
+
+class Plan(Record, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    start: State
+    steps: list[State]
+    not_modelled: list[Gap]
+    node_pools: dict[str, str] = {}  # every node's pool
+    seed: int = 0
+    runs: int = 1
+
+    def fails(self, threshold: Severity = "error") -> bool:
+        """Whether the change brings a finding at least this severe; with no change, whether the cluster has one."""
+        findings = [f for state in self.steps for f in state.findings if f.new] if self.steps else self.start.findings
+        return any(RANK[finding.severity] >= RANK[threshold] for finding in findings)

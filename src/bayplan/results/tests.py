@@ -1,0 +1,28 @@
+"""Whether scenarios meet their expectations."""
+
+from bayplan.results.base import FORMAT_VERSION, Record
+
+
+class Failure(Record, frozen=True, kw_only=True):
+    step: int  # from 1
+    line: int | None
+    message: str
+
+
+class ScenarioResult(Record, frozen=True, kw_only=True):
+    name: str
+    file: str
+    checks: int
+    passed: bool
+    failures: list[Failure]
+
+
+class TestReport(Record, frozen=True, kw_only=True):
+    __test__ = False  # not for pytest to collect
+
+    format_version: int = FORMAT_VERSION
+    scenarios: list[ScenarioResult]
+
+    @property
+    def passed(self) -> bool:
+        return all(scenario.passed for scenario in self.scenarios)

@@ -1,0 +1,19 @@
+"""Counts and lists as they read in a sentence."""
+
+from collections.abc import Iterable
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {agree(number, noun, noun + 's')}"
+
+
+def agree(number: int, singular: str, plural: str) -> str:
+    return singular if number == 1 else plural
+
+
+def listed(items: Iterable[str], most: int = 3) -> str:
+    """`a, b and c`, or `a, b, c and 4 more`."""
+    names = list(dict.fromkeys(items))
+    if len(names) > most + 1:
+        names[most:] = [f"{len(names) - most:,} more"]
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

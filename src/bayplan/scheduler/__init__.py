@@ -1,0 +1,1 @@
+"""kube-scheduler 1.34: the scheduling cycle, the queue, preemption, and one module per plugin."""

@@ -1,0 +1,138 @@
+"""The scheduling cycle for a run of pods of one class: filter, sample, score, pick."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from random import Random
+
+import numpy as np
+
+from bayplan.cluster.nodes import Ints, Mask
+from bayplan.cluster.pods import PodClass
+from bayplan.cluster.state import Cluster
+from bayplan.scheduler.framework import Check, Limit, Scorer, all_ok
+from bayplan.scheduler.plugins import FILTERS, REPORT_EVERY_REASON, SCORERS, node_affinity
+from bayplan.scheduler.profile import Profile
+
+_STALE = -1
+
+
+class Cycle:
+    def __init__(self, cluster: Cluster, cls: PodClass, profile: Profile) -> None:
+        self.cluster, self.cls, self.profile = cluster, cls, profile
+        self.by_plugin = {name: list(FILTERS[name](cluster, cls, profile.args(name))) for name in profile.filters}
+        self.checks = [check for checks in self.by_plugin.values() for check in checks]
+        self.limits = [check for check in self.checks if isinstance(check, Limit)]
+        # The nodes that could take the pod if they were empty.
+        self.eligible = all_ok((c for c in self.checks if not isinstance(c, Limit)), cluster.nodes.present)
+        self.feasible = all_ok(self.limits, self.eligible)
+        self.reusable = not any(check.volatile for check in self.checks)
+        self._turns: Ints | None = None  # where the feasible nodes stand in the visiting order
+        self._sample_size = profile.sample_size(len(cluster.nodes.rows))
+        self._ranking: _Ranking | None = None
+
+    @cached_property
+    def scorers(self) -> dict[str, Scorer]:
+        made = ((n, SCORERS[n][0](self.cluster, self.cls, self.profile.args(n))) for n in self.profile.weights)
+        return {name: scorer for name, scorer in made if scorer is not None}
+
+    def sample(self, start: int) -> tuple[Ints, int]:
+        """The feasible nodes that get scored when the search begins at this turn, and where the next one begins."""
+        order, size = self.cluster.nodes.order, self._sample_size
+        if self._turns is None:
+            self._turns = self.feasible.take(order).nonzero()[0]
+        turns = self._turns
+        if len(turns) <= size:
+            return order.take(turns), start
+        first = int(turns.searchsorted(start))
+        end = first + size
+        if end < len(turns):
+            return order.take(turns[first:end]), int(turns[end])
+        end -= len(turns)
+        return order.take(np.concatenate((turns[first:], turns[:end]))), int(turns[end])
+
+    def pick(self, rows: Ints, rng: Random) -> int:
+        """The best of these nodes; chance decides a tie."""
+        if len(rows) == 1:
+            return int(rows[0])
+        if self._ranking is None:
+            self._ranking = _Ranking(self)
+        totals = self._ranking.totals(rows)
+        best = (totals == totals[totals.argmax()]).nonzero()[0]
+        return int(rows[best[int(rng.random() * len(best))]])
+
+    def placed(self, row: int) -> None:
+        """Follow a pod of this class that was just bound."""
+        changed = False
+        for limit in self.limits:
+            changed |= limit.placed(row)
+        if changed:
+            self.feasible = all_ok(self.limits, self.eligible)
+            self._turns = None
+        if self._ranking is not None:
+            self._ranking.placed(row)
+
+    def missed_preference(self, rows: Ints, chosen: int) -> str:
+        """Why the pod is not on a node that it prefers: `no-room`, `not-sampled` or `outscored`. Empty if it is."""
+        if self._preference is None:
+            return ""
+        weights, highest = self._preference
+        if weights[chosen] == highest:
+            return ""
+        better = weights > weights[chosen]
+        if better.take(rows).any():
+            return "outscored"
+        return "not-sampled" if (better & self.feasible).any() else "no-room"
+
+    def rejections(self) -> Iterator[tuple[Check, Mask]]:
+        """The nodes that upstream would count against each check: only the first plugin to refuse a node speaks."""
+        left = self.cluster.nodes.present
+        for name, checks in self.by_plugin.items():
+            reached = left
+            for check in checks:
+                yield check, (reached if name in REPORT_EVERY_REASON else left) & ~check.ok
+                left = left & check.ok
+
+    @cached_property
+    def _preference(self) -> tuple[Ints, int] | None:
+        preferred = self.cls.spec.affinity.node_affinity.preferred
+        if not preferred:
+            return None
+        weights = node_affinity.preference(self.cluster.nodes, preferred)
+        return weights, int(weights.max())
+
+
+class _Ranking:
+    """Total scores, less what is the same on every node."""
+
+    def __init__(self, cycle: Cycle) -> None:
+        weighted = [(s, cycle.profile.weights[name]) for name, s in cycle.scorers.items() if not s.uniform]
+        self._per_node = [(scorer, weight) for scorer, weight in weighted if scorer.per_node]
+        self._relative = [(scorer, weight) for scorer, weight in weighted if not scorer.per_node]
+        self._kept = np.full(len(cycle.cluster.nodes), _STALE, np.int64)
+        self._stale: list[int] | None = None  # None until the first full pass
+        self._asked = False
+
+    def totals(self, rows: Ints) -> Ints:
+        totals = self._kept.take(rows)
+        if totals[totals.argmin()] == _STALE:
+            self._refresh(rows)
+            totals = self._kept.take(rows)
+        for scorer, weight in self._relative:
+            totals += scorer.scores(rows) * weight
+        return totals
+
+    def placed(self, row: int) -> None:
+        self._kept[row] = _STALE
+        if self._stale is not None:
+            self._stale.append(row)
+        for scorer, _ in self._relative:
+            scorer.placed(row)
+
+    def _refresh(self, wanted: Ints) -> None:
+        """A lone pod needs only its sample. After that, the sample moves on, so stale rows can wait a whole lap."""
+        if not self._asked:
+            rows, self._asked = wanted, True
+        else:
+            rows = np.arange(len(self._kept)) if self._stale is None else np.array(self._stale)
+            self._stale = []
+        self._kept[rows] = sum(scorer.scores(rows) * weight for scorer, weight in self._per_node)

@@ -1,0 +1,49 @@
+"""NodeResourcesBalancedAllocation: favour nodes whose resources would be used in like proportions."""
+
+import numpy as np
+
+from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints
+from bayplan.cluster.pods import PodClass
+from bayplan.cluster.state import Cluster
+from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs
+from bayplan.scheduler.framework import MAX_SCORE, Scorer
+from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED
+
+
+class Balance(Scorer):
+    per_node = True
+
+    def __init__(self, cluster: Cluster, cls: PodClass, names: list[str]) -> None:
+        self._resources = [
+            (cluster.nodes.allocatable(name), cluster.requested(name), min(cls.requests.get(name, 0), LARGEST_AMOUNT))
+            for name in names
+            if name in ALWAYS_SCORED or name in cls.requests
+        ]
+
+    def scores(self, rows: Ints) -> Ints:
+        shares, offered = [], []
+        for allocatable, requested, amount in self._resources:
+            capacity = allocatable.take(rows)
+            shares.append(np.minimum(requested.take(rows) + amount, capacity) / np.maximum(capacity, 1))
+            offered.append(capacity > 0)
+        if len(shares) == 2:
+            deviation = np.abs(shares[0] - shares[1]) / 2 * (offered[0] & offered[1])
+        else:
+            deviation = _deviation(np.array(shares), np.array(offered))
+        scores: Ints = ((1 - deviation) * MAX_SCORE).astype(np.int64)
+        return scores
+
+
+def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
+    names = [resource.name for resource in args.resources or CPU_AND_MEMORY]
+    return Balance(cluster, cls, names) if any(name in cls.requests for name in names) else None
+
+
+def _deviation(shares: np.ndarray, offered: np.ndarray) -> np.ndarray:
+    """The standard deviation over the resources that each node has. Two take upstream's shortcut, for its rounding."""
+    count = offered.sum(axis=0)
+    mean = shares.sum(axis=0) / np.maximum(count, 1)
+    general = np.sqrt(((shares - mean) ** 2 * offered).sum(axis=0) / np.maximum(count, 1))
+    spread = shares.max(axis=0) - np.where(offered, shares, 1).min(axis=0)
+    deviation: np.ndarray = np.where(count == 2, spread / 2, general)
+    return deviation

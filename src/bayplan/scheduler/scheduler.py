@@ -1,0 +1,130 @@
+"""The scheduler's main loop: take pods from the queue, and bind, preempt for or park each."""
+
+from collections.abc import Callable
+from random import Random
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bayplan.cluster.nodes import Ints
+from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.state import Cluster
+from bayplan.scheduler.cycle import Cycle
+from bayplan.scheduler.plugins import volume_binding
+from bayplan.scheduler.preemption import Preemptor
+from bayplan.scheduler.profile import KUBELET, Profile, profiles
+from bayplan.scheduler.queue import Queue
+
+# Hears of each choice just before the binding: the pod, its cycle, the rows that were scored and the winner.
+Observer = Callable[[Pod, Cycle, Ints, int], None]
+
+
+class Preemption(NamedTuple):
+    pod: Pod
+    node: str
+    victims: list[Pod]
+
+
+def profile_for(cluster: Cluster, cls: PodClass) -> Profile | None:
+    """None for a pod of another scheduler."""
+    return KUBELET if cls.spec.node_name else profiles(cluster).get(cls.spec.scheduler_name)
+
+
+class Scheduler:
+    def __init__(self, cluster: Cluster, rng: Random, observer: Observer | None = None) -> None:
+        self.cluster, self.rng, self.observer = cluster, rng, observer
+        self.queue = Queue()
+        self.preemptions: list[Preemption] = []
+        self.preemptor = Preemptor(cluster, rng)
+        self._nominated: dict[int, Pod] = {}
+        self._start = rng.randrange(max(len(cluster.nodes.rows), 1))
+
+    def run(self, after_run: Callable[[int], None] = lambda pods: None) -> None:
+        """Try every pod in the queue once."""
+        self.preemptor.forget_budgets()
+        self._requeue_nominated()
+        for pods in self.queue.take():
+            profile = profile_for(self.cluster, pods[0].cls)
+            if profile is not None and not pods[0].cls.spec.scheduling_gates:
+                self._place_run(pods, profile)
+            after_run(len(pods))
+
+    def _place_run(self, pods: list[Pod], profile: Profile) -> None:
+        cluster = self.cluster
+        cycle = None
+        hopeless = False
+        for queued in pods:
+            pod = cluster.pods.unbound.get(queued.id)
+            if pod is None:
+                continue
+            nominated = pod.row
+            if nominated >= 0:
+                pod, cycle, hopeless = self._release(pod), None, False
+            cycle = cycle or Cycle(cluster, pod.cls, profile)
+            if not hopeless and self._bind(pod, cycle, nominated):
+                cycle = cycle if cycle.reusable else None
+            elif not hopeless and self._preempt(pod, cycle):
+                cycle = None
+            else:
+                self.queue.park(pod, cycle)
+                # Nothing changed, so the rest of the run would fail alike, unless each has its own node.
+                hopeless = not pod.target
+
+    def _bind(self, pod: Pod, cycle: Cycle, nominated: int) -> bool:
+        cluster = self.cluster
+        only = cluster.nodes.rows.get(pod.target, -1) if pod.target else nominated
+        if only >= 0 and cycle.feasible[only]:
+            row, missed = only, ""
+            if self.observer:
+                self.observer(pod, cycle, cluster.nodes.only([cluster.nodes[row].name]).nonzero()[0], row)
+        elif pod.target:
+            return False
+        else:
+            rows, self._start = cycle.sample(self._start)
+            if not len(rows):
+                return False
+            row = cycle.pick(rows, self.rng)
+            missed = cycle.missed_preference(rows, row)
+            if self.observer:
+                self.observer(pod, cycle, rows, row)
+        if pod.cls.claims:
+            volume_binding.reserve(cluster, pod.cls, row)
+        cluster.bind(pod, row, missed)
+        cycle.placed(row)
+        return True
+
+    def _preempt(self, pod: Pod, cycle: Cycle) -> bool:
+        cluster = self.cluster
+        best = self.preemptor.best(pod, cycle)
+        if not best:
+            return False
+        row, victims = best[self.rng.randrange(len(best))]()
+        for victim in victims:
+            if victim.node:
+                cluster.delete(victim)
+            else:  # it was only nominated
+                self.queue.add(self._release(victim))
+        evicted = [victim for victim in victims if victim.node and not victim.terminating]
+        self.preemptor.forget_budgets(evicted)
+        self.preemptions.append(Preemption(pod, cluster.nodes[row].name, evicted))
+        # Holding the room from now on stands in for upstream's second filter pass over nominated pods.
+        self._nominated[pod.id] = replace(pod, row=row)
+        cluster.swap(pod, self._nominated[pod.id])
+        return True
+
+    def _requeue_nominated(self) -> None:
+        for number in list(self._nominated):
+            pod = self.cluster.pods.unbound.get(number)
+            if pod is None or not self._victims_remain(pod):
+                del self._nominated[number]
+                if pod is not None:
+                    self.queue.add(pod)
+
+    def _victims_remain(self, pod: Pod) -> bool:
+        return any(p.terminating and p.cls.priority < pod.cls.priority for p in self.cluster.pods.on(pod.row))
+
+    def _release(self, pod: Pod) -> Pod:
+        self._nominated.pop(pod.id, None)
+        released = replace(pod, row=-1)
+        self.cluster.swap(pod, released)
+        return released

@@ -1,0 +1,1 @@
+"""Steps, the virtual clock, and the hooks that platforms use."""

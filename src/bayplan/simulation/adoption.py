@@ -1,0 +1,132 @@
+"""Workloads as a dump shows them: which revisions exist, and which pods already run the newest template."""
+
+import dataclasses
+
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.workloads import Revision, Workload
+from bayplan.controllers.injection import find_extras
+from bayplan.kube.defaults import pod_matches_template, template_digest
+from bayplan.kube.document import Document
+from bayplan.kube.kinds import make_ref
+from bayplan.kube.meta import Json
+from bayplan.kube.pod import PodTemplate
+from bayplan.kube.workloads import WorkloadObject
+from bayplan.simulation import inference
+from bayplan.simulation.observed import add_pods, is_finished, unix_time
+from bayplan.simulation.ownership import Families, Family
+
+_ANNOTATION = "deployment.kubernetes.io/"
+
+
+def adopt(cluster: Cluster, workloads: list[Document], pods: list[Document]) -> None:
+    families = Families(workloads, [pod for pod in pods if not is_finished(pod)])
+    for ref, family in sorted(families.by_ref.items()):
+        revisions = _revisions(family)
+        if family.document:
+            workload = _with_current_pods(from_document(family.document), family, revisions)
+        elif revisions:
+            workload = inference.infer(cluster, family, revisions)
+        else:
+            continue
+        added = {key: add_pods(cluster, workload, key, documents) for key, documents in family.pods.items()}
+        cluster.workloads[ref] = _with_extras(workload, added)
+        if not added and family.document and _claims_pods(family.document):
+            cluster.note(ref, "estimate: its pods are not in the input, so they were placed afresh")
+
+
+def from_document(document: Document) -> Workload:
+    obj = document.view(WorkloadObject)
+    finished = any(c.type in ("Complete", "Failed") and c.status == "True" for c in obj.status.conditions)
+    return Workload(
+        make_ref(document.kind, document.namespace, document.name),
+        document.kind,
+        document.namespace,
+        document.name,
+        obj.spec,
+        document,
+        template_digest(template_of(document)),
+        succeeded=obj.status.succeeded,
+        finished=finished and document.kind == "Job",
+    )
+
+
+def template_of(document: Document) -> Json:
+    template: Json = (document.data.get("spec") or {}).get("template") or {}
+    return template
+
+
+def _revisions(family: Family) -> list[Revision]:
+    """Oldest first. A ReplicaSet with no pods left is history, which placement can do without."""
+    dated = []
+    for key, document in family.replica_sets.items():
+        spec, annotations = document.view(WorkloadObject).spec, document.obj.metadata.annotations
+        if spec.replicas or key in family.pods:
+            sizes = [annotations.get(f"{_ANNOTATION}{name}-replicas", "") for name in ("desired", "max")]
+            sized_for = (
+                (int(sizes[0]), int(sizes[1])) if all(size.isdecimal() and int(size) for size in sizes) else None
+            )
+            digest = template_digest(template_of(document))
+            dated.append((_age(document), Revision(key, digest, spec.template, spec.replicas, sized_for)))
+    for key, pods in family.pods.items():
+        if key not in family.replica_sets:
+            count = sum(pod.obj.metadata.deletion_timestamp is None for pod in pods)
+            dated.append((min(map(_age, pods)), Revision(key, "", inference.template_from(pods[0], family), count)))
+    return [revision for _, revision in sorted(dated, key=lambda each: (each[0], each[1].hash))]
+
+
+def _with_current_pods(workload: Workload, family: Family, revisions: list[Revision]) -> Workload:
+    """Where no ReplicaSet says so, judge which pods were made from the present template."""
+    assert workload.document is not None
+    status = workload.document.view(WorkloadObject).status
+    if not any(revision.digest == workload.digest for revision in revisions):
+        unknown = [revision for revision in revisions if not revision.digest]
+        current = _current(workload, family, unknown)
+        revisions = [
+            dataclasses.replace(r, digest=workload.digest, template=workload.spec.template) if r is current else r
+            for r in revisions
+        ]
+    hashes = [revision.hash for revision in revisions]
+    settled = status.current_revision if status.current_revision in hashes else next(iter(hashes), "")
+    return dataclasses.replace(workload, revisions=tuple(revisions), settled_hash=settled)
+
+
+def _current(workload: Workload, family: Family, revisions: list[Revision]) -> Revision | None:
+    assert workload.document is not None
+    status = workload.document.view(WorkloadObject).status
+    if status.update_revision and any(revision.hash for revision in revisions):
+        return next((revision for revision in revisions if revision.hash == status.update_revision), None)
+    reported, updated = status.replicas or status.current_number_scheduled, status.updated_replicas
+    updated = updated or status.updated_number_scheduled
+    if len(revisions) == 1 and (workload.kind in ("ReplicaSet", "Job") or (reported and reported == updated)):
+        return revisions[0]
+    alike = [revision for revision in revisions if _same_images(revision.template, workload.spec.template)]
+    if len(alike) > 1 or reported:
+        template = template_of(workload.document)
+        exact = [r for r in alike if pod_matches_template(family.pods[r.hash][0].data, template)]
+        alike = exact if exact or (reported and not updated) else alike
+    return alike[-1] if alike else None
+
+
+def _same_images(live: PodTemplate, written: PodTemplate) -> bool:
+    images = {container.name: container.image for container in live.spec.containers}
+    return all(images.get(container.name) == container.image for container in written.spec.containers)
+
+
+def _with_extras(workload: Workload, pods: dict[str, list[Pod]]) -> Workload:
+    """Compare the newest live pod whose own template is known with that template."""
+    for revision in reversed(workload.revisions):
+        if revision.hash in pods and revision.digest and not inference.is_guess(revision.digest):
+            extras = find_extras(max(pods[revision.hash], key=lambda pod: pod.created).cls, revision.template)
+            return dataclasses.replace(workload, extras=extras) if extras else workload
+    return workload
+
+
+def _claims_pods(document: Document) -> bool:
+    status = document.view(WorkloadObject).status
+    return bool(status.replicas or status.current_number_scheduled)
+
+
+def _age(document: Document) -> float:
+    created = document.obj.metadata.creation_timestamp
+    return unix_time(created) if created else 0.0

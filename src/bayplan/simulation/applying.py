@@ -1,0 +1,91 @@
+"""`kubectl apply` for a set of manifests, with Helm's hooks run before and after."""
+
+from collections.abc import Sequence
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube import merge
+from bayplan.kube.document import Document
+from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.meta import Json
+from bayplan.simulation import editing, gaps
+from bayplan.simulation.hooks import ChangeJudge
+from bayplan.simulation.run import Run
+
+_HOOK = "helm.sh/hook"
+_HOOK_WEIGHT = "helm.sh/hook-weight"
+
+
+class Release:
+    """One set of manifests on its way into the cluster."""
+
+    def __init__(self, run: Run, documents: Sequence[Document], previous: Sequence[Document]) -> None:
+        self._run = run
+        self._hooks = [document for document in documents if _hook_events(document)]
+        self._objects = [document for document in documents if not _hook_events(document)]
+        self._previous = {(d.kind, d.ref): d for d in previous if not _hook_events(d)}
+        exists = bool(self._hooks) and any(_exists(run.cluster, document) for document in self._objects)
+        self._verb = "upgrade" if exists or previous else "install"
+
+    def apply(self) -> None:
+        run, documents = self._run, self._objects
+        kept = {(document.kind, document.ref) for document in documents}
+        for judge in run.hooks.all(ChangeJudge) if documents else ():
+            documents = judge.judge(run, documents)
+        for document in sorted(documents, key=lambda document: (document.kind, document.ref)):
+            self._apply_one(document)
+        for key in sorted(self._previous.keys() - kept):
+            editing.delete(run, key[1])
+
+    def run_hooks(self, moment: str) -> None:
+        """Each hook's pods must find a place, and then finish. One that does not stays, to be reported."""
+        run = self._run
+        due = [hook for hook in self._hooks if f"{moment}-{self._verb}" in _hook_events(hook)]
+        for hook in sorted(due, key=lambda hook: (_weight(hook), hook.kind in ("Job", "Pod"), hook.ref)):
+            if hook.kind in ("Job", "Pod"):
+                editing.delete(run, hook.ref)
+                run.settle()
+            editing.store(run, hook)
+            finish(run)
+            pods = run.cluster.pods.of(hook.ref)
+            if hook.kind in ("Job", "Pod") and any(pod.ready for pod in pods):
+                editing.delete(run, hook.ref)
+                run.settle()
+
+    def _apply_one(self, document: Document) -> None:
+        run, key = self._run, (document.kind, document.ref)
+        live = editing.live_document(run.cluster, *key)
+        merged = merge.apply(live, document, self._last_applied(key, live))
+        if live is not None and (refusal := merge.refusal(live, merged)):
+            run.log.refuse(merged, *refusal)
+            return
+        run.cluster.last_applied[key] = document.data
+        editing.store(run, merged)
+        gaps.note_object(run.cluster, run.hooks, merged, applied=True)
+
+    def _last_applied(self, key: tuple[str, str], live: Document | None) -> Json | None:
+        if key in self._previous:
+            return self._previous[key].data
+        return self._run.cluster.last_applied.get(key) or (merge.last_applied(live) if live else None)
+
+
+def finish(run: Run) -> None:
+    """Let the cluster take in what was stored, do what was put off until then, and settle."""
+    run.objects_changed()
+    while run.later:
+        run.later.pop(0)()
+    run.settle()
+
+
+def _hook_events(document: Document) -> list[str]:
+    return [event.strip() for event in document.obj.metadata.annotations.get(_HOOK, "").split(",") if event.strip()]
+
+
+def _weight(hook: Document) -> int:
+    try:
+        return int(hook.obj.metadata.annotations.get(_HOOK_WEIGHT, 0))
+    except ValueError:
+        return 0
+
+
+def _exists(cluster: Cluster, document: Document) -> bool:
+    return document.kind in WORKLOAD_KINDS and document.ref in cluster.workloads

@@ -1,0 +1,52 @@
+"""Cordon and drain, as `kubectl drain --force --ignore-daemonsets --delete-emptydir-data` does."""
+
+from collections.abc import Callable, Iterable
+
+from bayplan.cluster.budgets import BUDGET
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.controllers import node_lifecycle
+from bayplan.controllers.eviction import evict
+from bayplan.kube.node import Node
+from bayplan.kube.pod import MIRROR
+from bayplan.simulation.log import Blocked
+from bayplan.simulation.run import Run
+
+
+def update_nodes(cluster: Cluster, names: Iterable[str], change: Callable[[Node], Node]) -> None:
+    if nodes := [change(node) for name in names if (node := cluster.nodes.get(name))]:
+        cluster.put_nodes(nodes)
+
+
+def is_evictable(pod: Pod) -> bool:
+    return bool(pod.node) and not pod.cls.owner.startswith("daemonset/") and MIRROR not in pod.annotations
+
+
+def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evictable) -> bool:
+    """Empty these nodes at the same time, retrying for as long as that gets anywhere. Returns whether all did."""
+    cluster = run.cluster
+    update_nodes(
+        cluster,
+        [n for n in names if not cluster.nodes[cluster.nodes.rows[n]].spec.unschedulable],
+        node_lifecycle.cordoned,
+    )
+    if BUDGET in cluster.unlisted:
+        cluster.note("poddisruptionbudgets", "the input has none; if the cluster has some, they could block the drain")
+    pods = [pod for name in names for pod in cluster.pods.on(cluster.nodes.rows[name]) if evictable(pod)]
+    while True:
+        waiting = [pod for pod in _still_there(cluster, pods) if not pod.terminating]
+        denials = evict(cluster, waiting)
+        run.settle()
+        if not denials or len(denials) == len(waiting):
+            break
+    left = _still_there(cluster, pods)
+    for name in names:
+        run.log.drained[name] = all(pod.node != name for pod in left)
+        if not run.log.drained[name]:
+            stuck = [pod for pod in left if pod.node == name and pod.terminating]
+            run.log.blocked[name] = Blocked([denial for denial in denials if denial.pod.node == name], stuck)
+    return not left
+
+
+def _still_there(cluster: Cluster, pods: list[Pod]) -> list[Pod]:
+    return list(filter(None, map(cluster.pods.current, pods)))

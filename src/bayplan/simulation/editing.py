@@ -1,0 +1,193 @@
+"""Storing, changing and deleting single objects, with what follows from that."""
+
+import dataclasses
+
+import msgspec
+from msgspec.structs import replace
+
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.storage import CLAIM
+from bayplan.cluster.workloads import Revision, Workload
+from bayplan.controllers import node_lifecycle, volumes
+from bayplan.controllers.injection import find_extras
+from bayplan.kube.defaults import pod_matches_template
+from bayplan.kube.document import Document
+from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.merge import RESTARTED_AT
+from bayplan.kube.meta import Json
+from bayplan.kube.node import Node
+from bayplan.kube.pod import PodObject, PodTemplate
+from bayplan.kube.workloads import Strategy, WorkloadSpec
+from bayplan.simulation import node_groups
+from bayplan.simulation.adoption import from_document, template_of
+from bayplan.simulation.inference import is_guess
+from bayplan.simulation.run import Run
+
+
+def live_document(cluster: Cluster, kind: str, ref: str) -> Document | None:
+    """An object as the API server would show it now."""
+    if kind == "Node":
+        node = cluster.nodes.get(ref.removeprefix("node/"))
+        return node_document(cluster, node) if node else None
+    if kind == "Pod":
+        pods = cluster.pods.of(ref)
+        seen = next((pod.seen for pod in pods), None)
+        return (cluster.workloads[ref].document or seen) if pods else None
+    if kind in WORKLOAD_KINDS:
+        return cluster.workloads[ref].document if ref in cluster.workloads else None
+    return cluster.objects.get(kind, ref)
+
+
+def node_document(cluster: Cluster, node: Node) -> Document:
+    """Steps change the typed node only, so bring its fields up to date."""
+    stored = cluster.objects.get("Node", f"node/{node.name}")
+    if stored and stored.obj is node:
+        return stored
+    data: Json = stored.data if stored else {"apiVersion": "v1", "kind": "Node"}
+    status = (data.get("status") or {}) | {
+        "allocatable": {name: f"{milli}m" for name, milli in node.allocatable.items()},
+        "conditions": msgspec.to_builtins(list(node.status.conditions)),
+    }
+    metadata = (data.get("metadata") or {}) | {"name": node.name, "labels": node.labels}
+    spec = msgspec.json.decode(msgspec.json.encode(node.spec))
+    return Document.of(data | {"metadata": metadata, "spec": spec, "status": status}, stored.source if stored else None)
+
+
+def store(run: Run, document: Document) -> None:
+    """Create or update. The caller tells `run.objects_changed` once it has stored all that it has."""
+    cluster = run.cluster
+    if document.kind in WORKLOAD_KINDS:
+        _store_workload(run, document)
+    elif document.kind == "Pod":
+        _store_pod(run, document)
+    else:
+        old = cluster.objects.get(document.kind, document.ref)
+        cluster.objects.put(document)
+        if document.kind == "Node":
+            cluster.put_nodes([node_lifecycle.with_condition_taints(document.view(Node))])
+        elif document.kind == "NodeGroup":
+            run.later.append(lambda: node_groups.regroup(run, old, document))
+
+
+def scale(run: Run, ref: str, replicas: int) -> None:
+    workload = run.cluster.workloads[ref]
+    field = "parallelism" if workload.kind == "Job" else "replicas"
+    document = workload.document and _with_spec(workload.document, {field: replicas})
+    spec = replace(workload.spec, **{field: replicas})
+    absent = frozenset() if workload.kind == "StatefulSet" else workload.absent_from
+    _put(run, dataclasses.replace(workload, spec=spec, document=document, absent_from=absent))
+
+
+def restart(run: Run, ref: str) -> None:
+    workload, stamp = run.cluster.workloads[ref], f"planned-{run.cluster.now:.0f}"
+    if workload.document is None:
+        spec = replace(workload.spec, paused=False, strategy=Strategy(), update_strategy=Strategy())
+        _put(run, dataclasses.replace(workload, spec=spec, digest=stamp))
+        return
+    template = template_of(workload.document)
+    metadata = template.get("metadata") or {}
+    metadata = metadata | {"annotations": (metadata.get("annotations") or {}) | {RESTARTED_AT: stamp}}
+    _store_workload(run, _with_spec(workload.document, {"template": template | {"metadata": metadata}}))
+
+
+def delete(run: Run, ref: str) -> bool:
+    """Delete anything by its reference, with what it owns. Returns whether it was there."""
+    cluster = run.cluster
+    kind, _, name = ref.partition("/")
+    cluster.last_applied = {key: data for key, data in cluster.last_applied.items() if key[1] != ref}
+    if ref in cluster.workloads:
+        _delete_workload(run, cluster.workloads[ref])
+        return True
+    if kind == "pod":
+        pods = [pod for pod in cluster.pods if pod.ref == ref]
+        for pod in pods:
+            cluster.delete(pod)
+        return bool(pods)
+    found = kind == "node" and name in cluster.nodes.rows
+    if found:
+        cluster.remove_nodes([name])
+    elif kind == "namespace":
+        found = _empty_namespace(run, name)
+    if document := cluster.objects.find(ref):
+        _delete_object(run, document)
+    return found or document is not None
+
+
+def _delete_object(run: Run, document: Document) -> None:
+    cluster = run.cluster
+    if document.kind == "NodeGroup":
+        node_groups.resize(run, document.name, 0)
+    if document.kind == CLAIM:
+        cluster.storage.unbind(document.ref)
+    cluster.objects.remove(document)
+
+
+def _empty_namespace(run: Run, name: str) -> bool:
+    cluster = run.cluster
+    refs = [ref for ref, workload in cluster.workloads.items() if workload.namespace == name]
+    refs += [
+        d.ref for kind in cluster.objects.kinds() for d in cluster.objects.all(kind) if d.obj.metadata.namespace == name
+    ]
+    for ref in refs:
+        delete(run, ref)
+    return bool(refs)
+
+
+def _delete_workload(run: Run, workload: Workload) -> None:
+    cluster = run.cluster
+    for pod in list(cluster.pods.of(workload.ref)):
+        cluster.delete(pod)
+        if workload.spec.persistent_volume_claim_retention_policy.when_deleted == "Delete":
+            volumes.delete_claims(cluster, workload, pod.name)
+    del cluster.workloads[workload.ref]
+    cluster.not_created.pop(workload.ref, None)
+
+
+def _store_workload(run: Run, document: Document) -> None:
+    new, old = from_document(document), run.cluster.workloads.get(document.ref)
+    if old is not None:
+        new = dataclasses.replace(new, revisions=old.revisions, settled_hash=old.settled_hash, extras=old.extras)
+        if is_guess(old.digest):
+            new = _matched_with_pods(run.cluster, old, new, document)
+        if old.document is None and "replicas" not in document.data["spec"]:
+            new = dataclasses.replace(new, spec=replace(new.spec, replicas=old.spec.replicas))
+    _put(run, new)
+
+
+def _matched_with_pods(cluster: Cluster, old: Workload, new: Workload, document: Document) -> Workload:
+    """Only pods were known. If they could have come from this template, take it that they did."""
+    newest = old.revisions[-1]
+    pod = next((p for p in cluster.pods.of(old.ref) if p.seen and p.cls.revision == newest.hash), None)
+    if pod is None or pod.seen is None:
+        return new
+    new = dataclasses.replace(new, extras=find_extras(pod.cls, new.spec.template))
+    cluster.note(old.ref, "estimate: only its pods are in the input, so the manifest was compared with one of them")
+    if not pod_matches_template(pod.seen.data, template_of(document)):
+        return new
+    same = dataclasses.replace(newest, digest=new.digest, template=new.spec.template)
+    return dataclasses.replace(new, revisions=(*old.revisions[:-1], same))
+
+
+def _store_pod(run: Run, document: Document) -> None:
+    if run.cluster.pods.of(document.ref):  # nothing that bears on placement can be changed
+        return
+    pod = document.view(PodObject)
+    revision = Revision("", "", PodTemplate(pod.metadata, pod.spec))
+    spec = WorkloadSpec(revision.template)
+    workload = Workload(document.ref, "Pod", document.namespace, document.name, spec, document, "", (revision,))
+    _put(run, workload)
+    run.later.append(lambda: _create_pod(run, workload, revision))
+
+
+def _create_pod(run: Run, workload: Workload, revision: Revision) -> None:
+    run.manager.create(workload, run.manager.pod_class(workload, revision), workload.name)
+
+
+def _put(run: Run, workload: Workload) -> None:
+    run.cluster.workloads[workload.ref] = workload
+    run.log.touched[workload.ref] = None
+    run.touch([workload.ref])
+
+
+def _with_spec(document: Document, fields: Json) -> Document:
+    return Document.of(document.data | {"spec": document.data["spec"] | fields}, document.source)

@@ -1,0 +1,122 @@
+"""What bears on placement and is not modelled, so that a plan can say so."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bayplan.cluster.pods import PodClass
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
+from bayplan.cluster.workloads import Workload
+from bayplan.controllers.registry import CONTROLLERS
+from bayplan.kube.document import Document
+from bayplan.kube.meta import find_condition
+from bayplan.kube.pod import PodObject
+from bayplan.kube.policy import ResourceQuota
+from bayplan.kube.scheduler_config import SchedulerConfiguration
+from bayplan.kube.storage import CsiDriver
+from bayplan.kube.workloads import HorizontalPodAutoscaler
+from bayplan.scheduler.profile import CONFIGURATION, profiles
+from bayplan.scheduler.scheduler import profile_for
+from bayplan.simulation.hooks import Hooks, KindReader, PodPlacer
+from bayplan.simulation.log import Log
+
+MODELLED_VERSION = "1.34"
+# Fields that suggest that a custom resource makes pods, or changes their number or size.
+_POD_MAKING = {"replicas", "template", "podTemplate", "image", "containers", "instances", "resources", "nodeSelector"}
+_POD_MAKING |= {"scaleTargetRef", "targetRef", "chart", "source", "sources", "nodeSets"}
+_KINDS = {
+    "CronJob": "it will start Jobs later; they are not placed",
+    "ReplicationController": "ReplicationControllers are not simulated; their pods keep their places",
+    "MutatingAdmissionPolicy": "it may change new pods",
+}
+
+
+def note_cluster(cluster: Cluster, hooks: Hooks) -> None:
+    for kind in cluster.objects.kinds():
+        for document in cluster.objects.all(kind) if kind not in ("Node", "Event", "Service") else ():
+            note_object(cluster, hooks, document, applied=False)
+    for profile_name, profile in profiles(cluster).items():
+        for plugin in profile.unknown_plugins:
+            cluster.note(f"scheduler/{profile_name}", f"its plugin {plugin} is not modelled")
+    versions = {".".join(n.status.node_info.kubelet_version.lstrip("v").split(".")[:2]) for n in cluster.nodes.all()}
+    if others := sorted(versions - {"", MODELLED_VERSION}):
+        cluster.note("cluster", f"its nodes run Kubernetes {', '.join(others)}; the plan follows {MODELLED_VERSION}")
+    for name in sorted({pod.node for pod in cluster.pods if pod.node and pod.row < 0}):
+        cluster.note(f"node/{name}", "it is not in the input; its pods are taken to keep running")
+
+
+def note_object(cluster: Cluster, hooks: Hooks, document: Document, *, applied: bool) -> None:
+    reason = _gap(document, applied=applied)
+    if reason and not any(platform.understands(document) for platform in hooks.all(KindReader)):
+        cluster.note(document.ref, reason)
+
+
+def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
+    """The gaps that came to matter, since these workloads' pods were made, moved or left pending."""
+    refs = dict.fromkeys([*log.created, *log.deleted, *(pod.cls.owner for pod in cluster.pods.unbound.values())])
+    for workload in filter(None, map(cluster.workloads.get, refs)):
+        for reason in _workload_gaps(cluster, hooks, workload):
+            cluster.note(workload.ref, reason)
+    for document in cluster.objects.all("HorizontalPodAutoscaler"):
+        target = document.view(HorizontalPodAutoscaler).spec.scale_target_ref
+        if (ref := f"{target.kind.lower()}/{document.namespace}/{target.name}") in refs:
+            cluster.note(ref, f"HorizontalPodAutoscaler {document.name} may change its replicas with load")
+
+
+def note_disagreements(cluster: Cluster, log: Log) -> None:
+    """Pods that the real scheduler could not place, and that the simulation did with no change made."""
+    for ref in log.touched:
+        for pod in cluster.pods.of(ref):
+            status = pod.seen.view(PodObject).status if pod.seen and pod.node else None
+            seen = find_condition(status.conditions, "PodScheduled") if status else None
+            if seen and seen.reason == "Unschedulable":
+                cluster.note(pod.ref, f"it fits here, but the cluster said: {seen.message or 'Unschedulable'}")
+
+
+def _gap(document: Document, *, applied: bool) -> str | None:
+    kind = document.kind
+    if kind == "MutatingWebhookConfiguration":
+        rules = (rule for hook in _list(document.data.get("webhooks")) for rule in _list(hook.get("rules")))
+        mutates_pods = any({"pods", "*", "*/*"} & set(map(str, rule.get("resources") or ())) for rule in rules)
+        return "it may change new pods; only what live pods already show is carried over" if mutates_pods else None
+    if kind == CONFIGURATION and document.view(SchedulerConfiguration).extenders:
+        return "its extenders are not called"
+    if kind == "CSIDriver" and document.view(CsiDriver).spec.storage_capacity:
+        return "the storage capacity that it reports is not checked"
+    if kind == "ResourceQuota":
+        hard = document.view(ResourceQuota).spec.hard
+        others = [
+            name for name in hard if name.endswith(("requests.storage", "persistentvolumeclaims", ".apps", ".batch"))
+        ]
+        return f"its limits on {', '.join(others)} are not enforced" if others else None
+    spec = document.data.get("spec") if "." in kind else None
+    if isinstance(spec, dict) and _POD_MAKING & spec.keys():
+        return f"its operator may {'create or change' if applied else 'change'} pods; they are not in this plan"
+    return _KINDS.get(kind)
+
+
+def _workload_gaps(cluster: Cluster, hooks: Hooks, workload: Workload) -> Iterator[str]:
+    if workload.kind not in (*CONTROLLERS, "Pod"):
+        yield f"the controller of {workload.kind} is not simulated, so its pods are not replaced"
+    elif workload.document is None and workload.kind != "Pod":
+        yield "estimate: it is not in the input, so its template and size were taken from its pods"
+    pods = {pod.cls: pod for pod in cluster.pods.of(workload.ref) if pod.seen is None or pod.pending}
+    for cls, pod in pods.items():
+        foreign = pod.pending and profile_for(cluster, cls) is None
+        if foreign and not any(placer.explain(cluster, pod) for placer in hooks.all(PodPlacer)):
+            yield f"its pods are for the scheduler {cls.spec.scheduler_name}, so they are left pending"
+        yield from _class_gaps(cluster, cls)
+
+
+def _class_gaps(cluster: Cluster, cls: PodClass) -> Iterator[str]:
+    if cls.spec.resource_claims:
+        yield "its resourceClaims (dynamic resource allocation) are not checked"
+    if any(volume.in_tree_disk for volume in cls.spec.volumes):
+        yield "the disks that it names directly are not checked for zone, conflicts or attach limits"
+    for ref in claim_refs(cls):
+        if cluster.storage.volume(ref) is UNKNOWN_VOLUME:
+            yield "estimate: the input does not show its volumes; assumed reachable from any node"
+
+
+def _list(value: Any) -> list[dict[str, Any]]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,0 +1,69 @@
+"""From input documents to a cluster, exactly as given."""
+
+from collections.abc import Iterable
+
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
+from bayplan.controllers import node_lifecycle
+from bayplan.kube.document import Document
+from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.node import Node, NodeGroup
+from bayplan.kube.pod import PodObject
+from bayplan.simulation import node_groups
+from bayplan.simulation.adoption import adopt
+from bayplan.simulation.hooks import Expander, Hooks
+from bayplan.simulation.observed import latest_timestamp
+
+# Kinds that dumps often leave out, and whose absence would otherwise make pods fail.
+_OFTEN_LEFT_OUT = ("PriorityClass", "RuntimeClass", "StorageClass", "PersistentVolumeClaim", "PodDisruptionBudget")
+
+
+def load(documents: Iterable[Document], hooks: Hooks) -> Cluster:
+    cluster = Cluster()
+    given = list(documents)
+    for expander in hooks.all(Expander):
+        given = expander.expand(given, cluster.note)
+    # Of an object given twice the later wins. Otherwise the order of the input must not matter.
+    by_kind: dict[str, dict[str, Document]] = {}
+    for document in given:
+        by_kind.setdefault(document.kind, {})[document.ref] = document
+    kinds = {kind: [found[ref] for ref in sorted(found)] for kind, found in sorted(by_kind.items())}
+    for kind, found in kinds.items():
+        for document in found if kind not in ("Pod", *WORKLOAD_KINDS) else ():
+            cluster.objects.put(document)
+    pods, nodes = kinds.get("Pod", []), [document.view(Node) for document in kinds.get("Node", [])]
+    cluster.captured_at = latest_timestamp(nodes, pods)
+    cluster.unlisted = _unlisted(kinds)
+    cluster.put_nodes(map(node_lifecycle.with_condition_taints, nodes))
+    for group in kinds.get("NodeGroup", []):
+        cluster.put_nodes(node_groups.missing_nodes(cluster, hooks, group, group.view(NodeGroup).spec.count))
+    _learn_priorities(cluster, pods)
+    adopt(cluster, [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])], pods)
+    _assume_mounted_claims(cluster)
+    return cluster
+
+
+def _unlisted(kinds: dict[str, list[Document]]) -> frozenset[str]:
+    """A dump may be partial, and node groups say nothing of storage. Hand-written nodes are taken as the whole."""
+    if any(document.obj.metadata.uid for kind in ("Node", "Pod") for document in kinds.get(kind, [])):
+        return frozenset(kind for kind in _OFTEN_LEFT_OUT if kind not in kinds)
+    return frozenset(["StorageClass"] if "NodeGroup" in kinds and "StorageClass" not in kinds else [])
+
+
+def _learn_priorities(cluster: Cluster, pods: list[Document]) -> None:
+    """A live pod shows the value of its priority class."""
+    specs = {spec.priority_class_name: spec for spec in (pod.view(PodObject).spec for pod in pods)}
+    for name, spec in specs.items():
+        if name and spec.priority is not None and not cluster.objects.get("PriorityClass", f"priorityclass/{name}"):
+            data = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}}
+            cluster.objects.put(
+                Document.of(data | {"value": spec.priority, "preemptionPolicy": spec.preemption_policy})
+            )
+
+
+def _assume_mounted_claims(cluster: Cluster) -> None:
+    """A claim that a bound pod mounts must exist, whether or not the input shows it."""
+    for pod in cluster.pods:
+        for ref in claim_refs(pod.cls) if pod.node and pod.cls.claims else ():
+            if cluster.storage.claim(ref) is None:
+                cluster.storage.bind(ref, UNKNOWN_VOLUME)

@@ -1,0 +1,43 @@
+"""What happened during one step, beyond what the state after it shows."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bayplan.cluster.pods import Pod
+from bayplan.controllers.eviction import Denial
+from bayplan.kube.document import Document
+from bayplan.kube.meta import FieldPath
+from bayplan.scheduler.scheduler import Preemption
+
+
+class RefusedChange(NamedTuple):
+    document: Document
+    field: FieldPath
+    reason: str
+
+
+class Blocked(NamedTuple):
+    """Why a node did not empty: budgets said no, or its pods never finished terminating."""
+
+    denials: list[Denial]
+    stuck: list[Pod]
+
+
+@dataclass
+class Log:
+    """Counts and sets are by workload reference."""
+
+    created: Counter[str] = field(default_factory=Counter)
+    deleted: Counter[str] = field(default_factory=Counter)
+    lowest_ready: dict[str, int] = field(default_factory=dict)  # only for workloads that lost a ready pod
+    touched: dict[str, None] = field(default_factory=dict)  # their object or one of their pods changed
+    preemptions: list[Preemption] = field(default_factory=list)
+    drained: dict[str, bool] = field(default_factory=dict)
+    blocked: dict[str, Blocked] = field(default_factory=dict)  # by node
+    refused: list[RefusedChange] = field(default_factory=list)
+    looping: dict[str, str] = field(default_factory=dict)  # what kept repeating
+    records: list[Any] = field(default_factory=list)  # platforms' own, for their findings and results
+
+    def refuse(self, document: Document, field: FieldPath, reason: str) -> None:
+        self.refused.append(RefusedChange(document, field, reason))

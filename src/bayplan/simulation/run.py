@@ -1,0 +1,283 @@
+"""One step of a simulation: controllers react, the scheduler binds, time passes, until nothing is left to happen."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from random import Random
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster, PodChange
+from bayplan.controllers import node_lifecycle, volumes
+from bayplan.controllers.manager import Manager
+from bayplan.controllers.registry import CONTROLLERS
+from bayplan.scheduler.scheduler import Observer, Scheduler, profile_for
+from bayplan.simulation.clock import Agenda
+from bayplan.simulation.hooks import Hooks, PodListener, PodMutator, PodPlacer, Reconciler
+from bayplan.simulation.log import Log
+
+# Pods start much sooner than they stop, so a rollout's new pods meet the old ones still on their nodes.
+START_SECONDS = 1
+STOP_SECONDS = 30
+_MOST_RECONCILIATIONS = 1000
+_KIND_ORDER = {kind: rank for rank, kind in enumerate(CONTROLLERS)}
+
+
+class Run:
+    """Changes the cluster that it is given. Fork that first to keep the original."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        hooks: Hooks,
+        seed: int = 0,
+        *,
+        observer: Observer | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        self.cluster, self.hooks, self.seed = cluster, hooks, seed
+        self.rng = Random(f"{seed}/{cluster.now}")
+        self.scheduler = Scheduler(cluster, self.rng, observer)
+        self.log = Log(preemptions=self.scheduler.preemptions)
+        self.memos: dict[str, Any] = {}  # platforms' working notes
+        self.later: list[Callable[[], None]] = []  # platforms' work for when the change has been applied
+        self._progress, self._tried = progress, 0
+        self._agenda = Agenda()
+        self._dirty: dict[str, list[Pod]] = {}
+        self._ready: dict[str, int] = {}
+        self._evictions: Counter[str] = Counter()
+        self._known_nodes = cluster.nodes
+        self._reconciling = False
+        self._adopt_objects()
+
+    def start(self) -> None:
+        """Take up a freshly loaded cluster: every workload is looked at, and what was under way goes on."""
+        cluster = self.cluster
+        cluster.journal.clear()
+        for pod in cluster.pods:
+            if pod.terminating:
+                self._agenda.at(cluster.now + STOP_SECONDS).vanishing.append(pod)
+        self._watch_taints(np.flatnonzero(node_lifecycle.evicting(cluster)).tolist())
+        self.touch(cluster.workloads)
+        self.objects_changed()
+
+    def touch(self, refs: Iterable[str]) -> None:
+        """Have these workloads' controllers look again."""
+        for ref in refs:
+            self._dirty.setdefault(ref, [])
+
+    def objects_changed(self) -> None:
+        """Call after changing anything in `cluster.objects`. Changes to nodes and pods are noticed unasked."""
+        self._react()
+        self._adopt_objects()
+        volumes.bind_claims(self.cluster, self.rng)
+        self.touch(self.cluster.not_created)
+        self._retry_pending()
+
+    def settle(self) -> None:
+        """Run until nothing is left to happen. Inside a platform's `reconcile`, platforms are not asked again."""
+        self._run_out()
+        if self._reconciling:
+            return
+        self._reconciling = True
+        for _ in range(_MOST_RECONCILIATIONS):
+            acted = next((each for each in self._active.all(Reconciler) if each.reconcile(self)), None)
+            if acted is None:
+                break
+            self._run_out()
+        else:
+            self.log.looping["cluster"] = f"{type(acted).__name__} keeps changing it"
+        self._reconciling = False
+
+    def _adopt_objects(self) -> None:
+        self._active = self.hooks.present(self.cluster)
+        self._listeners, self._placers = self._active.all(PodListener), self._active.all(PodPlacer)
+        self.manager = Manager(self.cluster, self.rng, [each.mutate for each in self._active.all(PodMutator)])
+
+    def _retry_pending(self) -> None:
+        self.scheduler.queue.retry_all()
+        self._enqueue([pod for pod in self.cluster.pods.unbound.values() if pod.row < 0])
+
+    def _run_out(self) -> None:
+        if not self._tried:  # pods left pending by an earlier step
+            self._retry_pending()
+        while True:
+            self._react()
+            if self._dirty:
+                self._sync_workloads()
+                continue
+            self.scheduler.run(self._count_tried)
+            if self.cluster.journal:
+                continue
+            if not self._agenda:
+                return
+            self._advance()
+
+    def _count_tried(self, pods: int) -> None:
+        self._tried += pods
+        if self._progress:
+            self._progress(self._tried, self._tried + len(self.cluster.pods.unbound))
+
+    def _sync_workloads(self) -> None:
+        cluster = self.cluster
+        dirty, self._dirty = self._dirty, {}
+        workloads = [w for ref in sorted(dirty) if (w := cluster.workloads.get(ref)) and w.kind in CONTROLLERS]
+        if self.seed:  # which controller gets there first is a race; seed 0 takes them by name
+            self.rng.shuffle(workloads)
+        for workload in sorted(workloads, key=lambda workload: _KIND_ORDER[workload.kind]):
+            cluster.not_created.pop(workload.ref, None)
+            CONTROLLERS[workload.kind](self.manager, workload, dirty[workload.ref])
+
+    def _advance(self) -> None:
+        cluster = self.cluster
+        cluster.now, due = self._agenda.pop()
+        down = node_lifecycle.down(cluster).tolist()
+        for pod in self._still_there(due.starting):
+            if pod.running and not down[pod.row] and pod.ready_since is None:
+                cluster.swap(pod, replace(pod, ready_since=cluster.now))
+        for pod in self._still_there(due.available):
+            self._dirty.setdefault(pod.cls.owner, []).append(pod)
+        for pod in self._still_there(due.evicted):
+            self._evict_for_taint(pod)
+        for pod in self._still_there(due.vanishing):
+            if pod.row < 0 or not down[pod.row] or node_lifecycle.out_of_service(cluster.nodes[pod.row]):
+                cluster.swap(pod, None)
+
+    def _still_there(self, pods: list[Pod]) -> Iterable[Pod]:
+        return filter(None, map(self.cluster.pods.current, pods))
+
+    def _evict_for_taint(self, pod: Pod) -> None:
+        node, owner = self.cluster.nodes[pod.row], pod.cls.owner
+        if pod.terminating or owner in self.log.looping or node_lifecycle.patience(pod, node) is None:
+            return
+        self._evictions[owner] += 1
+        if self._evictions[owner] > 10 + 5 * len(self.cluster.pods.of(owner)):
+            self.log.looping[owner] = f"its pods tolerate a NoExecute taint of {node.name} only for a while, and return"
+        else:
+            self.cluster.delete(pod)
+
+    def _react(self) -> None:
+        """Tell everyone concerned of each change to nodes and pods, until that leads to no more."""
+        cluster = self.cluster
+        while cluster.journal or cluster.nodes is not self._known_nodes:
+            if cluster.nodes is not self._known_nodes:
+                self._nodes_changed()
+            changes, cluster.journal = cluster.journal, []
+            self._track_readiness(changes)
+            self._pods_changed(changes)
+
+    def _nodes_changed(self) -> None:
+        cluster, before = self.cluster, self._known_nodes
+        nodes = self._known_nodes = cluster.nodes
+        self.touch(ref for ref, workload in cluster.workloads.items() if workload.kind == "DaemonSet")
+        self.scheduler.queue.retry_all()
+        troubled = np.flatnonzero(node_lifecycle.evicting(cluster) & nodes.present).tolist()
+        self._watch_taints([row for row in troubled if row >= len(before) or before[row] is not nodes[row]])
+
+    def _watch_taints(self, rows: list[int]) -> None:
+        cluster = self.cluster
+        for row in rows:
+            for pod in list(cluster.pods.on(row)):
+                if pod.terminating:
+                    self._agenda.at(cluster.now + STOP_SECONDS).vanishing.append(pod)
+                elif pod.node:
+                    self._watch_taint(pod)
+                if pod.ready and cluster.nodes[row].readiness == "Unknown":
+                    cluster.swap(pod, replace(pod, ready_since=None))
+
+    def _watch_taint(self, pod: Pod) -> None:
+        patience = node_lifecycle.patience(pod, self.cluster.nodes[pod.row])
+        if patience is not None:
+            self._agenda.at(self.cluster.now + patience).evicted.append(pod)
+
+    def _pods_changed(self, changes: list[PodChange]) -> None:
+        created: list[Pod] = []
+        bound: list[Pod] = []
+        gone: list[Pod] = []
+        for old, new in changes:
+            if old is None:
+                assert new is not None
+                created.append(new)
+            elif new is None:
+                gone.append(old)
+            elif new.node != old.node:
+                bound.append(new)
+            else:
+                self._pod_updated(old, new)
+        self.log.created.update(pod.cls.owner for pod in created)
+        self.log.touched |= dict.fromkeys(pod.cls.owner for pod in created + bound)
+        self._enqueue(created)
+        self._pods_bound(bound)
+        self._pods_gone(gone)
+        for listener in self._listeners if bound or gone else ():
+            listener.pods_changed(self, list(self._still_there(bound)), gone)
+
+    def _enqueue(self, pods: list[Pod]) -> None:
+        for pod in pods:
+            self.scheduler.queue.add(pod)
+        if self._placers and (foreign := [pod for pod in pods if profile_for(self.cluster, pod.cls) is None]):
+            for placer in self._placers:
+                placer.place(self, [pod for pod in self._still_there(foreign) if pod.pending])
+
+    def _pods_bound(self, pods: list[Pod]) -> None:
+        if not pods:
+            return
+        self.scheduler.queue.pod_moved()
+        self._agenda.at(self.cluster.now + START_SECONDS).starting += pods
+        evicting = node_lifecycle.evicting(self.cluster)
+        for pod in pods if evicting.any() else ():
+            if evicting[pod.row]:
+                self._watch_taint(pod)
+
+    def _pods_gone(self, pods: list[Pod]) -> None:
+        cluster, queue = self.cluster, self.scheduler.queue
+        for pod in pods:
+            self._changed(pod)
+            self.log.deleted[pod.cls.owner] += not pod.terminating
+            self.manager.pod_gone(pod)
+            if pod.row >= 0:
+                queue.pod_left(pod.row)
+            if not pod.node:
+                queue.discard(pod)
+        if pods and cluster.not_created:  # quota may have come free
+            namespaces = {pod.cls.namespace for pod in pods}
+            self.touch(ref for ref in cluster.not_created if ref.split("/")[1] in namespaces)
+
+    def _pod_updated(self, old: Pod, new: Pod) -> None:
+        now = self.cluster.now
+        if new.terminating != old.terminating:
+            self._changed(new)
+            self.log.deleted[new.cls.owner] += 1
+            self.scheduler.queue.pod_moved()
+            self._agenda.at(now + STOP_SECONDS).vanishing.append(new)
+        elif new.ready_since != old.ready_since:
+            self._changed(new)
+            workload = self.cluster.workloads.get(new.cls.owner)
+            if workload and workload.spec.min_ready_seconds:
+                self._agenda.at(now + workload.spec.min_ready_seconds).available.append(new)
+        elif old.cannot_start and not new.cannot_start:
+            self._agenda.at(now + START_SECONDS).starting.append(new)
+        elif new.row < 0 <= old.row:  # it lost its nomination
+            self.scheduler.queue.pod_left(old.row)
+
+    def _changed(self, pod: Pod) -> None:
+        self._dirty.setdefault(pod.cls.owner, []).append(pod)
+        self.log.touched[pod.cls.owner] = None
+
+    def _track_readiness(self, changes: list[PodChange]) -> None:
+        """Count a workload's ready pods when it first loses one, and keep that count up from then on."""
+        losers: dict[str, None] = {}
+        for old, new in changes:
+            was, now = old is not None and old.ready, new is not None and new.ready
+            if was != now and old is not None:
+                owner = old.cls.owner
+                if owner in self._ready:
+                    self._ready[owner] += 1 if now else -1
+                if was:
+                    losers[owner] = None
+        for owner in losers:
+            if owner not in self._ready:
+                self._ready[owner] = sum(pod.ready for pod in self.cluster.pods.of(owner))
+            self.log.lowest_ready[owner] = min(self._ready[owner], self.log.lowest_ready.get(owner, self._ready[owner]))

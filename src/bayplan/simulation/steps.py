@@ -1,0 +1,121 @@
+"""Carrying out a change."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+from functools import partial
+
+from bayplan.controllers import node_lifecycle
+from bayplan.kube.change import Change
+from bayplan.kube.document import InputError
+from bayplan.kube.taints import EFFECTS, Taint, parse_taint
+from bayplan.simulation import editing, node_groups
+from bayplan.simulation.applying import Release, finish
+from bayplan.simulation.draining import drain, update_nodes
+from bayplan.simulation.run import Run
+
+# Steps are far enough apart that the pods of one are plainly older than those of the next.
+SECONDS_BETWEEN_STEPS = 600
+_SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "Job")
+_RESTARTABLE = ("Deployment", "StatefulSet", "DaemonSet")
+
+
+def carry_out(run: Run, change: Change) -> None:
+    """Objects and node marks change together. Once that has settled, groups are resized, replaced and drained."""
+    step = _Step(run, change)
+    run.cluster.now += SECONDS_BETWEEN_STEPS
+    release = Release(run, change.apply, change.previous)
+    release.run_hooks("pre")
+    release.apply()
+    step.edit_objects()
+    step.mark_nodes()
+    draining, replacing = step.nodes(change.drain), step.nodes(change.replace)
+    update_nodes(run.cluster, draining, node_lifecycle.cordoned)
+    if change.apply or change.previous or change.delete:
+        finish(run)
+    else:
+        run.settle()
+    release.run_hooks("post")
+    step.resize_groups()
+    if replacing:
+        node_groups.replace_nodes(run, replacing)
+    for name in draining:
+        if name in run.cluster.nodes.rows:
+            drain(run, [name])
+
+
+class _Step:
+    def __init__(self, run: Run, change: Change) -> None:
+        self.run, self.cluster, self.change = run, run.cluster, change
+
+    def edit_objects(self) -> None:
+        for ref in self.change.delete:
+            if not editing.delete(self.run, ref):
+                raise self._missing(ref, self.cluster.workloads)
+        for ref, replicas in self.change.scale.items():
+            editing.scale(self.run, self._workload(ref, "scale", _SCALABLE), replicas)
+        for ref in self.change.restart:
+            editing.restart(self.run, self._workload(ref, "restart", _RESTARTABLE))
+
+    def mark_nodes(self) -> None:
+        cluster, change = self.cluster, self.change
+        update_nodes(cluster, self.nodes(change.uncordon), node_lifecycle.uncordoned)
+        update_nodes(cluster, self.nodes(change.cordon), node_lifecycle.cordoned)
+        update_nodes(cluster, self.nodes(change.fail), node_lifecycle.failed)
+        for nodes, text in change.taint:
+            edit = node_lifecycle.without_taint if text.endswith("-") else node_lifecycle.with_taint
+            for taint in self._taints(text):
+                update_nodes(cluster, self.nodes([nodes]), partial(edit, taint=taint))
+
+    def _taints(self, text: str) -> list[Taint]:
+        """`key-` stands for that key with any effect."""
+        if text.endswith("-") and ":" not in text:
+            return [Taint(text.removesuffix("-"), effect) for effect in EFFECTS]
+        try:
+            return [parse_taint(text.removesuffix("-"))]
+        except ValueError as error:
+            raise self._error(str(error)) from None
+
+    def resize_groups(self) -> None:
+        cluster, hooks = self.cluster, self.run.hooks
+        for group, size in self.change.resize.items():
+            if not (node_groups.group_document(cluster, group) or node_groups.members(cluster, hooks, group)):
+                known = {*map(hooks.pool_of, cluster.nodes.all()), *(d.name for d in cluster.objects.all("NodeGroup"))}
+                raise self._error(
+                    f"no node group is named {group}; there are: {', '.join(sorted(known - {''})) or 'none'}"
+                )
+            node_groups.resize(self.run, group, size)
+
+    def nodes(self, selections: Sequence[str]) -> list[str]:
+        names: dict[str, None] = {}
+        for text in selections:
+            try:
+                found = self.cluster.nodes.select(text) if text.strip() else []
+            except ValueError as error:
+                raise self._error(str(error)) from None
+            if not found:
+                raise self._error(
+                    f"no node has the name or the labels {text!r}{did_you_mean(text, self.cluster.nodes.rows)}"
+                )
+            names |= dict.fromkeys(found)
+        return list(names)
+
+    def _workload(self, ref: str, verb: str, kinds: tuple[str, ...]) -> str:
+        workload = self.cluster.workloads.get(ref)
+        if workload is None:
+            raise self._missing(ref, self.cluster.workloads)
+        if workload.kind not in kinds:
+            raise self._error(f"cannot {verb} {ref}: that works for a {', '.join(kinds[:-1])} or {kinds[-1]}")
+        return ref
+
+    def _missing(self, ref: str, known: Iterable[str]) -> InputError:
+        return self._error(f"{ref} is not in the cluster{did_you_mean(ref, known)}")
+
+    def _error(self, cause: str) -> InputError:
+        source = self.change.source
+        return InputError(cause, source.path, source.line(self.change.source_field)) if source else InputError(cause)
+
+
+def did_you_mean(text: str, known: Iterable[str]) -> str:
+    name = text.rpartition("/")[2]
+    close = [each for each in known if each.rpartition("/")[2] == name] or get_close_matches(text, list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""
