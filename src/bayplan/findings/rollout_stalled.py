@@ -6,7 +6,7 @@ from bayplan.controllers import deployment
 from bayplan.controllers.registry import CONTROLLERS
 from bayplan.findings.context import Context, Stuck, locate, on_down_node
 from bayplan.findings.rule import Problem, Rule
-from bayplan.results.plan import WorkloadState
+from bayplan.results.plan import Severity, WorkloadState
 from bayplan.results.words import agree, count, listed
 
 EXPLANATION = """\
@@ -17,7 +17,8 @@ plain lack of room), and the strategy removes no old pod until a new one is read
 A StatefulSet also stalls behind a pod that is not ready, even once its template is fixed, and behind a pod that \
 cannot finish terminating because its node is down.
 
-A rollout that was told to stop (`paused`, `OnDelete`, a `partition`) is a note.
+A rollout that was told to stop (`paused`, `OnDelete`, a `partition`) is a note. One that the input shows \
+waiting for a pod to be ready is a warning, since the pod may yet start.
 """
 
 
@@ -40,9 +41,11 @@ def _held(context: Context, workload: Workload, state: WorkloadState) -> Problem
     if stuck is None:
         unready = listed(pod.name for pod in context.pods(workload) if not pod.ready)
         source = locate(workload.document)
-        return Problem(
-            "error", workload.ref, f"{headline}: it waits for {unready} to be ready", state.outdated, source=source
-        )
+        # A dump may have caught a rollout on its way. Only one that this step began is sure to wait.
+        was = context.before.workloads.get(workload.ref) if context.before else None
+        severity: Severity = "error" if was and was.digest != workload.digest else "warning"
+        message = f"{headline}: it waits for {unready} to be ready"
+        return Problem(severity, workload.ref, message, state.outdated, source=source)
     newest, pod = workload.newest, stuck.pods[-1]
     if workload.kind == "StatefulSet" and newest and pod.cls.revision != newest.hash:
         message = (

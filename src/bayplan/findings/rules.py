@@ -5,11 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from bayplan.findings import (
+    autoscalers,
     change_refused,
     daemonset_cannot_run,
     does_not_settle,
     downtime,
     drain_blocked,
+    eks,
+    machines,
     next_rollout_stalls,
     plan_incomplete,
     pod_lost,
@@ -17,6 +20,7 @@ from bayplan.findings import (
     pod_preempted,
     pods_unready,
     preference_not_met,
+    replicas,
     replicas_exceed_eligible_nodes,
     rollout_stalled,
     scale_in_leaves_preferred_nodes,
@@ -43,6 +47,10 @@ RULES: tuple[Rule, ...] = (
     rollout_stalled.RULE,
     scale_in_leaves_preferred_nodes.RULE,
     unschedulable.RULE,
+    *autoscalers.RULES,
+    *eks.RULES,
+    *machines.RULES,
+    *replicas.RULES,
 )
 
 

@@ -15,6 +15,7 @@ from bayplan.platforms import READERS
 
 # A file, a folder, `-` for standard input, or one object.
 Item = str | os.PathLike[str] | Mapping[str, Any]
+_AUTOSCALER = {"apiVersion": "bayplan/v1", "kind": "ClusterAutoscaler", "metadata": {"name": "default"}}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,7 @@ class Inputs:
     replace: Sequence[str] = ()
     resize: Mapping[str, int] = field(default_factory=dict)
     taint: Sequence[tuple[str, str]] = ()
+    autoscale: bool = False  # plan as if cluster-autoscaler ran with its defaults
     namespace: str | None = None
     scenario: str | os.PathLike[str] | None = None
 
@@ -63,7 +65,8 @@ def read_inputs(given: Inputs, listener: Listener) -> Question:
         return Question(scenario.cluster, [step.change for step in scenario.steps])
     if not given.cluster:
         raise InputError("no cluster was given: pass a dump or a NodeGroup with -c, or a scenario with -s")
-    cluster = _read(given.cluster, given.namespace, listener.warn, manifest=False)
+    items = [*given.cluster, *[_AUTOSCALER] * given.autoscale]
+    cluster = _read(items, given.namespace, listener.warn, manifest=False)
     change = _change(given, listener)
     return Question(cluster, [change] if change != Change() or given.apply else [])
 

@@ -1,0 +1,5 @@
+"""Findings about EKS."""
+
+from bayplan.findings.rule import Rule
+
+RULES: tuple[Rule, ...] = ()

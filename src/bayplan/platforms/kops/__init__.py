@@ -1,0 +1,5 @@
+"""kOps clusters and instance groups."""
+
+from bayplan.simulation.hooks import Platform
+
+PLATFORMS: tuple[Platform, ...] = ()
