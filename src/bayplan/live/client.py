@@ -1,0 +1,251 @@
+"""Requests, paged lists and watches. Objects stay as raw JSON, for the caller to decode into what it needs."""
+
+from __future__ import annotations
+
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from urllib.parse import quote, urlencode
+
+import msgspec
+
+from bayplan.kube.kinds import KINDS
+from bayplan.kube.meta import Model
+from bayplan.live.errors import ApiError, CredentialError
+from bayplan.live.kubeconfig import find_target
+from bayplan.live.transport import Session, Transport
+
+if TYPE_CHECKING:
+    from urllib3 import BaseHTTPResponse
+
+T = TypeVar("T")
+Query = Mapping[str, str]
+
+PAGE_SIZE = 500
+_CONNECT_SECONDS = 10.0
+_LONGEST_PAUSE = 30.0
+
+
+class Resource(NamedTuple):
+    api_version: str
+    plural: str
+
+    @classmethod
+    def of(cls, kind: str) -> Resource:
+        return cls(KINDS[kind].api_version, KINDS[kind].plural)
+
+    def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
+        """With no namespace: all of them, or a kind that has none."""
+        parts = (*(("namespaces", namespace) if namespace else ()), self.plural, name, subresource)
+        root = "/apis" if "/" in self.api_version else "/api"
+        return "/".join([root, self.api_version, *(quote(part, safe=":") for part in parts if part)])
+
+
+@dataclass
+class Listing(Generic[T]):
+    items: list[T]
+    resource_version: str
+
+
+class Change(Model, frozen=True):
+    type: str  # ADDED, MODIFIED, DELETED or BOOKMARK
+    object: msgspec.Raw
+
+
+class _ListMeta(Model, frozen=True):
+    resource_version: str = ""
+    continue_token: str = msgspec.field(default="", name="continue")
+
+
+class _Page(Model, frozen=True):
+    metadata: _ListMeta
+    items: list[msgspec.Raw] | None = None
+
+
+class _Status(Model, frozen=True):
+    code: int = 0
+    message: str = ""
+
+
+class Client:
+    """Threads may share one. Failures are ApiError or CredentialError.
+
+    Reads are tried `attempts` times on a 429, a 5xx or a broken connection. Writes are repeated only on a 429, the one
+    answer that shows that nothing was done.
+    """
+
+    def __init__(
+        self,
+        transport: Transport,
+        *,
+        timeout: float = 60,
+        attempts: int = 5,
+        sleep: Callable[[float], object] = time.sleep,
+    ) -> None:
+        self.transport = transport
+        self._timeout, self._attempts, self._sleep = timeout, attempts, sleep
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        query: Query | None = None,
+        body: Any = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> bytes:
+        """A PATCH is a JSON merge patch."""
+        attempt = 0
+        while True:
+            try:
+                with self._exchange(method, path, query, body, headers, self._timeout) as response:
+                    return response.read()
+            except ApiError as error:
+                attempt += 1
+                passing = error.status == 429 or (method == "GET" and (error.status == 0 or error.status >= 500))
+                if not passing or attempt >= self._attempts:
+                    raise
+                self._sleep(pause(attempt, error.retry_after))
+
+    def get(self, path: str, type_: type[T], query: Query | None = None) -> T:
+        return self._decoded(self.request("GET", path, query), type_, path)
+
+    def list(
+        self,
+        path: str,
+        convert: Callable[[msgspec.Raw], T],
+        query: Query | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Listing[T]:
+        """Every item as of one moment. Each is converted as its page arrives, so that pages need not be kept.
+
+        The server forgets that moment after some minutes. The list then starts again, and the third time in one piece.
+        """
+        for _ in range(2):
+            try:
+                return self._pages(path, convert, {**(query or {}), "limit": str(PAGE_SIZE)}, headers)
+            except ApiError as error:
+                if error.status != 410:
+                    raise
+        return self._pages(path, convert, query or {}, headers)
+
+    def watch(
+        self,
+        path: str,
+        since: str,
+        query: Query | None = None,
+        headers: Mapping[str, str] | None = None,
+        seconds: int = 300,
+    ) -> Iterator[Change]:
+        """Changes after a resource version, until the server ends the watch. Status 410 means: list again."""
+        asked = {"watch": "1", "resourceVersion": since, "allowWatchBookmarks": "1", "timeoutSeconds": str(seconds)}
+        with self._exchange(
+            "GET", path, {**(query or {}), **asked}, None, headers, seconds + self._timeout
+        ) as response:
+            rest = b""
+            while chunk := response.read1(1 << 16):
+                *lines, rest = (rest + chunk).split(b"\n")
+                for line in filter(None, lines):
+                    change = self._decoded(line, Change, path)
+                    if change.type == "ERROR":
+                        status = self._decoded(change.object, _Status, path)
+                        raise ApiError(status.code, f"watching {path}: {status.message}")
+                    yield change
+
+    def close(self) -> None:
+        self.transport.close()
+
+    def _pages(
+        self, path: str, convert: Callable[[msgspec.Raw], T], query: Query, headers: Mapping[str, str] | None
+    ) -> Listing[T]:
+        listing: Listing[T] = Listing([], "")
+        while True:
+            page = self._decoded(self.request("GET", path, query, headers=headers), _Page, path)
+            listing.items += map(convert, page.items or ())
+            listing.resource_version = page.metadata.resource_version
+            if not page.metadata.continue_token:
+                return listing
+            query = {**query, "continue": page.metadata.continue_token}
+
+    @contextmanager
+    def _exchange(
+        self, method: str, path: str, query: Query | None, body: Any, more: Mapping[str, str] | None, timeout: float
+    ) -> Iterator[BaseHTTPResponse]:
+        import urllib3
+
+        url = self.transport.url + path + (f"?{urlencode(query)}" if query else "")
+        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
+        headers = {"Accept": "application/json", "Content-Type": media, "User-Agent": "bayplan", **(more or {})}
+        if not (query and "watch" in query):
+            headers["Accept-Encoding"] = "gzip"
+
+        def send(session: Session) -> BaseHTTPResponse:
+            return session.pool.urlopen(
+                method,
+                url,
+                body=None if body is None else msgspec.json.encode(body),
+                headers=urllib3.HTTPHeaderDict([*session.headers, *headers.items()]),
+                timeout=urllib3.Timeout(connect=min(_CONNECT_SECONDS, timeout), read=timeout),
+                preload_content=False,
+                retries=False,
+                redirect=False,
+            )
+
+        response = None
+        try:
+            response = send(session := self.transport.session())
+            if response.status == 401 and self.transport.renew(session):
+                response.drain_conn()
+                response = send(self.transport.session())
+            if response.status >= 300:
+                raise self._refusal(response, f"{method} {path}")
+            yield response
+        except urllib3.exceptions.HTTPError as error:
+            if isinstance(error, urllib3.exceptions.SSLError) and "CERTIFICATE" in str(error):
+                raise CredentialError(f"no trusted connection to {self.transport.url}: {error}") from None
+            raise ApiError(0, f"no answer from {self.transport.url}: {_first_cause(error)}") from None
+        finally:
+            if response is not None:
+                response.close()  # drops the connection only if the body was left unread
+                response.release_conn()
+
+    def _refusal(self, response: BaseHTTPResponse, asked: str) -> ApiError | CredentialError:
+        data = response.read()
+        if response.status == 401:
+            context = self.transport.target.context
+            whose = f"context {context}" if context else "the pod's service account"
+            return CredentialError(
+                f"{self.transport.url} does not accept the credentials of {whose}; have they expired?"
+            )
+        try:
+            message = msgspec.json.decode(data, type=_Status).message
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            message = data.decode(errors="replace").strip()[:200]
+        wait = response.headers.get("Retry-After", "")
+        cause = f"{asked}: {response.status} {message or response.reason}"
+        return ApiError(response.status, cause, int(wait) if wait.isdecimal() else 0)
+
+    def _decoded(self, data: bytes | msgspec.Raw, type_: type[T], path: str) -> T:
+        try:
+            return msgspec.json.decode(data, type=type_)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise ApiError(0, f"{self.transport.url}{path} did not answer as Kubernetes does: {error}") from None
+
+
+def connect(kubeconfig: str | None = None, context: str | None = None) -> Client:
+    """Reads the kubeconfig. Nothing is run or contacted before the first request."""
+    return Client(Transport(find_target(kubeconfig, context)))
+
+
+def pause(failures: int, at_least: float = 0) -> float:
+    """Seconds to wait after so many failures in a row. Jitter keeps clients from returning all at once."""
+    return min(max(0.25 * 2.0 ** min(failures - 1, 20), at_least), _LONGEST_PAUSE) * random.uniform(1, 1.25)
+
+
+def _first_cause(error: BaseException) -> str:
+    """urllib3 wraps the plain reason in several layers of its own."""
+    while error.__cause__:
+        error = error.__cause__
+    return getattr(error, "strerror", None) or str(error)

@@ -1,0 +1,15 @@
+"""What can go wrong between bayplan and an API server. Commands show these as they show bad input."""
+
+from bayplan.kube.document import InputError
+
+
+class CredentialError(InputError):
+    """Credentials could not be had, or the server does not accept them."""
+
+
+class ApiError(InputError):
+    """The server's refusal, with its HTTP status. Status 0 means that no usable answer came."""
+
+    def __init__(self, status: int, cause: str, retry_after: float = 0) -> None:
+        super().__init__(cause)
+        self.status, self.retry_after = status, retry_after
