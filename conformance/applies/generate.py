@@ -33,7 +33,7 @@ _POD_FIELDS: dict[str, tuple[object, ...]] = {
     "enableServiceLinks": (True, False),
     "hostPID": (False,),
     "dnsPolicy": ("ClusterFirst", "Default"),
-    "terminationGracePeriodSeconds": (0, 30, 60),
+    "terminationGracePeriodSeconds": (10, 30, 60),
     "securityContext": ({}, {"fsGroup": 2000, "runAsNonRoot": False}, None),
     "nodeSelector": ({}, {"pool": "blue"}),
     "imagePullSecrets": ([], [{"name": "registry"}]),

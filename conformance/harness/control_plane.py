@@ -33,6 +33,7 @@ CONTROLLERS = (
 )
 ADMIN = "admin"
 GUEST = "guest"  # may do nothing until a test binds a role to this user
+SCHEDULER = "kube-scheduler"
 _QPS = 5000
 
 
@@ -107,8 +108,10 @@ class ControlPlane:
             "--leader-elect=false",
         )
 
-    def start_scheduler(self, configuration: Json | None = None, user: str = ADMIN, flags: Sequence[str] = ()) -> None:
-        """Starts or restarts it. `configuration` holds fields of a KubeSchedulerConfiguration."""
+    def start_scheduler(
+        self, configuration: Json | None = None, user: str = ADMIN, flags: Sequence[str] = (), name: str = SCHEDULER
+    ) -> None:
+        """Starts or restarts the one called `name`. `configuration` holds fields of a KubeSchedulerConfiguration."""
         kubeconfig = self.write_kubeconfig(user, self.tokens[user])
         settings = (configuration or {}) | {
             "apiVersion": "kubescheduler.config.k8s.io/v1",
@@ -116,9 +119,9 @@ class ControlPlane:
             "clientConnection": {"kubeconfig": str(kubeconfig), "qps": _QPS, "burst": _QPS},
             "leaderElection": {"leaderElect": False},
         }
-        file = self.folder / "scheduler.json"
+        file = self.folder / f"{name}.json"
         file.write_text(json.dumps(settings))
-        self._start("kube-scheduler", f"--config={file}", "--secure-port=0", *flags)
+        self._start(SCHEDULER, f"--config={file}", "--secure-port=0", *flags, name=name)
 
     def write_kubeconfig(self, name: str, token: str) -> Path:
         server = {"server": f"https://{HOST}:{self.port}", "certificate-authority": str(self.authority)}
@@ -150,7 +153,7 @@ class ControlPlane:
 
     def check(self) -> bool:
         """True, unless a process has died: then its last words are raised."""
-        for program, process in self._processes.items():
+        for program, process in list(self._processes.items()):
             if process.poll() is not None:
                 raise HarnessError(f"{program} exited:\n{self.log(program).read_text(errors='replace')[-2000:]}")
         return True
@@ -165,11 +168,12 @@ class ControlPlane:
         for program in reversed(list(self._processes)):
             self.stop(program)
 
-    def _start(self, program: str, *flags: str) -> None:
-        self.stop(program)
-        with self.log(program).open("wb") as log:
+    def _start(self, program: str, *flags: str, name: str = "") -> None:
+        name = name or program
+        self.stop(name)
+        with self.log(name).open("wb") as log:
             command = [str(self.binaries / program), *flags]
-            self._processes[program] = subprocess.Popen(command, stdout=log, stderr=log, env=self._environment())
+            self._processes[name] = subprocess.Popen(command, stdout=log, stderr=log, env=self._environment())
 
     def _environment(self) -> dict[str, str]:
         # Nothing is inherited, so no proxy, kubeconfig or credentials of the user's can leak in.

@@ -2,6 +2,7 @@
 
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
 from conformance.harness import ApiError, ControlPlane, Json, nodes, wait_for
@@ -13,8 +14,9 @@ _KINDS = {kind.lower(): kind for kind in WORKLOAD_KINDS}
 
 
 class Cell:
-    def __init__(self, plane: ControlPlane, name: str) -> None:
+    def __init__(self, plane: ControlPlane, name: str, scheduler: str) -> None:
         self._plane = plane
+        self._scheduler = scheduler
         self._api = plane.api
         self._name = name
         self._nodes: list[Json] = []
@@ -58,7 +60,9 @@ class Cell:
             return obj
         metadata["namespace"] = self._name
         if obj["kind"] in WORKLOAD_KINDS:
-            obj["spec"]["template"]["spec"].setdefault("nodeSelector", {})["cell"] = self._name
+            pod = obj["spec"]["template"]["spec"]
+            pod.setdefault("nodeSelector", {})["cell"] = self._name
+            pod["schedulerName"] = self._scheduler
         return obj
 
     def _node(self, name: str) -> str:
@@ -115,14 +119,19 @@ class Cell:
             for pod in self._plane.kubelet.pods(self._name)
             if pod["spec"].get("nodeName") == node and pod["metadata"]["ownerReferences"][0]["kind"] != "DaemonSet"
         ]
-        random.shuffle(left)  # kubectl evicts them all at once, so any may come first
-        left = [pod for pod in left if not self._evict(pod)]
+        left = self._evict_all(left)
         while True:
             self._settle()
-            refused = [pod for pod in left if not self._evict(pod)]
+            refused = self._evict_all(left)
             if len(refused) == len(left):
                 return not left
             left = refused
+
+    def _evict_all(self, pods: list[Json]) -> list[Json]:
+        """All at once, as kubectl does, so any may come first. Returns those that a budget kept."""
+        pods = random.sample(pods, len(pods))
+        with ThreadPoolExecutor(len(pods) + 1) as pool:
+            return [pod for pod, gone in zip(pods, pool.map(self._evict, pods), strict=True) if not gone]
 
     def _evict(self, pod: Json) -> bool:
         name, uid = pod["metadata"]["name"], pod["metadata"]["uid"]
