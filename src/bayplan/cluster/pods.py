@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from bayplan.cluster.nodes import LARGEST_AMOUNT
 from bayplan.kube import resources
 from bayplan.kube.affinity import PodAffinityTerm
 from bayplan.kube.document import Document
@@ -58,7 +59,7 @@ class PodClass:
     # What was guessed from live pods and is not in the template, in words.
     estimate: str = ""
 
-    @property
+    @cached_property
     def priority(self) -> int:
         return self.spec.priority or 0
 
@@ -67,10 +68,15 @@ class PodClass:
         return resources.pod_requests(self.spec)
 
     @cached_property
+    def scored_requests(self) -> resources.Amounts:
+        return resources.scored_requests(self.spec)
+
+    @cached_property
     def usage(self) -> resources.Amounts:
         """What one such pod adds to each of its node's columns."""
-        scored = resources.scored_usage(self.spec)
-        return self.requests | {"pods": 1} | {SCORED[name]: scored[name] for name in SCORED if name in scored}
+        scored = resources.scored_usage(self.spec) if self.spec.resources.requests else self.scored_requests
+        usage = self.requests | {"pods": 1} | {SCORED[name]: scored[name] for name in SCORED if name in scored}
+        return {name: min(amount, LARGEST_AMOUNT) for name, amount in usage.items()}
 
     @cached_property
     def host_ports(self) -> tuple[HostPort, ...]:
@@ -140,6 +146,7 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
     deletion_cost: int = 0
     restarts: int = 0
     seen: Document | None = None  # the pod in the input, if it was there
+    annotated: Labels | None = None  # all its annotations, once the simulation has changed them
 
     @property
     def ref(self) -> str:
@@ -147,6 +154,8 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     @property
     def annotations(self) -> Labels:
+        if self.annotated is not None:
+            return self.annotated
         return self.seen.obj.metadata.annotations if self.seen else self.cls.annotations
 
     @property

@@ -4,17 +4,18 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 from msgspec.structs import replace
 
 from bayplan.cluster.index import PodIndex
-from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints, NodeTable, resized
+from bayplan.cluster.nodes import Ints, NodeTable
 from bayplan.cluster.objects import Objects
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.storage import Storage
+from bayplan.cluster.usage import Usage
 from bayplan.cluster.workloads import Refused, Workload
 from bayplan.kube.meta import Json, Labels
 from bayplan.kube.node import Node
+from bayplan.kube.pod import deletion_cost
 
 PodChange = tuple[Pod | None, Pod | None]
 
@@ -37,8 +38,7 @@ class Cluster:
         self.not_modelled: dict[tuple[str, str], None] = {}  # object and reason
         self.platform_state: dict[str, Any] = {}  # immutable values, each under its platform's name
         self.lowest_priority = 2**31  # of any pod that was ever placed
-        self.changes_by_row: Ints = np.zeros(0, np.int64)  # grows whenever a pod joins or leaves a node
-        self._requested: dict[str, Ints] = {}
+        self.usage = Usage()
         self._pods_made = 0
 
     def fork(self) -> "Cluster":
@@ -50,8 +50,7 @@ class Cluster:
         fork.pods = self.pods.fork()
         fork.objects = self.objects.fork()
         fork.storage = self.storage.fork(fork.objects)
-        fork.changes_by_row = self.changes_by_row.copy()
-        fork._requested = {name: column.copy() for name, column in self._requested.items()}
+        fork.usage = self.usage.copy(len(self.nodes))
         return fork
 
     def note(self, ref: str, reason: str) -> None:
@@ -60,9 +59,7 @@ class Cluster:
 
     def requested(self, resource: str) -> Ints:
         """How much of a resource the pods on each node hold."""
-        if resource not in self._requested:
-            self._requested[resource] = np.zeros(len(self.nodes), np.int64)
-        return self._requested[resource]
+        return self.usage.column(resource)
 
     def namespace_labels(self, name: str) -> Labels:
         document = self.objects.get("Namespace", f"namespace/{name}")
@@ -71,8 +68,8 @@ class Cluster:
     def put_nodes(self, nodes: Iterable[Node]) -> None:
         """Add nodes, or update those of the same name."""
         self.nodes = self.nodes.changed(put=nodes)
-        self.changes_by_row = resized(self.changes_by_row, len(self.nodes))
-        self._requested = {name: resized(column, len(self.nodes)) for name, column in self._requested.items()}
+        if len(self.nodes) != self.usage.rows:
+            self.usage = self.usage.copy(len(self.nodes))
 
     def remove_nodes(self, names: Iterable[str]) -> None:
         """Their pods go with them, as the pod garbage collector sees to."""
@@ -91,13 +88,18 @@ class Cluster:
         return f"{prefix}-new{self._pods_made + 1}"
 
     def create(self, cls: PodClass, name: str, target: str = "") -> Pod:
-        pod = Pod(self.next_pod_id(), name, cls, self.now, target=target or cls.spec.node_name)
+        cost = deletion_cost(cls.annotations)
+        pod = Pod(self.next_pod_id(), name, cls, self.now, target=target or cls.spec.node_name, deletion_cost=cost)
         self.swap(None, pod)
         return pod
 
     def bind(self, pod: Pod, row: int, missed_preference: str = "") -> None:
         name = self.nodes.by_row[row].metadata.name
         self.swap(pod, replace(pod, node=name, row=row, started=self.now, missed_preference=missed_preference))
+
+    def annotate(self, pod: Pod, annotations: Labels) -> None:
+        """Replace a pod's annotations, and with them its deletion cost."""
+        self.swap(pod, replace(pod, annotated=annotations, deletion_cost=deletion_cost(annotations)))
 
     def delete(self, pod: Pod) -> None:
         """A bound pod keeps its place until it has terminated; a pending one goes at once."""
@@ -114,12 +116,11 @@ class Cluster:
             self._occupy(old, -1)
         if new is not None and new.row >= 0:
             self._occupy(new, 1)
-            self.lowest_priority = min(self.lowest_priority, new.cls.priority)
+            if new.cls.priority < self.lowest_priority:
+                self.lowest_priority = new.cls.priority
 
     def _occupy(self, pod: Pod, sign: int) -> None:
         cls, row = pod.cls, pod.row
-        self.changes_by_row[row] += 1
-        for resource, amount in cls.usage.items():
-            self.requested(resource)[row] += sign * min(amount, LARGEST_AMOUNT)
+        self.usage.add(row, cls.usage, sign)
         if cls.claims:
             self.storage.mount(cls, row, sign)

@@ -121,3 +121,10 @@ class Event(Object, frozen=True):
     count: int = 1
     last_timestamp: datetime | None = None
     event_time: datetime | None = None
+
+
+def deletion_cost(annotations: Labels) -> int:
+    try:
+        return int(annotations.get(DELETION_COST, 0))
+    except ValueError:
+        return 0

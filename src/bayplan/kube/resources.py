@@ -43,12 +43,12 @@ def pod_requests(spec: PodSpec) -> Amounts:
 
 
 def scored_requests(spec: PodSpec) -> Amounts:
-    """The requests of a pod that is being scored, with the assumed ones filled in."""
-    return _in_units(pod_total(spec, assumed=_ASSUMED))
+    """The requests of a pod that is being scored, with the assumed ones. Upstream overlooks pod-level ones here."""
+    return _in_units(_plus(container_total(spec, assumed=_ASSUMED), dict(spec.overhead)))
 
 
 def scored_usage(spec: PodSpec) -> Amounts:
-    """The same for a pod on its node. Upstream assumes less here once there are pod-level requests."""
+    """The same for a pod on its node. Here pod-level requests count, and then less is assumed."""
     stated = pod_total(spec) if spec.resources.requests else {}
     return _in_units(pod_total(spec, assumed={name: v for name, v in _ASSUMED.items() if name not in stated}))
 

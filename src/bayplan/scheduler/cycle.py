@@ -17,7 +17,8 @@ _STALE = -1
 
 
 class Cycle:
-    def __init__(self, cluster: Cluster, cls: PodClass, profile: Profile) -> None:
+    def __init__(self, cluster: Cluster, cls: PodClass, profile: Profile, *, several: bool = False) -> None:
+        """`several` says that more than a few pods will follow, which only bears on speed."""
         self.cluster, self.cls, self.profile = cluster, cls, profile
         self.by_plugin = {name: list(FILTERS[name](cluster, cls, profile.args(name))) for name in profile.filters}
         self.checks = [check for checks in self.by_plugin.values() for check in checks]
@@ -26,8 +27,10 @@ class Cycle:
         self.eligible = all_ok((c for c in self.checks if not isinstance(c, Limit)), cluster.nodes.present)
         self.feasible = all_ok(self.limits, self.eligible)
         self.reusable = not any(check.volatile for check in self.checks)
-        self._turns: Ints | None = None  # where the feasible nodes stand in the visiting order
+        self._two_laps = cluster.nodes.cached("two laps", lambda: np.tile(cluster.nodes.order, 2))
         self._sample_size = profile.sample_size(len(cluster.nodes.rows))
+        self._reach = self._sample_size * 3 // 2
+        self._several = several
         self._ranking: _Ranking | None = None
 
     @cached_property
@@ -37,28 +40,29 @@ class Cycle:
 
     def sample(self, start: int) -> tuple[Ints, int]:
         """The feasible nodes that get scored when the search begins at this turn, and where the next one begins."""
-        order, size = self.cluster.nodes.order, self._sample_size
-        if self._turns is None:
-            self._turns = self.feasible.take(order).nonzero()[0]
-        turns = self._turns
-        if len(turns) <= size:
-            return order.take(turns), start
-        first = int(turns.searchsorted(start))
-        end = first + size
-        if end < len(turns):
-            return order.take(turns[first:end]), int(turns[end])
-        end -= len(turns)
-        return order.take(np.concatenate((turns[first:], turns[:end]))), int(turns[end])
+        size, nodes = self._sample_size, len(self._two_laps) // 2
+        start %= nodes or 1
+        # Look only about as far as was needed last time.
+        for reach in (min(self._reach, nodes), nodes):
+            visited = self._two_laps[start : start + reach]
+            found = self.feasible.take(visited).nonzero()[0]
+            if len(found) > size:
+                passed = found.item(size)
+                self._reach = max(self._reach, passed + passed // 8)
+                return visited.take(found[:size]), start + passed
+            if reach == nodes:
+                break
+        return visited.take(found), start
 
     def pick(self, rows: Ints, rng: Random) -> int:
         """The best of these nodes; chance decides a tie."""
         if len(rows) == 1:
             return int(rows[0])
         if self._ranking is None:
-            self._ranking = _Ranking(self)
+            self._ranking = _Ranking(self, self._several)
         totals = self._ranking.totals(rows)
-        best = (totals == totals[totals.argmax()]).nonzero()[0]
-        return int(rows[best[int(rng.random() * len(best))]])
+        best = (totals == totals.item(totals.argmax())).nonzero()[0]
+        return rows.item(best.item(int(rng.random() * len(best))))
 
     def placed(self, row: int) -> None:
         """Follow a pod of this class that was just bound."""
@@ -67,7 +71,6 @@ class Cycle:
             changed |= limit.placed(row)
         if changed:
             self.feasible = all_ok(self.limits, self.eligible)
-            self._turns = None
         if self._ranking is not None:
             self._ranking.placed(row)
 
@@ -76,7 +79,7 @@ class Cycle:
         if self._preference is None:
             return ""
         weights, highest = self._preference
-        if weights[chosen] == highest:
+        if weights.item(chosen) == highest:
             return ""
         better = weights > weights[chosen]
         if better.take(rows).any():
@@ -104,35 +107,32 @@ class Cycle:
 class _Ranking:
     """Total scores, less what is the same on every node."""
 
-    def __init__(self, cycle: Cycle) -> None:
+    def __init__(self, cycle: Cycle, several: bool) -> None:
+        self._several = several
         weighted = [(s, cycle.profile.weights[name]) for name, s in cycle.scorers.items() if not s.uniform]
         self._per_node = [(scorer, weight) for scorer, weight in weighted if scorer.per_node]
         self._relative = [(scorer, weight) for scorer, weight in weighted if not scorer.per_node]
         self._kept = np.full(len(cycle.cluster.nodes), _STALE, np.int64)
-        self._stale: list[int] | None = None  # None until the first full pass
-        self._asked = False
+        self._stale: list[int] = []
+        if several:
+            self._refresh(np.arange(len(self._kept)))
 
     def totals(self, rows: Ints) -> Ints:
         totals = self._kept.take(rows)
-        if totals[totals.argmin()] == _STALE:
-            self._refresh(rows)
+        if totals.item(totals.argmin()) == _STALE:
+            # The sample moves on, so the rows that were used can wait a whole lap and be scored together.
+            self._refresh(np.array(self._stale) if self._several else rows)
             totals = self._kept.take(rows)
         for scorer, weight in self._relative:
-            totals += scorer.scores(rows) * weight
+            totals += scorer.weighted(rows, weight)
         return totals
 
     def placed(self, row: int) -> None:
         self._kept[row] = _STALE
-        if self._stale is not None:
-            self._stale.append(row)
+        self._stale.append(row)
         for scorer, _ in self._relative:
             scorer.placed(row)
 
-    def _refresh(self, wanted: Ints) -> None:
-        """A lone pod needs only its sample. After that, the sample moves on, so stale rows can wait a whole lap."""
-        if not self._asked:
-            rows, self._asked = wanted, True
-        else:
-            rows = np.arange(len(self._kept)) if self._stale is None else np.array(self._stale)
-            self._stale = []
+    def _refresh(self, rows: Ints) -> None:
         self._kept[rows] = sum(scorer.scores(rows) * weight for scorer, weight in self._per_node)
+        self._stale = []

@@ -5,6 +5,7 @@ that class are placed, so nothing else may change the cluster during a cycle.
 """
 
 from collections.abc import Callable, Hashable, Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -80,6 +81,13 @@ class Limit(Check):
         return True
 
 
+class SharedLimit(Limit):
+    """A limit on things that pods may share, so loads do not add up. Where its slack is negative, preemption asks."""
+
+    def holds_beside(self, row: int, staying: Iterable[PodClass]) -> bool:
+        raise NotImplementedError
+
+
 class Scorer:
     """Scores from 0 to 100, before the plugin's weight."""
 
@@ -93,6 +101,10 @@ class Scorer:
     def scores(self, rows: Ints) -> Ints:
         raise NotImplementedError
 
+    def weighted(self, rows: Ints, weight: int) -> Ints:
+        """The scores times a weight, for a scorer that has a quicker way."""
+        return self.scores(rows) * weight
+
     def placed(self, row: int) -> None:
         """Hear that a pod of this class went to a node."""
 
@@ -102,12 +114,21 @@ class Relative(Scorer):
 
     def __init__(self, raw: Ints, *, reverse: bool = False) -> None:
         self.raw, self.reverse = raw, reverse
-        self.uniform = not raw.any()
+        self.uniform = not raw.item(raw.argmax())
 
     def scores(self, rows: Ints) -> Ints:
+        return self.weighted(rows, 1)
+
+    def weighted(self, rows: Ints, weight: int) -> Ints:
         raw = self.raw.take(rows)
-        scaled: Ints = raw * MAX_SCORE // (raw[raw.argmax()] or 1)
-        return MAX_SCORE - scaled if self.reverse else scaled
+        return _scale(raw.item(raw.argmax()), weight, self.reverse).take(raw)
+
+
+@lru_cache(maxsize=1024)
+def _scale(highest: int, weight: int, reverse: bool) -> Ints:
+    """The weighted score of each raw one. Those span few values, so a table beats arithmetic on every node."""
+    scaled = np.arange(highest + 1) * MAX_SCORE // (highest or 1)
+    return (MAX_SCORE - scaled if reverse else scaled) * weight
 
 
 FilterPlugin = Callable[[Cluster, PodClass, PluginArgs], Iterable[Check]]

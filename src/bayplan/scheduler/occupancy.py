@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints, resized
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
+from bayplan.cluster.usage import CHANGES
 
 _EMPTY_SLOT_PRIORITY = 2**31  # above every pod's, so that nothing tries to evict it
 
@@ -31,7 +32,7 @@ class Occupancy:
         """Bring these rows up to date, and say how many slots the fullest of them needs."""
         width = int(self._cluster.requested("pods")[rows].max(initial=1))
         self._make_room(len(self._cluster.nodes), width)
-        changes = self._cluster.changes_by_row
+        changes = self._cluster.requested(CHANGES)
         for row in rows[self._filled_at[rows] != changes[rows]].tolist():
             pods = self.pods(row)
             empty = self._class.shape[1] - len(pods)

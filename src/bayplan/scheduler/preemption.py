@@ -1,6 +1,6 @@
 """DefaultPreemption: which pods to evict, and where, for a pod that fits nowhere."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from functools import partial
 from random import Random
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.scheduler.cycle import Cycle
-from bayplan.scheduler.framework import Limit
+from bayplan.scheduler.framework import Limit, SharedLimit
 from bayplan.scheduler.occupancy import Occupancy
 from bayplan.scheduler.profile import PREEMPTION
 
@@ -48,13 +48,9 @@ class Preemptor:
         self._allowed: dict[Document, int] = {}
         self._budgets: dict[PodClass, list[Document]] = {}
 
-    def forget_budgets(self, evicted: Iterable[Pod] | None = None) -> None:
-        if evicted is None:
-            self._allowed.clear()
-            return
-        for pod in evicted:
-            for budget in self._budgets_of(pod.cls):
-                self._allowed.pop(budget, None)
+    def forget_budgets(self) -> None:
+        """Not between the pods of one burst: upstream reads a budget's status, which lags behind its evictions."""
+        self._allowed.clear()
 
     def best(self, pod: Pod, cycle: Cycle, *, sample: bool = True) -> list[Callable[[], Candidate]]:
         """The candidates that tie for best. Each is listed only when asked for, since hundreds may tie."""
@@ -86,7 +82,7 @@ class Preemptor:
     def _search(self, rows: Ints, cycle: Cycle, wanted: int) -> _Trial:
         """Go through the nodes until enough would do, and at least one of them breaks no budget."""
         width = self._occupancy.refresh(rows)
-        slack = [limit.slack() for limit in cycle.limits]
+        slack = {limit: limit.slack() for limit in cycle.limits}
         found = _Trial(rows[:0], np.zeros((0, width), np.bool_), np.zeros((0, 5)))
         done = 0
         while done < len(rows):
@@ -98,21 +94,29 @@ class Preemptor:
                 return found.first(max(wanted, int(harmless[0]) + 1))
         return found
 
-    def _try(self, rows: Ints, width: int, cycle: Cycle, slack: list[Ints]) -> _Trial:
+    def _try(self, rows: Ints, width: int, cycle: Cycle, slack: dict[Limit, Ints]) -> _Trial:
         """Evict every pod of lower priority, then let back in, most important first, each that leaves room."""
         classes, priority, started = self._occupancy.block(rows, width)
         lower = priority < cycle.cls.priority
-        loads = np.stack([self._loads(limit)[classes] * lower for limit in cycle.limits])
-        room = np.stack([each[rows] for each in slack]) + loads.sum(axis=2)
+        summed = [limit for limit in slack if not isinstance(limit, SharedLimit)]
+        loads = np.stack([self._loads(limit)[classes] * lower for limit in summed])
+        room = np.stack([slack[limit][rows] for limit in summed]) + loads.sum(axis=2)
         works = (room >= 0).all(axis=0) & lower.any(axis=1)
+        shared = {limit: slack[limit] < 0 for limit in slack if isinstance(limit, SharedLimit)}
+        if shared:
+            self._ask(shared, works, rows, classes * ~lower)
         rows, classes, priority, started, lower = (a[works] for a in (rows, classes, priority, started, lower))
         protected = self._protected(classes, lower)
         victims = np.zeros_like(lower)
-        room, loads = room[:, works], loads[:, works]
+        room, loads, staying = room[:, works], loads[:, works], classes * ~lower
         for group in (protected, lower & ~protected):
             for slot in np.flatnonzero(group.any(axis=0)).tolist():
                 left = room - loads[:, :, slot]
                 stays = (left >= 0).all(axis=0) & group[:, slot]
+                if shared:
+                    staying[stays, slot] = classes[stays, slot]
+                    self._ask(shared, stays, rows, staying)
+                    staying[group[:, slot] & ~stays, slot] = 0
                 np.copyto(room, left, where=stays)
                 victims[:, slot] |= group[:, slot] ^ stays
         # Slots are in order of importance, so the first victim has the highest priority and is the oldest of those.
@@ -128,6 +132,13 @@ class Preemptor:
         )
         real = victims.any(axis=1)
         return _Trial(rows[real], victims[real], costs[real])
+
+    def _ask(self, shared: dict[SharedLimit, Mask], hopeful: Mask, rows: Ints, staying: Ints) -> None:
+        """Clear `hopeful` wherever a shared limit fails beside the pods that stay, given by class number."""
+        for limit, tight in shared.items():
+            for line in np.flatnonzero(hopeful & tight[rows]).tolist():
+                classes = [self._occupancy.classes[number - 1] for number in staying[line].tolist() if number]
+                hopeful[line] = limit.holds_beside(int(rows[line]), classes)
 
     def _loads(self, limit: Limit) -> Ints:
         return self._occupancy.by_class(limit.key, limit.load)

@@ -57,7 +57,7 @@ class Queue:
         """Empty the queue: highest priority first, then oldest, in runs of one class."""
         if self._moved:
             self._wake()
-        pods = sorted(self._active.values(), key=lambda pod: (-(pod.cls.spec.priority or 0), pod.id))
+        pods = sorted(self._active.values(), key=lambda pod: (-pod.cls.priority, pod.id))
         self._active = {}
         return (list(run) for _, run in groupby(pods, key=lambda pod: pod.cls))
 

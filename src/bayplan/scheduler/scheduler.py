@@ -18,6 +18,8 @@ from bayplan.scheduler.queue import Queue
 # Hears of each choice just before the binding: the pod, its cycle, the rows that were scored and the winner.
 Observer = Callable[[Pod, Cycle, Ints, int], None]
 
+_FEW = 3
+
 
 class Preemption(NamedTuple):
     pod: Pod
@@ -60,7 +62,7 @@ class Scheduler:
             nominated = pod.row
             if nominated >= 0:
                 pod, cycle, hopeless = self._release(pod), None, False
-            cycle = cycle or Cycle(cluster, pod.cls, profile)
+            cycle = cycle or Cycle(cluster, pod.cls, profile, several=len(pods) > _FEW and not pod.cls.claims)
             if not hopeless and self._bind(pod, cycle, nominated):
                 cycle = cycle if cycle.reusable else None
             elif not hopeless and self._preempt(pod, cycle):
@@ -105,7 +107,6 @@ class Scheduler:
             else:  # it was only nominated
                 self.queue.add(self._release(victim))
         evicted = [victim for victim in victims if victim.node and not victim.terminating]
-        self.preemptor.forget_budgets(evicted)
         self.preemptions.append(Preemption(pod, cluster.nodes[row].name, evicted))
         # Holding the room from now on stands in for upstream's second filter pass over nominated pods.
         self._nominated[pod.id] = replace(pod, row=row)

@@ -16,7 +16,7 @@ from bayplan.controllers.volumes import with_ephemeral_claims
 from bayplan.kube.document import Document
 from bayplan.kube.meta import find_condition
 from bayplan.kube.node import Node
-from bayplan.kube.pod import DELETION_COST, PodObject, PodSpec
+from bayplan.kube.pod import PodObject, PodSpec, deletion_cost
 from bayplan.scheduler.plugins.node_affinity import named_nodes
 
 _CLASSES_COMPARED = 4
@@ -32,7 +32,9 @@ def add_pods(cluster: Cluster, workload: Workload, revision: str, documents: lis
         cls = next((c for like, c in classes[-_CLASSES_COMPARED:] if c.labels == labels and like == spec), None)
         if cls is None:
             stored = spec if obj.metadata.uid else _as_admitted(cluster, workload, spec)
-            siblings = sibling_selector(workload, revision)
+            # The scheduler goes by the owner that a stored pod names, not by who is about to adopt it.
+            orphan = obj.metadata.uid and not obj.metadata.owner_references
+            siblings = None if orphan else sibling_selector(workload, revision)
             cls = PodClass(
                 workload.namespace, labels, stored, workload.ref, revision, obj.metadata.annotations, siblings
             )
@@ -104,10 +106,3 @@ def _pod(cluster: Cluster, document: Document, cls: PodClass, workload: Workload
         restarts=max((container.restart_count for container in status.container_statuses), default=0),
         seen=document,
     )
-
-
-def deletion_cost(annotations: dict[str, str]) -> int:
-    try:
-        return int(annotations.get(DELETION_COST, 0))
-    except ValueError:
-        return 0

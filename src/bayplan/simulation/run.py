@@ -46,6 +46,7 @@ class Run:
         self._progress, self._tried = progress, 0
         self._agenda = Agenda()
         self._dirty: dict[str, list[Pod]] = {}
+        self._quota_freed: set[str] = set()  # namespaces
         self._ready: dict[str, int] = {}
         self._evictions: Counter[str] = Counter()
         self._known_nodes = cluster.nodes
@@ -111,9 +112,17 @@ class Run:
             self.scheduler.run(self._count_tried)
             if self.cluster.journal:
                 continue
-            if not self._agenda:
+            if self._agenda:
+                self._advance()
+            elif self._quota_freed:
+                self._retry_refused()
+            else:
                 return
-            self._advance()
+
+    def _retry_refused(self) -> None:
+        """A controller that quota refused is in backoff, so it gets only what the others have left."""
+        namespaces, self._quota_freed = self._quota_freed, set()
+        self.touch(ref for ref in self.cluster.not_created if ref.split("/")[1] in namespaces)
 
     def _count_tried(self, pods: int) -> None:
         self._tried += pods
@@ -241,9 +250,8 @@ class Run:
                 queue.pod_left(pod.row)
             if not pod.node:
                 queue.discard(pod)
-        if pods and cluster.not_created:  # quota may have come free
-            namespaces = {pod.cls.namespace for pod in pods}
-            self.touch(ref for ref in cluster.not_created if ref.split("/")[1] in namespaces)
+        if cluster.not_created:
+            self._quota_freed.update(pod.cls.namespace for pod in pods)
 
     def _pod_updated(self, old: Pod, new: Pod) -> None:
         now = self.cluster.now

@@ -7,7 +7,7 @@ from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs
 from bayplan.scheduler.framework import MAX_SCORE, Scorer
-from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED
+from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED, offer_of
 
 
 class Balance(Scorer):
@@ -15,21 +15,23 @@ class Balance(Scorer):
 
     def __init__(self, cluster: Cluster, cls: PodClass, names: list[str]) -> None:
         self._resources = [
-            (cluster.nodes.allocatable(name), cluster.requested(name), min(cls.requests.get(name, 0), LARGEST_AMOUNT))
+            (offer_of(cluster.nodes, name), cluster.requested(name), min(cls.requests.get(name, 0), LARGEST_AMOUNT))
             for name in names
             if name in ALWAYS_SCORED or name in cls.requests
         ]
+        self._two_everywhere = [offer.everywhere for offer, _, _ in self._resources] == [True, True]
 
     def scores(self, rows: Ints) -> Ints:
-        shares, offered = [], []
-        for allocatable, requested, amount in self._resources:
-            capacity = allocatable.take(rows)
-            shares.append(np.minimum(requested.take(rows) + amount, capacity) / np.maximum(capacity, 1))
-            offered.append(capacity > 0)
-        if len(shares) == 2:
-            deviation = np.abs(shares[0] - shares[1]) / 2 * (offered[0] & offered[1])
+        shares, capacities = [], []
+        for offer, requested, amount in self._resources:
+            capacity = offer.capacity.take(rows)
+            capacities.append(capacity)
+            used = np.minimum(requested.take(rows) + amount, capacity)
+            shares.append(used / (capacity if offer.everywhere else np.maximum(capacity, 1)))
+        if self._two_everywhere:
+            deviation = np.abs(shares[0] - shares[1]) / 2
         else:
-            deviation = _deviation(np.array(shares), np.array(offered))
+            deviation = _deviation(np.array(shares), np.array(capacities) > 0)
         scores: Ints = ((1 - deviation) * MAX_SCORE).astype(np.int64)
         return scores
 

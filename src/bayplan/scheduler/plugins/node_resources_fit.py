@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
-from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints, Mask
+from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints, Mask, NodeTable
 from bayplan.cluster.pods import SCORED, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.quantity import format_units
-from bayplan.kube.resources import scored_requests
 from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs, ShapePoint
 from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Scorer
 
@@ -65,12 +65,12 @@ class Allocation(Scorer):
 
     def __init__(self, cluster: Cluster, cls: PodClass, args: PluginArgs) -> None:
         strategy = args.scoring_strategy
-        requests = scored_requests(cls.spec)
+        requests = cls.scored_requests
         self._type = strategy.type
         self._shape = strategy.requested_to_capacity_ratio.shape
         self._resources = [
             (
-                cluster.nodes.allocatable(resource.name),
+                offer_of(cluster.nodes, resource.name),
                 cluster.requested(SCORED.get(resource.name, resource.name)),
                 min(requests.get(resource.name, 0), LARGEST_AMOUNT),
                 resource.weight or 1,
@@ -80,22 +80,35 @@ class Allocation(Scorer):
         ]
 
     def scores(self, rows: Ints) -> Ints:
-        total, weights = np.zeros(len(rows), np.int64), np.zeros(len(rows), np.int64)
-        for allocatable, requested, amount, weight in self._resources:
-            capacity = allocatable.take(rows)
+        total: Ints = np.zeros(len(rows), np.int64)
+        weights: Ints | int = 0
+        for offer, requested, amount, weight in self._resources:
+            capacity = offer.capacity.take(rows)
             used = np.minimum(requested.take(rows) + amount, capacity)
-            share = capacity - used if self._type == "LeastAllocated" else used
-            score = share * MAX_SCORE // np.maximum(capacity, 1)
-            counts = capacity > 0
+            score = (capacity - used if self._type == "LeastAllocated" else used) * MAX_SCORE
+            score //= capacity if offer.everywhere else np.maximum(capacity, 1)
+            counts: Mask | bool = offer.everywhere or capacity > 0
             if self._type == "RequestedToCapacityRatio":
                 score = _curve(self._shape)[score] * counts
                 counts = score > 0
-            total += score * weight
-            weights += counts * weight
+            total += score * weight if weight != 1 else score
+            weights = weights + counts * weight
         if self._type == "RequestedToCapacityRatio":  # the only strategy that rounds to nearest
             total += weights // 2
-        total //= np.maximum(weights, 1)
+        total //= weights + (weights == 0)
         return total
+
+
+class Offer(NamedTuple):
+    """A resource across the nodes. One that a node lacks is left out of its score, which takes extra work."""
+
+    capacity: Ints
+    everywhere: bool
+
+
+def offer_of(nodes: NodeTable, resource: str) -> Offer:
+    capacity = nodes.allocatable(resource)
+    return nodes.cached(("offer", resource), lambda: Offer(capacity, bool(capacity.all())))
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:

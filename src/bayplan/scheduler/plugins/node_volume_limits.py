@@ -11,19 +11,18 @@ from bayplan.cluster.storage import claim_refs
 from bayplan.kube.document import Document
 from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.kube.storage import CsiNode
-from bayplan.scheduler.framework import Check, Limit
+from bayplan.scheduler.framework import Check, SharedLimit
 
 _UNLIMITED = 2**40
 
 
-class Attachments(Limit):
+class Attachments(SharedLimit):
     reason = "node(s) exceed max volume count"
     field = ("volumes",)
     volatile = True
 
     def __init__(self, cluster: Cluster, driver: str, refs: list[str], limits: dict[str, int]) -> None:
-        self._storage, self._driver, self.key = cluster.storage, driver, ("attachments", driver, *refs)
-        self._refs = refs
+        self._storage, self._driver, self._refs = cluster.storage, driver, set(refs)
         size, rows = len(cluster.nodes), cluster.nodes.rows
         self._limit = np.full(size, _UNLIMITED)
         self._limit[[rows[name] for name in limits if name in rows]] = [n for name, n in limits.items() if name in rows]
@@ -32,10 +31,11 @@ class Attachments(Limit):
         self.ok = (self._slack >= 0) | (new == 0)
 
     def slack(self) -> Ints:
-        return np.where(self.ok, np.maximum(self._slack, 0), self._slack)
+        return self._slack
 
-    def load(self, other: PodClass) -> int:
-        return sum(ref not in self._refs and self._storage.driver(ref) == self._driver for ref in claim_refs(other))
+    def holds_beside(self, row: int, staying: Iterable[PodClass]) -> bool:
+        attached = {ref for cls in staying for ref in claim_refs(cls) if self._storage.driver(ref) == self._driver}
+        return self._refs <= attached or len(attached | self._refs) <= self._limit.item(row)
 
     def explain(self, row: int) -> str:
         return f"{self._driver} attaches at most {self._limit[row]} volumes"

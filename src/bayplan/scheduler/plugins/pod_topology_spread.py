@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from bayplan.cluster.buckets import SelectorIndex
 from bayplan.cluster.index import Query
@@ -24,6 +26,8 @@ from bayplan.scheduler.plugins import node_affinity, taint_toleration
 _REASON = "node(s) didn't match pod topology spread constraints"
 _SYSTEM_DEFAULTS = (SpreadConstraint(3, HOSTNAME, "ScheduleAnyway"), SpreadConstraint(5, ZONE, "ScheduleAnyway"))
 _PLENTY = 2**40
+_TABLE_SIZE = 512
+_GLANCE = 12
 
 
 class Rule(NamedTuple):
@@ -54,7 +58,10 @@ class Skew(Limit):
         self.counted = rule.counted_nodes(cluster, cls, labelled)
         self._codes = rule.domains.codes
         self._counts = rule.domains.sum_by_value(rule.counts(cluster), self.counted)
-        self.domains = np.flatnonzero(np.bincount(self._codes[self.counted], minlength=1))
+        self.domains = cluster.nodes.cached(
+            ("domains", rule.constraint.topology_key, self.counted.tobytes()),
+            lambda: np.unique(self._codes[self.counted]),
+        )
         self.too_few_domains = len(self.domains) < (rule.constraint.min_domains or 1)
         self._own = int(rule.query.matches(cls))
         self._grows = self._own and rule.query.selector.requirements
@@ -68,9 +75,9 @@ class Skew(Limit):
         return fewest + self.rule.constraint.max_skew - self._own
 
     def placed(self, row: int) -> bool:
-        if not (self._grows and self.counted[row]):
+        if not (self._grows and self.counted.item(row)):
             return False
-        self._counts[self._codes[row]] += 1
+        self._counts[self._codes.item(row)] += 1
         before, self._open = self._open, self._counts <= self._most()
         if before.tobytes() == self._open.tobytes():
             return False
@@ -107,65 +114,74 @@ class Spread(Scorer):
     def __init__(self, cluster: Cluster, cls: PodClass, rules: list[Rule], labelled: Mask) -> None:
         self._labelled = None if labelled is cluster.nodes.present or labelled.all() else labelled
         self._parts = [_Part(cluster, cls, rule, labelled) for rule in rules]
+        # Each constraint adds maxSkew - 1 on the nodes that have its label; the half makes truncation round.
+        skews = tuple((rule.constraint.topology_key, rule.constraint.max_skew) for rule in rules)
+        floors = (cluster.nodes.label(key).present * (skew - 1) for key, skew in skews)
+        self._floor = cluster.nodes.cached(("spread floor", skews), lambda: sum(floors, np.array(0.5)))
 
     def scores(self, rows: Ints) -> Ints:
+        return self.weighted(rows, 1)
+
+    def weighted(self, rows: Ints, weight: int) -> Ints:
         if self._labelled is None:
-            return self._scores(rows)
+            return self._weighted(rows, weight)
         scores = np.zeros(len(rows), np.int64)
         labelled = self._labelled.take(rows)
         if labelled.any():
-            scores[labelled] = self._scores(rows[labelled])
+            scores[labelled] = self._weighted(rows[labelled], weight)
         return scores
 
-    def _scores(self, rows: Ints) -> Ints:
-        crowding = self._parts[0].crowding(rows)
-        for part in self._parts[1:]:
+    def _weighted(self, rows: Ints, weight: int) -> Ints:
+        crowding = self._floor.take(rows)
+        for part in self._parts:
             crowding += part.crowding(rows)
-        crowding += 0.5
         raw = crowding.astype(np.int64)
         most, least = raw.item(raw.argmax()), raw.item(raw.argmin())
-        if not most:
-            return np.full(len(rows), MAX_SCORE)
-        # Raw scores span few values, so a table is cheaper than arithmetic on every node.
-        table = np.arange((most + least) * MAX_SCORE, -1, -MAX_SCORE) // most
-        return table.take(raw)
+        return _small_scale(most, least, weight).take(raw) if most < _TABLE_SIZE else _scale(raw, most, least, weight)
 
     def placed(self, row: int) -> None:
         for part in self._parts:
             part.placed(row)
 
 
+def _scale(raw: Ints, most: int, least: int, weight: int) -> Ints:
+    return (most + least - raw) * MAX_SCORE // most * weight if most else raw + MAX_SCORE * weight
+
+
+@lru_cache(maxsize=4096)
+def _small_scale(most: int, least: int, weight: int) -> Ints:
+    """Raw scores mostly span few values, and then a table beats arithmetic on every node."""
+    return _scale(np.arange(most + 1), most, least, weight)
+
+
 class _Part:
-    """One soft constraint. A node without its label adds nothing."""
+    """One soft constraint: the matching pods in a node's domain, weighted by how many domains are in play."""
 
     def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask) -> None:
         self._by_node = rule.constraint.topology_key == HOSTNAME
         self._codes = rule.domains.codes
-        self._floor = rule.constraint.max_skew - 1
         self._grows = bool(rule.query.selector.requirements) and rule.query.matches(cls)
-        self._unlabelled = None if rule.domains.present.all() else ~rule.domains.present
+        self._counted = rule.domains.present
+        self._all_labelled = bool(self._counted.all())
         if self._by_node:
-            self._counts = dense(rule.counts(cluster), len(cluster.nodes)).astype(np.float64)
+            counts = dense(rule.counts(cluster), len(cluster.nodes)) * self._counted
         else:
-            self._counted = rule.counted_nodes(cluster, cls, labelled)
-            self._counts = rule.domains.sum_by_value(rule.counts(cluster), self._counted).astype(np.float64)
+            self._counted = self._counted & rule.counted_nodes(cluster, cls, labelled)
+            counts = rule.domains.sum_by_value(rule.counts(cluster), self._counted)
+        self._counts = counts.astype(np.float64)
 
-    def crowding(self, rows: Ints) -> np.ndarray:
+    def crowding(self, rows: Ints) -> NDArray[np.float64]:
         if self._by_node:
-            crowding = self._counts.take(rows)
-            crowding *= math.log(len(rows) + 2)
-            crowding += self._floor
-        else:
-            codes = self._codes.take(rows)
-            domains = np.count_nonzero(np.bincount(codes))
-            crowding = (self._counts * math.log(domains + 2) + self._floor).take(codes)
-        if self._unlabelled is not None:
-            crowding[self._unlabelled.take(rows)] = 0
-        return crowding
+            return self._counts.take(rows) * math.log(len(rows) + 2)
+        codes = self._codes.take(rows)
+        # Zones take turns, so the first few nodes usually show them all.
+        known = len(self._counts) - self._all_labelled
+        domains = known if len(set(codes[:_GLANCE].tolist())) == known else np.count_nonzero(np.bincount(codes))
+        return (self._counts * math.log(domains + 2)).take(codes)
 
     def placed(self, row: int) -> None:
-        if self._grows and (self._by_node or self._counted[row]):
-            self._counts[row if self._by_node else self._codes[row]] += 1
+        if self._grows and self._counted.item(row):
+            self._counts[row if self._by_node else self._codes.item(row)] += 1
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:
