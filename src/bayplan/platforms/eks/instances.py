@@ -1,0 +1,167 @@
+"""EC2 instance types: the table that ships with bayplan, and the records of `aws ec2 describe-instance-types`."""
+
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from functools import cache
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import msgspec
+
+from bayplan.cluster.objects import Objects
+from bayplan.kube.document import Document
+
+KIND = "InstanceType.aws.bayplan"
+TABLE = Path(__file__).with_name("instance_types.csv")
+
+
+class InstanceType(NamedTuple):
+    name: str
+    vcpus: int
+    memory_mib: int
+    architecture: str  # as in kubernetes.io/arch
+    gpus: int  # whole ones
+    gpu_maker: str  # in lower case
+    neuron_devices: int
+    enis: int  # on the default network card, the only one that gives pods addresses
+    addresses_per_eni: int
+    hypervisor: str  # empty on bare metal
+    bare_metal: bool
+    branch_enis: int | None = None  # for security groups for pods; None if not known
+
+    @property
+    def takes_prefixes(self) -> bool:
+        return self.hypervisor == "nitro" or self.bare_metal
+
+    @property
+    def takes_trunk(self) -> bool:
+        if self.branch_enis is None:
+            return self.takes_prefixes and not (self.name[:1] == "t" and self.name[1:2].isdigit())
+        return self.branch_enis > 0
+
+
+Catalog = Mapping[str, InstanceType]
+
+
+@cache
+def built_in() -> Catalog:
+    """The shipped table, in order of name."""
+    rows = [line.split(",") for line in TABLE.read_text().splitlines() if not line.startswith("#")]
+    return {row[0]: _from_row(*row) for row in rows[1:]}
+
+
+def catalog(objects: Objects) -> Catalog:
+    """Every type that a cluster's inputs know: the table, and over it the user's own records."""
+    return objects.derived(KIND, catalog_from)
+
+
+def catalog_from(documents: Iterable[Document]) -> Catalog:
+    table = built_in()
+    own = [document.decode(Record).compact() for document in documents if document.kind == KIND]
+    # EC2's records lack the branch limits.
+    known = {t.name: t._replace(branch_enis=table[t.name].branch_enis) if t.name in table else t for t in own}
+    return dict(sorted({**table, **known}.items())) if known else table
+
+
+def find(objects: Objects, name: str) -> InstanceType | None:
+    return catalog(objects).get(name)
+
+
+def unknown_type(name: str, known: Catalog) -> str:
+    """What to tell a user who named a type that is not in the catalog."""
+    close = get_close_matches(name.lower(), list(known), n=1, cutoff=0.85)
+    hint = f" (did you mean {close[0]}?)" if close else ""
+    return (
+        f"{name} is not a known EC2 instance type{hint}; "
+        "for a newer one, pass the JSON output of aws ec2 describe-instance-types"
+    )
+
+
+def _from_row(name: str, *cells: str) -> InstanceType:
+    vcpus, memory, architecture, gpus, maker, neuron, enis, addresses, hypervisor, metal, branches = cells
+    return InstanceType(
+        name,
+        int(vcpus),
+        int(memory),
+        architecture,
+        int(gpus),
+        maker,
+        int(neuron),
+        int(enis),
+        int(addresses),
+        hypervisor,
+        metal == "1",
+        int(branches) if branches else None,
+    )
+
+
+_Positive = Annotated[int, msgspec.Meta(ge=1, le=2**31)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+
+
+class AwsRecord(msgspec.Struct, frozen=True, rename="pascal"):
+    """Base of what the AWS command line prints for EC2."""
+
+
+class _Cpus(AwsRecord, frozen=True):
+    default_v_cpus: _Positive
+
+
+class _Memory(AwsRecord, frozen=True):
+    size_in_mi_b: _Positive
+
+
+class _Processor(AwsRecord, frozen=True):
+    supported_architectures: tuple[str, ...]
+
+
+class _Device(AwsRecord, frozen=True):
+    count: _Count = 0
+    manufacturer: str = ""
+
+
+class _Devices(AwsRecord, frozen=True):
+    gpus: tuple[_Device, ...] = ()
+    neuron_devices: tuple[_Device, ...] = ()
+
+
+class _Card(AwsRecord, frozen=True):
+    network_card_index: int
+    maximum_network_interfaces: _Positive
+
+
+class _Network(AwsRecord, frozen=True):
+    maximum_network_interfaces: _Positive
+    ipv4_addresses_per_interface: _Positive
+    default_network_card_index: int = 0
+    network_cards: tuple[_Card, ...] = ()
+
+
+class Record(AwsRecord, frozen=True):
+    instance_type: str
+    v_cpu_info: _Cpus
+    memory_info: _Memory
+    processor_info: _Processor
+    network_info: _Network
+    gpu_info: _Devices = _Devices()
+    neuron_info: _Devices = _Devices()
+    hypervisor: str = ""
+    bare_metal: bool = False
+
+    def compact(self) -> InstanceType:
+        network, gpus = self.network_info, self.gpu_info.gpus
+        cards = {card.network_card_index: card.maximum_network_interfaces for card in network.network_cards}
+        arm = any(each.startswith("arm64") for each in self.processor_info.supported_architectures)
+        return InstanceType(
+            name=self.instance_type,
+            vcpus=self.v_cpu_info.default_v_cpus,
+            memory_mib=self.memory_info.size_in_mi_b,
+            architecture="arm64" if arm else "amd64",
+            gpus=sum(gpu.count for gpu in gpus),
+            gpu_maker=gpus[0].manufacturer.lower() if gpus else "",
+            neuron_devices=sum(device.count for device in self.neuron_info.neuron_devices),
+            enis=cards.get(network.default_network_card_index, network.maximum_network_interfaces),
+            addresses_per_eni=network.ipv4_addresses_per_interface,
+            hypervisor=self.hypervisor,
+            bare_metal=self.bare_metal,
+        )

@@ -1,0 +1,16 @@
+"""The labels and resources that EKS and eksctl put on nodes."""
+
+COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
+MANAGED_GROUP = "eks.amazonaws.com/nodegroup"
+CAPACITY_TYPE = "eks.amazonaws.com/capacityType"
+EKSCTL_GROUP = "alpha.eksctl.io/nodegroup-name"
+EKSCTL_CLUSTER = "alpha.eksctl.io/cluster-name"
+OS = "kubernetes.io/os"
+ARCH = "kubernetes.io/arch"
+LEGACY_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
+
+BRANCH_ENI = "vpc.amazonaws.com/pod-eni"
+WINDOWS_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
+
+# The compute types whose pods get no address from aws-node.
+WITHOUT_AWS_NODE = ("fargate", "hybrid", "auto")

@@ -1,0 +1,99 @@
+"""Sizing the nodes of any NodeGroup that names an EC2 instance type."""
+
+import msgspec
+from msgspec.structs import replace
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Model
+from bayplan.kube.node import ZONE, Node, NodeGroup
+from bayplan.kube.quantity import Quantity, ResourceList
+from bayplan.platforms.eks import addresses, cni, instances, sizing
+from bayplan.platforms.eks.instances import InstanceType
+from bayplan.platforms.eks.labels import OS, WINDOWS_ADDRESS
+
+LAUNCH = "bayplan/eks-launch"
+_KUBELET_MAX_PODS = 110
+_SIZE_ESTIMATE = "estimate: the memory of new nodes is their instance type's, less 7.5% and the kubelet's share"
+
+
+class Launch(Model, frozen=True):
+    """What eksctl knows of a group beyond a NodeGroup's fields. It travels in the group's annotation."""
+
+    family: str = ""  # of the image
+    image: str = ""  # anything that, when it changes, makes for new nodes
+    calculated: bool = False  # EKS works out max-pods, as for a managed group without a custom image
+    prefixes: bool = False  # the CNI's mode, for nodes made before the cluster's aws-node is loaded
+    instance_types: tuple[str, ...] = ()  # of a mixed group
+    volume_gib: int | None = None
+    kube_reserved: dict[str, int] = {}  # in thousandths, like the next two
+    system_reserved: dict[str, int] = {}
+    eviction_memory: int | None = None
+    subnets: tuple[str, ...] = ()
+    private: bool | None = None
+    max_unavailable: int | str = 1
+
+
+def launch_of(group: Document | None) -> Launch | None:
+    if group is None or LAUNCH not in group.obj.metadata.annotations:
+        return None
+    try:
+        return msgspec.json.decode(group.obj.metadata.annotations[LAUNCH], type=Launch)
+    except msgspec.MsgspecError as error:
+        raise group.error(str(error), ("metadata", "annotations", LAUNCH)) from None
+
+
+class InstanceSizes:
+    def is_present(self, cluster: Cluster) -> bool:
+        return False  # it has no hook that runs for each pod
+
+    def finish_node(self, cluster: Cluster, group: Document, node: Node) -> Node:
+        """What the group says itself, in `size` and `labels`, wins."""
+        spec = group.view(NodeGroup).spec
+        if not spec.instance_type:
+            return node
+        instance, sized = instances.find(cluster.objects, spec.instance_type), {"cpu", "memory"} <= spec.size.keys()
+        if instance is None and sized:  # another cloud's type, perhaps
+            return node
+        if instance is None:
+            cause = instances.unknown_type(spec.instance_type, instances.catalog(cluster.objects))
+            raise group.error(cause, ("spec", "instanceType"))
+        if "memory" not in spec.size:
+            cluster.note("cluster", _SIZE_ESTIMATE)
+        size = _size(cluster, instance, launch_of(group) or Launch(), node.labels[OS], spec.size.get("pods"))
+        labels = node.labels | sizing.labels(instance, node.labels.get(ZONE), node.labels[OS]) | spec.labels
+        return replace(
+            node,
+            metadata=replace(node.metadata, labels=labels),
+            status=replace(node.status, allocatable={**node.allocatable, **size, **spec.size}),
+        )
+
+
+def _size(cluster: Cluster, instance: InstanceType, launch: Launch, os: str, given: Quantity | None) -> ResourceList:
+    usual = _KUBELET_MAX_PODS if os == "windows" else _usual_max_pods(cluster, instance, launch)
+    pods = usual if given is None else given // 1000
+    reserved = sizing.kube_reserved(instance, pods if launch.family.startswith("Bottlerocket") else usual)
+    reserved |= launch.kube_reserved
+    reserved = {name: amount + launch.system_reserved.get(name, 0) for name, amount in reserved.items()}
+    eviction = {} if launch.eviction_memory is None else {"eviction_memory": launch.eviction_memory}
+    size = sizing.allocatable(instance, pods, volume_gib=launch.volume_gib, reserved=reserved, **eviction)
+    return {**size, WINDOWS_ADDRESS: _windows_addresses(cluster, instance)} if os == "windows" else size
+
+
+def _usual_max_pods(cluster: Cluster, instance: InstanceType, launch: Launch) -> int:
+    """EKS's calculator knows of prefixes, on Nitro only, and gives a mixed group the lowest of its types."""
+    if not launch.calculated:
+        return sizing.default_max_pods(instance)
+    settings = cni.cluster_settings(cluster)
+    prefixes = settings.prefix_delegation or settings.ipv6 if settings else launch.prefixes
+    types = [instance, *filter(None, (instances.find(cluster.objects, name) for name in launch.instance_types))]
+    return min(
+        addresses.max_pods(each, cni.CniSettings(prefix_delegation=prefixes and not each.bare_metal)) for each in types
+    )
+
+
+def _windows_addresses(cluster: Cluster, instance: InstanceType) -> Quantity:
+    """Windows has one ENI, and its addresses are a resource that the scheduler counts."""
+    options = cni.config_map(cluster.objects, "amazon-vpc-cni") or {}
+    settings = cni.CniSettings(prefix_delegation=options.get("enable-windows-prefix-delegation") == "true")
+    return Quantity(1000 * addresses.addresses_per_eni(instance, settings))
