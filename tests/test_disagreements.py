@@ -1,0 +1,91 @@
+"""One small case for each way in which bayplan has differed from a real control plane."""
+
+import pytest
+
+from conformance.verdicts import bayplan, write_input
+from tests.builders import after, budget, daemon_set, deployment, node, obj, pod, state_of, stateful_set, workload
+
+DRIVER = "disk.example.com"
+
+
+@pytest.fixture
+def why(tmp_path):
+    """The decision on the cluster's one pending pod."""
+    return lambda *cluster: bayplan("why", "-c", write_input(tmp_path, "cluster", list(cluster)))["pods"][0]
+
+
+def volume(name, mode="ReadWriteOnce"):
+    shared = {"accessModes": [mode], "storageClassName": ""}
+    source = {"capacity": {"storage": "1Gi"}, "csi": {"driver": DRIVER, "volumeHandle": name}}
+    request = {"volumeName": name, "resources": {"requests": {"storage": "1Gi"}}}
+    return [
+        obj("v1", "PersistentVolume", name, spec=shared | source),
+        obj("v1", "PersistentVolumeClaim", name, spec=shared | request),
+    ]
+
+
+def mounting(name, claim, **options):
+    return pod(name, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": claim}}], **options)
+
+
+def victims(decision):
+    return {each["node"]: sorted(each["victims"]) for each in decision["preemption"]["candidates"]}
+
+
+def test_the_fit_score_overlooks_the_pod_level_requests_of_the_pod_being_placed(why):
+    big = pod("big", cpu=None, resources={"requests": {"cpu": "3", "memory": "12Gi"}})
+    scores = why(node("a"), node("b"), big)["nodes"][0]["scores"]
+    assert scores["NodeResourcesFit"] == 97  # as for the assumed 100m and 200Mi; 25 with the requests
+
+
+def test_a_volume_that_two_pods_share_is_detached_only_when_both_are_evicted(why):
+    limit = {"drivers": [{"name": DRIVER, "nodeID": "a", "allocatable": {"count": 1}}]}
+    cluster = [node("a"), obj("storage.k8s.io/v1", "CSINode", "a", spec=limit), *volume("shared"), *volume("own")]
+    cluster += [mounting("one", "shared", on="a"), mounting("two", "shared", on="a")]
+    assert victims(why(*cluster, mounting("urgent", "own", priority=10))) == {
+        "a": ["pod/default/one", "pod/default/two"]
+    }
+
+
+def test_evicting_any_user_of_a_read_write_once_pod_claim_is_taken_to_free_it(why):
+    cluster = [node("a"), node("b"), *volume("sole", "ReadWriteOncePod")]
+    cluster += [mounting("one", "sole", on="a"), mounting("two", "sole", on="b", priority=100)]
+    assert victims(why(*cluster, mounting("urgent", "sole", priority=10))) == {"a": ["pod/default/one"]}
+
+
+def test_a_stored_pod_that_names_no_owner_gets_no_default_spread(why):
+    orphan = pod("web-1", labels={"app": "web"}, metadata={"uid": "1"})
+    decision = why(node("a"), node("b"), workload("ReplicaSet", "web"), orphan)
+    assert "PodTopologySpread" not in decision["nodes"][0]["scores"]
+
+
+def test_quota_freed_by_an_eviction_goes_to_the_evicted_pods_owner_before_one_in_backoff():
+    quota = obj("v1", "ResourceQuota", "team", spec={"hard": {"pods": "1"}})
+    running = pod("web-1", on="a", labels={"app": "web"})
+    state = after([node("a"), node("b"), quota, deployment("web"), running, stateful_set("db")], drain=["a"])
+    assert (state_of(state, "web").running, state_of(state, "db").running) == (1, 0)
+
+
+def test_preemptions_in_one_burst_all_see_the_budget_as_it_was_before_them():
+    cluster = [node("a", pods=2), node("b", pods=2), deployment("web", 2), budget("web", maxUnavailable=1)]
+    for name in "ab":
+        cluster += [
+            pod(f"old-{name}", on=name, status={"startTime": "2025-01-01T00:00:00Z"}),
+            pod(f"web-{name}", on=name, labels={"app": "web"}, status={"startTime": "2025-01-02T00:00:00Z"}),
+        ]
+    state = after(cluster, apply=[deployment("urgent", 2, priorityClassName="system-cluster-critical")])
+    assert (state_of(state, "urgent").running, state_of(state, "web").running) == (2, 0)
+
+
+def test_a_surging_daemon_set_removes_an_old_pod_that_is_not_ready_without_waiting_for_the_new_one():
+    surge = {"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
+    state = after([node("a"), daemon_set(spec=surge, cpu="5")], apply=[daemon_set(spec=surge, cpu="6")])
+    assert state_of(state, "agent").pending == 1
+
+
+def test_a_pending_pod_that_is_deleted_gives_its_quota_back_once():
+    quota = obj("v1", "ResourceQuota", "team", spec={"hard": {"pods": "1"}})
+    parallel = {"podManagementPolicy": "Parallel"}
+    cluster = [node("a"), quota, stateful_set("db", spec=parallel, cpu="5"), stateful_set("web")]
+    state = after(cluster, apply=[stateful_set("db", spec=parallel, cpu="6")])
+    assert sum(each.running + each.pending for each in state.workloads) == 1
