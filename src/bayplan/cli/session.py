@@ -67,6 +67,7 @@ def session() -> Iterator[Listener]:
         raise SystemExit(2) from None
     finally:
         if collecting:
+            gc.freeze()  # or the first collection would walk them all
             gc.enable()
 
 

@@ -98,7 +98,7 @@ class NodeTable:
         table.present[list(changed)] = True
         table.present[[table.rows.pop(name) for name in remove]] = False
         table._columns = {key: column.updated(changed, len(table)) for key, column in self._columns.items()}
-        if "images" in vars(self) and table.rows == self.rows and _same_images(self, changed):
+        if "images" in vars(self) and _same_images(self, changed):
             table.images = self.images
         return table
 
@@ -134,10 +134,10 @@ class NodeTable:
 
     @cached_property
     def images(self) -> dict[str, tuple[int, Ints]]:
-        """Each image name's size, and the rows that hold it."""
+        """Each image name's size, and the rows that hold it, removed nodes' included."""
         found: dict[str, tuple[int, list[int]]] = {}
-        for row in self.rows.values():
-            for image in self.by_row[row].status.images:
+        for row, node in enumerate(self.by_row):
+            for image in node.status.images:
                 for name in image.names:
                     found.setdefault(name, (image.size_bytes, []))[1].append(row)
         return {name: (size, np.unique(rows)) for name, (size, rows) in found.items()}
@@ -208,4 +208,5 @@ def _zone(node: Node) -> tuple[str, str]:
 
 
 def _same_images(table: NodeTable, changed: Mapping[int, Node]) -> bool:
-    return all(table[row].status.images is node.status.images for row, node in changed.items())
+    before = (table[row].status.images if row < len(table) else () for row in changed)
+    return all(images == node.status.images for images, node in zip(before, changed.values(), strict=True))

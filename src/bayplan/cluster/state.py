@@ -33,7 +33,7 @@ class Cluster:
         self.journal: list[PodChange] = []
         # Kinds that the real cluster may have and the input does not show.
         self.unlisted: frozenset[str] = frozenset()
-        self.last_applied: dict[tuple[str, str], Json] = {}  # by kind and reference
+        self.last_applied: dict[tuple[str, str], Json] = {}  # what steps have applied, by kind and reference
         self.not_created: dict[str, Refused] = {}  # by workload: why admission refuses its pods
         self.not_modelled: dict[tuple[str, str], None] = {}  # object and reason
         self.platform_state: dict[str, Any] = {}  # immutable values, each under its platform's name

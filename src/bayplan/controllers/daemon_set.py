@@ -1,12 +1,13 @@
 """DaemonSet: one pod on each node that should have one."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
-from bayplan.cluster.nodes import Mask
+from bayplan.cluster.nodes import Mask, resized
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
@@ -51,7 +52,7 @@ def placement(cluster: Cluster, workload: Workload) -> Placement:
 def sync(manager: Manager, workload: Workload, changed: Sequence[Pod]) -> None:
     workload, _ = manager.with_newest(workload)
     daemons = manager.memos.get(workload.ref)
-    if daemons is None or daemons.workload is not workload or daemons.nodes is not manager.cluster.nodes:
+    if daemons is None or daemons.workload is not workload:
         daemons = manager.memos[workload.ref] = _Daemons(manager, workload)
     daemons.sync(changed)
 
@@ -60,24 +61,41 @@ class _Daemons:
     """Kept between syncs, so that rolling thousands of nodes one by one does not revisit them all each time."""
 
     def __init__(self, manager: Manager, workload: Workload) -> None:
-        cluster = self.cluster = manager.cluster
-        self.manager, self.workload, self.nodes = manager, workload, cluster.nodes
+        self.manager, self.workload, self.cluster = manager, workload, manager.cluster
         _, self.newest = manager.with_newest(workload)
-        where = placement(cluster, workload)
-        self.should_run = dict.fromkeys(self.nodes.names(where.should_run))
-        self.may_stay = set(self.nodes.names(where.may_stay))
-        self.pods: dict[str, list[Pod]] = {name: [] for name in self.should_run}
-        for pod in cluster.pods.of(workload.ref):
+        self.rolls = workload.spec.update_strategy.type != "OnDelete"
+        self.pods: defaultdict[str, list[Pod]] = defaultdict(list)
+        for pod in self.cluster.pods.of(workload.ref):
             if pod.row >= 0 or not pod.node:  # a pod on a node that the input lacks is left alone
-                self.pods.setdefault(pod.node or pod.target, []).append(pod)
-        self.busy = dict.fromkeys(self.pods)  # nodes where something is under way or amiss
+                self.pods[pod.node or pod.target].append(pod)
         self.outdated: deque[str] = deque()  # nodes that run the old template well, awaiting their turn
-        strategy, count = workload.spec.update_strategy, len(self.should_run)
-        self.rolls = strategy.type != "OnDelete"
-        self.surge = scaled(strategy.rolling_update.max_surge or 0, count, round_up=True) if self.rolls else 0
-        self.window = self.surge or max(scaled(strategy.rolling_update.max_unavailable or 1, count, round_up=True), 1)
+        self._follow_nodes()
+        # The nodes where something is under way or amiss.
+        self.busy = dict.fromkeys(name for name in self.nodes.names(self.where.should_run) if name not in self.pods)
+        self.busy |= dict.fromkeys(name for name, pods in self.pods.items() if not self._in_order(name, pods))
+
+    def _follow_nodes(self) -> None:
+        self.nodes, self.where = self.cluster.nodes, placement(self.cluster, self.workload)
+        rolling, count = self.workload.spec.update_strategy.rolling_update, int(self.where.should_run.sum())
+        self.surge = scaled(rolling.max_surge or 0, count, round_up=True) if self.rolls else 0
+        self.window = self.surge or max(scaled(rolling.max_unavailable or 1, count, round_up=True), 1)
+
+    def should_run(self, name: str) -> bool:
+        return name in self.nodes.rows and bool(self.where.should_run[self.nodes.rows[name]])
+
+    def may_stay(self, name: str) -> bool:
+        return name in self.nodes.rows and bool(self.where.may_stay[self.nodes.rows[name]])
+
+    def _in_order(self, name: str, pods: list[Pod]) -> bool:
+        return len(pods) == 1 and self._is_new(pods[0]) and self._available(pods[0]) and self.may_stay(name)
 
     def sync(self, changed: Sequence[Pod]) -> None:
+        if self.nodes is not self.cluster.nodes:
+            before = self.where
+            self._follow_nodes()
+            for was, now in zip(before, self.where, strict=True):
+                rows = np.flatnonzero(resized(was, len(now)) != now).tolist()
+                self.busy |= dict.fromkeys(self.nodes[row].name for row in rows)
         self.busy |= dict.fromkeys(name for pod in changed if (name := pod.node or pod.target) in self.pods)
         in_flight = 0
         for name in list(self.busy):
@@ -91,17 +109,17 @@ class _Daemons:
     def _tend(self, name: str) -> bool:
         """Do what one node needs. Returns whether it takes up a place in the rollout's window."""
         pods = self._live(name)
-        if name not in self.may_stay:
+        if not self.may_stay(name):
             for pod in pods:
                 self.cluster.delete(pod)
             del self.busy[name]
             return not self.surge and bool(self._any(name))
-        if not self._any(name) and name in self.should_run:
+        if not self._any(name) and self.should_run(name):
             self._create(name)
             return not self.surge
         new, old = [p for p in pods if self._is_new(p)], [p for p in pods if not self._is_new(p)]
         if new and old and self.surge:
-            if self._available(new[0]):
+            if self._available(new[0]) or not old[0].ready:
                 self.cluster.delete(old[0])
             return not self._available(new[0])
         for extra in sorted(pods, key=lambda pod: (not pod.node, pod.created))[1:]:
@@ -113,7 +131,7 @@ class _Daemons:
             if not self._any(name):
                 del self.busy[name]
             return not self.surge and name in self.busy
-        outdated = self.rolls and not self._is_new(pod) and (name in self.should_run or not self.surge)
+        outdated = self.rolls and not self._is_new(pod) and (self.should_run(name) or not self.surge)
         if self._available(pod):
             del self.busy[name]
             if outdated:
@@ -127,7 +145,7 @@ class _Daemons:
         self.busy[name] = None
         if self.surge:
             self._create(name)
-        else:
+        if not self.surge or (not old.ready and len(self._live(name)) > 1):
             self.cluster.delete(old)
 
     def _create(self, name: str) -> None:

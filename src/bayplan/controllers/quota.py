@@ -55,14 +55,16 @@ class Quotas:
     def _exceeded(self, quota: Document, cls: PodClass) -> str | None:
         if quota not in self._used:
             self._used[quota] = Counter()
-            for pod in self._cluster.pods.select(Query(frozenset([cls.namespace]), EVERYTHING)):
-                if _in_scope(_spec(quota), pod.cls):
+            present = self._cluster.pods.select(Query(frozenset([cls.namespace]), EVERYTHING))
+            unrefunded = (old for old, new in self._cluster.journal if old and not new)
+            for pod in (*present, *unrefunded):
+                if pod.cls.namespace == cls.namespace and _in_scope(_spec(quota), pod.cls):
                     self._used[quota].update(self._cost(pod.cls))
         used, cost = self._used[quota], self._cost(cls)
         for name, hard in sorted(_spec(quota).hard.items()):
             if cost.get(name) and used[name] + cost[name] > hard:
                 allowed, in_use, more = (format_quantity(name, n) for n in (hard, used[name], cost[name]))
-                return f"allows {allowed} {name}, with {in_use} in use, and a pod needs {more}"
+                return f"has {in_use} of {allowed} {name} in use, and a pod needs {more}"
         return None
 
 

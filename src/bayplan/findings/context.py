@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+import numpy as np
+
 from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
@@ -70,10 +72,12 @@ class Context:
 
     def name_nodes(self, rows: Ints | Iterable[int]) -> str:
         """`node-a`, or `12 nodes in general and spot`."""
-        nodes = [self.cluster.nodes[int(row)] for row in rows]
-        if len(nodes) <= 2:
-            return listed(node.name for node in nodes)
-        return f"{count(len(nodes), 'node')} in {listed(sorted(set(map(self.pool_of, nodes))))}"
+        nodes, chosen = self.cluster.nodes, rows if isinstance(rows, np.ndarray) else np.fromiter(rows, np.int64)
+        if len(chosen) <= 2:
+            return listed(nodes[row].name for row in chosen.tolist())
+        pools = nodes.column(self.pool_of, self.pool_of)
+        names = (str(pools.values[code]) for code in np.flatnonzero(np.bincount(pools.codes[chosen])).tolist())
+        return f"{count(len(chosen), 'node')} in {listed(sorted(names))}"
 
     def describe(self, found: list[Obstacle]) -> list[str]:
         """A line for each obstacle, the nodes that came closest first."""

@@ -100,10 +100,13 @@ def compile_selector(selector: LabelSelector | None) -> Selector:
     return Selector(equal_to(selector.match_labels).requirements + selector.match_expressions)
 
 
-_KEY = r"[A-Za-z0-9][\w./-]*"
+_WORD = r"[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?"
+_KEY = rf"(?:{_WORD}/)?{_WORD}"
+_VALUE = rf"\s*(?:{_WORD}\s*)?"
 _CLAUSE = re.compile(
     rf"\s*(?:!\s*(?P<absent>{_KEY})|(?P<key>{_KEY})"
-    r"(?:\s*(?P<sign>==|!=|=|>|<)\s*(?P<value>[\w.-]*)|\s+(?P<word>in|notin)\s*\((?P<values>[\w.,\s-]*)\))?)"
+    rf"(?:\s*(?P<sign>==|!=|=|[<>](?=\s*\d+\s*(?:,|\Z)))(?P<value>{_VALUE})"
+    rf"|\s+(?P<word>in|notin)\s*\((?P<values>{_VALUE}(?:,{_VALUE})*)\))?)"
     r"\s*(?:,(?=.)|\Z)",
     re.ASCII,
 )
@@ -129,7 +132,7 @@ def parse_selector(text: str) -> Selector:
         if clause["absent"]:
             requirements.append(Requirement(clause["absent"], "DoesNotExist"))
         elif clause["sign"]:
-            requirements.append(Requirement(clause["key"], _OPERATORS[clause["sign"]], (clause["value"],)))
+            requirements.append(Requirement(clause["key"], _OPERATORS[clause["sign"]], (clause["value"].strip(),)))
         elif clause["word"]:
             values = tuple(value.strip() for value in clause["values"].split(","))
             requirements.append(Requirement(clause["key"], _OPERATORS[clause["word"]], values))

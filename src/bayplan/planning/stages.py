@@ -49,7 +49,7 @@ def advance(
     if change is None:
         run.start()
         run.settle()
-        gaps.note_disagreements(cluster, run.log)
+        gaps.note_disagreements(cluster, before, run.log)
     else:
         carry_out(run, change)
     gaps.note_step(cluster, HOOKS, run.log)

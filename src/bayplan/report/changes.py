@@ -46,9 +46,12 @@ class WorkloadChange(NamedTuple):
     def availability(self) -> str:
         """How it fares on the way, if running pods are replaced."""
         before, after = self.before, self.after
-        if before is None or after is None or not (after.deleted and after.created and before.ready):
+        if before is None or after is None or not before.ready:
             return ""
-        replaced = f"{count(min(after.created, after.deleted), 'pod')} replaced"
+        pods = min(after.deleted - max(before.running - after.running, 0), before.running)
+        if pods <= 0 or not after.created:
+            return ""
+        replaced = f"{count(pods, 'pod')} replaced"
         if after.lowest_available >= min(before.ready, after.desired):
             return f"{replaced}, no downtime"
         dip = f"drops to {after.lowest_available:,} of {after.desired:,}"
@@ -76,9 +79,9 @@ def workload_changes(before: State | None, after: State, pool_of: Mapping[str, s
     return sorted(changes, key=lambda change: (not change.troubled, change.ref))
 
 
-def pool_changes(before: State, after: State) -> list[tuple[str, str]]:
-    """Each pool whose nodes change, and how."""
-    old = {pool.name: pool for pool in before.pools}
+def pool_changes(before: State | None, after: State) -> list[tuple[str, str]]:
+    """Each pool whose nodes change, and how. As a cluster settles, only their number can."""
+    old = {pool.name: pool for pool in (before or after).pools}
     described = ((pool.name, _pool_change(old.get(pool.name), pool)) for pool in after.pools)
     return [(name, text) for name, text in described if text]
 
@@ -87,7 +90,7 @@ def _pool_change(was: Pool | None, now: Pool) -> str:
     parts = []
     if now.added or now.removed:
         moves = [f"{verb} {count(n, 'node')}" for verb, n in (("adds", now.added), ("removes", now.removed)) if n]
-        parts.append(f"{', '.join(moves)} ({was.nodes if was else 0:,} -> {now.nodes:,})")
+        parts.append(f"{', '.join(moves)} ({now.nodes - now.added + now.removed:,} -> {now.nodes:,})")
     for word, earlier, later in (
         ("cordoned", was and was.cordoned, now.cordoned),
         ("down", was and was.down, now.down),

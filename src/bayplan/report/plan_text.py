@@ -63,7 +63,7 @@ def _as_it_stands(page: Page, plan: Plan) -> None:
         page.table([header, *rows], indent=2, right=(1, 2, 3, 4))
     if len(shown) < len(start.pools):
         page.line(Span(f"... and {len(start.pools) - len(shown):,} more pools (--all shows them)", "dim"), indent=2)
-    if (changes := workload_changes(None, start, plan.node_pools)) or start.machines:
+    if (changes := workload_changes(None, start, plan.node_pools)) or start.machines or pool_changes(None, start):
         page.heading("As the cluster settles")
         _nodes(page, None, start)
         _workloads(page, changes)
@@ -103,7 +103,7 @@ def _nodes(page: Page, before: State | None, after: State) -> None:
             )
             for cause in group.causes:
                 page.prose(cause, indent=6, hang=2, style="dim")
-    for name, text in page.some(pool_changes(before, after) if before else [], _MOST_POOLS, "pools"):
+    for name, text in page.some(pool_changes(before, after), _MOST_POOLS, "pools"):
         page.line(Span("~ ", "yellow"), f"pool {name}: {text}", indent=2)
     for verdict, done, style in (("drained", True, ""), ("drain blocked", False, "red")):
         if names := [name for name, drained in after.drained.items() if drained == done]:

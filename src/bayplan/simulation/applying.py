@@ -33,6 +33,7 @@ class Release:
             documents = judge.judge(run, documents)
         for document in sorted(documents, key=lambda document: (document.kind, document.ref)):
             self._apply_one(document)
+        gaps.note_namespaces(run.cluster, documents)
         for key in sorted(self._previous.keys() - kept):
             editing.delete(run, key[1])
 
@@ -65,7 +66,7 @@ class Release:
     def _last_applied(self, key: tuple[str, str], live: Document | None) -> Json | None:
         if key in self._previous:
             return self._previous[key].data
-        return self._run.cluster.last_applied.get(key) or (merge.last_applied(live) if live else None)
+        return merge.last_applied(live) if live else None
 
 
 def finish(run: Run) -> None:

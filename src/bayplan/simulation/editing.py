@@ -94,7 +94,6 @@ def delete(run: Run, ref: str) -> bool:
     """Delete anything by its reference, with what it owns. Returns whether it was there."""
     cluster = run.cluster
     kind, _, name = ref.partition("/")
-    cluster.last_applied = {key: data for key, data in cluster.last_applied.items() if key[1] != ref}
     if ref in cluster.workloads:
         _delete_workload(run, cluster.workloads[ref])
         return True
@@ -141,6 +140,7 @@ def _delete_workload(run: Run, workload: Workload) -> None:
             volumes.delete_claims(cluster, workload, pod.name)
     del cluster.workloads[workload.ref]
     cluster.not_created.pop(workload.ref, None)
+    cluster.last_applied.pop((workload.kind, workload.ref), None)
 
 
 def _store_workload(run: Run, document: Document) -> None:

@@ -1,6 +1,6 @@
 """What bears on placement and is not modelled, so that a plan can say so."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from bayplan.cluster.pods import PodClass
@@ -9,6 +9,7 @@ from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
 from bayplan.cluster.workloads import Workload
 from bayplan.controllers.registry import CONTROLLERS
 from bayplan.kube.document import Document
+from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import find_condition
 from bayplan.kube.pod import PodObject
 from bayplan.kube.policy import ResourceQuota
@@ -51,6 +52,14 @@ def note_object(cluster: Cluster, hooks: Hooks, document: Document, *, applied: 
         cluster.note(document.ref, reason)
 
 
+def note_namespaces(cluster: Cluster, applied: Iterable[Document]) -> None:
+    """Only a dump that lists the namespaces can tell that one is missing. Helm or Argo CD may yet create it."""
+    if cluster.objects.get("Namespace", "namespace/kube-system"):
+        for ref in {f"namespace/{document.namespace}" for document in applied if document.kind in WORKLOAD_KINDS}:
+            if not cluster.objects.get("Namespace", ref) and ref != "namespace/default":
+                cluster.note(ref, "it does not exist; assumed to be created first, or the apply will fail")
+
+
 def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
     """The gaps that came to matter, since these workloads' pods were made, moved or left pending."""
     refs = dict.fromkeys([*log.created, *log.deleted, *(pod.cls.owner for pod in cluster.pods.unbound.values())])
@@ -63,13 +72,13 @@ def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
             cluster.note(ref, f"HorizontalPodAutoscaler {document.name} may change its replicas with load")
 
 
-def note_disagreements(cluster: Cluster, log: Log) -> None:
+def note_disagreements(cluster: Cluster, given: Cluster, log: Log) -> None:
     """Pods that the real scheduler could not place, and that the simulation did with no change made."""
     for ref in log.touched:
         for pod in cluster.pods.of(ref):
-            status = pod.seen.view(PodObject).status if pod.seen and pod.node else None
+            status = pod.seen.view(PodObject).status if pod.seen and pod.node in given.nodes.rows else None
             seen = find_condition(status.conditions, "PodScheduled") if status else None
-            if seen and seen.reason == "Unschedulable":
+            if seen and seen.reason == "Unschedulable" and pod.id in given.pods.unbound:
                 cluster.note(pod.ref, f"it fits here, but the cluster said: {seen.message or 'Unschedulable'}")
 
 

@@ -7,8 +7,8 @@ forks with the cluster, or in `run.memos` if it can be rebuilt.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, TypeVar, runtime_checkable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, runtime_checkable
 
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
@@ -76,6 +76,12 @@ class PodListener(Protocol):
 
 
 @runtime_checkable
+class ClusterWatcher(Protocol):
+    def cluster_changed(self, run: Run) -> None:
+        """Hear that nodes or objects have changed, before any pod is placed on them. It may update nodes."""
+
+
+@runtime_checkable
 class Reconciler(Protocol):
     def reconcile(self, run: Run) -> bool:
         """Act when all else has settled, as an autoscaler does. Returns whether it changed anything."""
@@ -92,10 +98,13 @@ class Hooks:
     platforms: Sequence[Platform] = ()
     # The name of a node's pool, by which `--resize` finds nodes that no NodeGroup describes.
     pool_of: Callable[[Node], str] = lambda node: ""
+    _found: dict[object, list[Any]] = field(default_factory=dict, compare=False)
 
     def all(self, protocol: Callable[..., P]) -> list[P]:
         """The platforms that implement a protocol."""
-        return [platform for platform in self.platforms if isinstance(platform, protocol)]  # type: ignore[arg-type,misc]
+        if protocol not in self._found:  # checking a protocol is slow
+            self._found[protocol] = [each for each in self.platforms if isinstance(each, cast(type, protocol))]
+        return self._found[protocol]
 
     def present(self, cluster: Cluster) -> Hooks:
         return Hooks([platform for platform in self.platforms if platform.is_present(cluster)], self.pool_of)

@@ -128,8 +128,7 @@ def regroup(run: Run, old: Document | None, new: Document) -> None:
     nodes = members(cluster, run.hooks, new.name)
     if nodes and (was.labels, was.taints) != (spec.labels, spec.taints):
         assert old is not None
-        before, after = old.view(NodeGroup).node(0), new.view(NodeGroup).node(0)
-        cluster.put_nodes([_relabelled(node, before, after) for node in nodes])
+        cluster.put_nodes([_relabelled(node, old.view(NodeGroup), new.view(NodeGroup)) for node in nodes])
     if spec.count < len(nodes):
         resize(run, new.name, spec.count)
     resized = (was.size, was.instance_type) != (spec.size, spec.instance_type)
@@ -139,8 +138,10 @@ def regroup(run: Run, old: Document | None, new: Document) -> None:
         resize(run, new.name, spec.count)
 
 
-def _relabelled(node: Node, before: Node, after: Node) -> Node:
-    labels = {key: value for key, value in node.labels.items() if key not in before.labels}
-    labels |= after.labels | {HOSTNAME: node.labels[HOSTNAME]}
-    taints = tuple(taint for taint in node.spec.taints if taint not in before.spec.taints) + after.spec.taints
+def _relabelled(node: Node, before: NodeGroup, after: NodeGroup) -> Node:
+    was, now = before.node(0), after.node(0)
+    dropped = before.spec.labels.keys() - after.spec.labels.keys()
+    labels = {key: value for key, value in node.labels.items() if key not in dropped} | after.spec.labels
+    labels |= {key: value for key, value in now.labels.items() if key in dropped} | {HOSTNAME: node.labels[HOSTNAME]}
+    taints = tuple(taint for taint in node.spec.taints if taint not in was.spec.taints) + now.spec.taints
     return replace(node, metadata=replace(node.metadata, labels=labels), spec=replace(node.spec, taints=taints))

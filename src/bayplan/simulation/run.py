@@ -15,7 +15,7 @@ from bayplan.controllers.manager import Manager
 from bayplan.controllers.registry import CONTROLLERS
 from bayplan.scheduler.scheduler import Observer, Scheduler, profile_for
 from bayplan.simulation.clock import Agenda
-from bayplan.simulation.hooks import Hooks, PodListener, PodMutator, PodPlacer, Reconciler
+from bayplan.simulation.hooks import ClusterWatcher, Hooks, PodListener, PodMutator, PodPlacer, Reconciler
 from bayplan.simulation.log import Log
 
 # Pods start much sooner than they stop, so a rollout's new pods meet the old ones still on their nodes.
@@ -73,6 +73,7 @@ class Run:
         """Call after changing anything in `cluster.objects`. Changes to nodes and pods are noticed unasked."""
         self._react()
         self._adopt_objects()
+        self._tell_watchers()
         volumes.bind_claims(self.cluster, self.rng)
         self.touch(self.cluster.not_created)
         self._retry_pending()
@@ -96,6 +97,10 @@ class Run:
         self._active = self.hooks.present(self.cluster)
         self._listeners, self._placers = self._active.all(PodListener), self._active.all(PodPlacer)
         self.manager = Manager(self.cluster, self.rng, [each.mutate for each in self._active.all(PodMutator)])
+
+    def _tell_watchers(self) -> None:
+        for watcher in self._active.all(ClusterWatcher):
+            watcher.cluster_changed(self)
 
     def _retry_pending(self) -> None:
         self.scheduler.queue.retry_all()
@@ -178,6 +183,7 @@ class Run:
             self._pods_changed(changes)
 
     def _nodes_changed(self) -> None:
+        self._tell_watchers()
         cluster, before = self.cluster, self._known_nodes
         nodes = self._known_nodes = cluster.nodes
         self.touch(ref for ref, workload in cluster.workloads.items() if workload.kind == "DaemonSet")

@@ -22,7 +22,7 @@ class Locality(Scorer):
         self._bytes = np.zeros(len(nodes), np.int64)
         self._plenty = _PLENTY_PER_CONTAINER * max(len(images), 1)
         for size, rows in held:
-            self._bytes[rows] += int(size * (len(rows) / len(nodes.rows)))
+            self._bytes[rows] += int(size * (np.count_nonzero(nodes.present[rows]) / (len(nodes.rows) or 1)))
 
     def scores(self, rows: Ints) -> Ints:
         counted: Ints = np.minimum(np.maximum(self._bytes.take(rows), _NEGLIGIBLE), self._plenty)
