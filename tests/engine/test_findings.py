@@ -70,7 +70,7 @@ def test_sampling_hides_the_preferred_node_in_a_large_cluster(percentage, missed
 
 
 def test_scale_in_empties_the_preferred_node():
-    cluster = [*racks(3, cpu="1"), deployment(replicas=8, cpu="200m", affinity=prefers("at", "home"))]
+    cluster = [*racks(3, cpu="1"), deployment(replicas=6, cpu="300m", affinity=prefers("at", "home"))]
     result = plan(cluster, scale={"deploy/web": 3})
     assert "rack-1" not in state_of(result.steps[0], "web").nodes
     code = "scale-in-leaves-preferred-nodes"

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bayplan.findings.context import Context
 from bayplan.findings.rule import STUCK, Problem, Rule
 from bayplan.results.words import count
+from bayplan.simulation.log import Missing
 
 EXPLANATION = """\
 Something is missing from the input that could change the verdict, so this plan should not be trusted as a pass. \
@@ -11,6 +12,9 @@ Supply what the finding names and plan again. Gaps that are less likely to matte
 
 
 def check(context: Context) -> Iterator[Problem]:
+    for record in context.log.records:
+        if isinstance(record, Missing):
+            yield Problem("error", record.object, record.message, help=record.help)
     if len(context.cluster.nodes):
         return
     if waiting := {workload.ref: state.pending for workload, state in context.stalled if context.stuck(workload)}:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from bayplan.results.plan import Pool, State, WorkloadState
+from bayplan.results.plan import MachineGroup, Pool, State, WorkloadState
 from bayplan.results.words import count
 
 
@@ -77,6 +77,12 @@ def workload_changes(before: State | None, after: State, pool_of: Mapping[str, s
             changes.append(WorkloadChange("~" if was else "+", state.ref, was, state, _by_pool(was, state, pool_of)))
     changes += [WorkloadChange("-", ref, was, None, _by_pool(was, None, pool_of)) for ref, was in old.items()]
     return sorted(changes, key=lambda change: (not change.troubled, change.ref))
+
+
+def machine_counts(groups: list[MachineGroup]) -> str:
+    """`1 to create, 3 to replace`"""
+    totals = {verb: sum(getattr(group, verb) for group in groups) for verb in ("create", "replace", "delete")}
+    return ", ".join(f"{number:,} to {verb}" for verb, number in totals.items() if number)
 
 
 def pool_changes(before: State | None, after: State) -> list[tuple[str, str]]:

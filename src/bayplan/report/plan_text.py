@@ -4,7 +4,7 @@ from collections import Counter
 from itertools import pairwise
 
 from bayplan.report import findings_text
-from bayplan.report.changes import WorkloadChange, pool_changes, workload_changes
+from bayplan.report.changes import WorkloadChange, machine_counts, pool_changes, workload_changes
 from bayplan.report.page import Page, Span
 from bayplan.results.plan import Finding, Plan, State, Usage
 from bayplan.results.words import count, listed
@@ -45,12 +45,13 @@ def totals(plan: Plan) -> str:
         c.after.deleted if c.after else c.before.running + c.before.pending if c.before else 0 for c in changes
     )
     problems = findings_text.tally([f for state in plan.steps for f in state.findings if f.new], "new ")
-    if not changes:
-        return f"Plan: no pod moves; {problems or 'no new problems'}."
-    return (
-        f"Plan: {signs['+']:,} to add, {signs['~']:,} to change, {signs['-']:,} to remove; "
-        f"{count(started, 'pod')} created, {stopped:,} deleted; {problems or 'no new problems'}."
+    machines = machine_counts([group for state in plan.steps for group in state.machines])
+    moves = (
+        f"{signs['+']:,} to add, {signs['~']:,} to change, {signs['-']:,} to remove; "
+        f"{count(started, 'pod')} created, {stopped:,} deleted"
     )
+    parts = (machines and f"machines: {machines}", moves if changes else "no pod moves", problems or "no new problems")
+    return f"Plan: {'; '.join(filter(None, parts))}."
 
 
 def _as_it_stands(page: Page, plan: Plan) -> None:
@@ -93,8 +94,7 @@ def _step(page: Page, plan: Plan, before: State, after: State) -> None:
 
 def _nodes(page: Page, before: State | None, after: State) -> None:
     for group in after.machines:
-        counts = (("create", group.create), ("replace", group.replace), ("delete", group.delete))
-        if text := ", ".join(f"{number:,} to {verb}" for verb, number in counts if number):
+        if text := machine_counts([group]) or ("updated in place" if group.causes else ""):
             page.line(
                 Span("~ ", "yellow"),
                 f"machines {group.group}: {text}",

@@ -55,6 +55,12 @@ class NodeReplacer(Protocol):
 
 
 @runtime_checkable
+class GroupResizer(Protocol):
+    def resize_group(self, run: Run, name: str, size: int) -> bool:
+        """Resize the group in its own way, if it manages one of this name. Returns whether it does."""
+
+
+@runtime_checkable
 class PodMutator(Protocol):
     def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass | Refused:
         """Change or refuse a template's pods at admission."""

@@ -17,6 +17,14 @@ class RefusedChange(NamedTuple):
     reason: str
 
 
+class Missing(NamedTuple):
+    """A record of something that the input lacks, and that could alter the verdict."""
+
+    object: str
+    message: str
+    help: str
+
+
 class Blocked(NamedTuple):
     """Why a node did not empty: budgets said no, or its pods never finished terminating."""
 

@@ -11,6 +11,7 @@ from bayplan.kube.taints import EFFECTS, Taint, parse_taint
 from bayplan.simulation import editing, node_groups
 from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
+from bayplan.simulation.hooks import GroupResizer
 from bayplan.simulation.run import Run
 
 # Steps are far enough apart that the pods of one are plainly older than those of the next.
@@ -78,6 +79,8 @@ class _Step:
     def resize_groups(self) -> None:
         cluster, hooks = self.cluster, self.run.hooks
         for group, size in self.change.resize.items():
+            if any(resizer.resize_group(self.run, group, size) for resizer in hooks.all(GroupResizer)):
+                continue
             if not (node_groups.group_document(cluster, group) or node_groups.members(cluster, hooks, group)):
                 known = {*map(hooks.pool_of, cluster.nodes.all()), *(d.name for d in cluster.objects.all("NodeGroup"))}
                 raise self._error(

@@ -1,0 +1,121 @@
+"""Run the benchmarks and print a table."""
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import msgspec
+
+from benchmarks import dump, measure, workload
+from benchmarks.measure import Cost
+from benchmarks.workload import Json
+
+NODES, PODS = 5000, 150_000
+REAL_PODS = 10_000
+GIB = 1024
+
+
+class Row(NamedTuple):
+    job: str
+    result: str
+    target: str = ""
+    met: bool | None = None
+
+
+class Bench:
+    def __init__(self, folder: Path, repeat: int) -> None:
+        self.folder, self.repeat = folder, repeat
+
+    def file(self, name: str, objects: list[Json]) -> Path:
+        path = self.folder / f"{name}.json"
+        path.write_bytes(msgspec.json.encode({"apiVersion": "v1", "kind": "List", "items": objects}))
+        return path
+
+    def place(self, nodes: int, pods: int) -> Cost:
+        cluster, change = self.file("nodes", workload.nodes(nodes)), self.file("apps", workload.deployments(pods))
+        done = f"{pods:,} pods created, 0 deleted" + "; no new problems" * (nodes > 100)
+        return measure.bayplan("plan", "-c", cluster, "-f", change, expect=done, repeat=self.repeat)
+
+    def small(self) -> Iterator[Row]:
+        cost = measure.bayplan("--help", expect="Usage", repeat=5 * self.repeat)
+        yield Row("`--help`", _show(cost), "0.15 s", cost.seconds < 0.15)
+        cost = self.place(50, 1500)
+        yield Row("Place 1,500 pods on 50 nodes", _show(cost), "0.6 s", cost.seconds < 0.6)
+        cost = self.place(1000, 30_000)
+        yield Row("Place 30,000 pods on 1,000 nodes", _show(cost), "5 s", cost.seconds < 5)
+
+    def large(self, full: Cost) -> Iterator[Row]:
+        yield Row("Place 150,000 pods on 5,000 nodes", _show(full), "1.5 GiB", full.mebibytes < 1.5 * GIB)
+        tenth = self.place(NODES // 10, PODS // 10)
+        growth = full.seconds / tenth.seconds
+        yield Row("A tenth of that", f"{_show(tenth)}; full size costs {growth:.1f}x", "15x", growth <= 15)
+        cluster = self.file("cluster", workload.nodes(NODES) + workload.deployments(PODS))
+        change = self.file("next", workload.deployments(PODS, "example.com/app:2"))
+        done = f"{PODS:,} pods created, {PODS:,} deleted; no new problems"
+        cost = measure.bayplan("plan", "-c", cluster, "-f", change, expect=done, repeat=self.repeat)
+        ratio = cost.seconds / full.seconds
+        yield Row("Place them, then roll every Deployment", f"{_show(cost)}; {ratio:.1f}x placing", "4x", ratio < 4)
+
+    def from_dump(self) -> Iterator[Row]:
+        path, change = self.folder / "dump.json", self.file("one", [workload.deployment("new", 30, {"cpu": "1"})])
+        dump.write(path, NODES, PODS)
+        cost = measure.bayplan("plan", "-c", path, "-f", change, expect="30 pods created", repeat=self.repeat)
+        job = f"One Deployment against a {path.stat().st_size / 1e9:.1f} GB dump of them"
+        yield Row(job, _show(cost), "20 s, 4 GiB", cost.seconds < 20 and cost.mebibytes < 4 * GIB)
+        path.unlink()
+
+
+def hard_steps(full: Cost) -> Iterator[Row]:
+    from benchmarks import steps
+
+    step = steps.timer(workload.deployments(PODS))
+    for job, seconds in (
+        ("Step alone: 20,000 pods that fit nowhere", steps.fit_nowhere(step)),
+        ("Step alone: 5,000 replicas with anti-affinity", steps.one_per_node(step)),
+        ("Step alone: 2,000 preemptions on full nodes", steps.preemptions()),
+    ):
+        yield Row(job, f"{seconds:.2f} s", "the time to place", seconds < full.seconds)
+
+
+def against_real(full: Cost) -> Iterator[Row]:
+    from conformance.rate import binding_rate
+
+    rate, ours = binding_rate(workload.nodes(NODES), workload.deployments(REAL_PODS)), PODS / full.seconds
+    yield Row("kube-scheduler 1.34.3: 10,000 pods on 5,000 nodes", f"{rate:,.0f} pods/s")
+    yield Row("bayplan against that", f"{ours:,.0f} pods/s; {ours / rate:.0f}x", "150x", ours / rate >= 150)
+
+
+@click.command()
+@click.option("--quick", is_flag=True, help="Only the jobs of up to 1,000 nodes.")
+@click.option("--real/--no-real", default=True, help="Time the real kube-scheduler too. It needs the binaries.")
+@click.option("--repeat", default=3, type=click.IntRange(min=1), help="Runs of each process, for the median.")
+def main(quick: bool, real: bool, repeat: int) -> None:
+    """Measure bayplan. Run it on an idle machine."""
+    click.echo("| Job | Result | Target | Met |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        for row in _rows(Bench(Path(folder), repeat), quick=quick, real=real):
+            met = {True: "yes", False: "no", None: ""}[row.met]
+            click.echo(f"| {row.job} | {row.result} | {row.target} | {met} |")
+
+
+def _rows(bench: Bench, *, quick: bool, real: bool) -> Iterator[Row]:
+    yield from bench.small()
+    if quick:
+        return
+    full = bench.place(NODES, PODS)
+    yield from bench.large(full)
+    yield from bench.from_dump()
+    # Last, because this process grows here, and a child's peak memory starts from its parent's.
+    yield from hard_steps(full)
+    if real:
+        yield from against_real(full)
+
+
+def _show(cost: Cost) -> str:
+    return f"{cost.seconds:.2f} s, {cost.mebibytes:,.0f} MiB"
+
+
+if __name__ == "__main__":
+    main()
