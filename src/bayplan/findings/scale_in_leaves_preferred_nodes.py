@@ -1,9 +1,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from bayplan.cluster.workloads import Workload
 from bayplan.findings.context import Context
-from bayplan.findings.preference import FIELD, Preference, preferences
+from bayplan.findings.preference import FIELD, Preference, loss, preferences
 from bayplan.findings.rule import Problem, Rule
+from bayplan.platforms.replicas.deletion_costs import opted_in
+from bayplan.platforms.replicas.scale_in import BY_PREFERENCE, SCALE_IN
 from bayplan.results.words import count
 
 EXPLANATION = """\
@@ -14,17 +17,30 @@ up wholly in the cloud.
 
 It is a warning when a step does this, and a note when the next scale-in would.
 
-Give the pods on the preferred nodes a higher `controller.kubernetes.io/pod-deletion-cost`.
+Annotate the Deployment with `bayplan/scale-in: by-preference`, and `bayplan controller` gives the pods on the \
+preferred nodes a higher `controller.kubernetes.io/pod-deletion-cost`. A Kyverno policy on `Pod/binding` can do the \
+same for pods that are bound after it is installed.
 """
-_HELP = "A higher controller.kubernetes.io/pod-deletion-cost on those pods would keep them."
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for each in preferences(context):
-        if each.workload.kind in ("Deployment", "ReplicaSet") and (
-            problem := _did(context, each) or _would(context, each)
-        ):
-            yield problem
+    return filter(None, (judge(context, each) for each in preferences(context)))
+
+
+def judge(context: Context, each: Preference) -> Problem | None:
+    if each.workload.kind not in ("Deployment", "ReplicaSet"):
+        return None
+    return _did(context, each) or _would(context, each)
+
+
+def remedy(workload: Workload, before: Workload | None = None) -> str:
+    if workload.kind != "Deployment":
+        return "A higher controller.kubernetes.io/pod-deletion-cost on those pods would keep them."
+    if not opted_in(workload):
+        return f"Annotate the Deployment with {SCALE_IN}: {BY_PREFERENCE}, and run bayplan controller."
+    if before and not opted_in(before):
+        return f"Apply {SCALE_IN} first and scale in afterwards: the pods go before their costs can be written."
+    return f"{SCALE_IN} leaves deletion costs from other writers alone; remove or correct those."
 
 
 def _did(context: Context, each: Preference) -> Problem | None:
@@ -32,21 +48,16 @@ def _did(context: Context, each: Preference) -> Problem | None:
     was = before.workloads.get(workload.ref) if before else None
     if before is None or was is None or was.spec.replicas <= workload.spec.replicas or was.digest != workload.digest:
         return None
-    kept = {pod.id for pod in each.pods}
     usable = [pod for pod in before.pods.of(workload.ref) if pod.ready and pod.row >= 0 and _in_use(context, pod.row)]
-    removed = sorted((int(weights[pod.row]) for pod in usable if pod.id not in kept), reverse=True)
-    staying = sorted(int(weights[pod.row]) for pod in each.pods)
-    misplaced = sum(gone > stays for gone, stays in zip(removed, staying, strict=False))
-    if not misplaced:
+    lost = loss([int(weights[pod.row]) for pod in usable], each.pod_weights)
+    if lost is None:
         return None
-    had, has = (sum(int(weights[pod.row]) >= removed[0] for pod in pods) for pods in (usable, each.pods))
     message = (
-        f"scaling {workload.name} in takes its pods on the nodes that it prefers ({each.wording}) from {had} to {has}, "
-        f"and keeps {count(len(each.pods) - has, 'pod')} elsewhere"
+        f"scaling {workload.name} in takes its pods on the nodes that it prefers ({each.wording}) "
+        f"from {lost.had} to {lost.has}, and keeps {count(len(each.pods) - lost.has, 'pod')} elsewhere"
     )
-    return Problem(
-        "warning", workload.ref, message, misplaced, help=_HELP, source=context.locate_in_pod(workload, FIELD)
-    )
+    source = context.locate_in_pod(workload, FIELD)
+    return Problem("warning", workload.ref, message, lost.misplaced, help=remedy(workload, was), source=source)
 
 
 def _would(context: Context, each: Preference) -> Problem | None:
@@ -60,7 +71,7 @@ def _would(context: Context, each: Preference) -> Problem | None:
         return None
     message = f"scaling {each.workload.name} in would first remove pods from the nodes that it prefers ({each.wording})"
     source = context.locate_in_pod(each.workload, FIELD)
-    return Problem("note", each.workload.ref, message, exposed, help=_HELP, source=source)
+    return Problem("note", each.workload.ref, message, exposed, help=remedy(each.workload), source=source)
 
 
 def _overflowed(context: Context, each: Preference) -> bool:

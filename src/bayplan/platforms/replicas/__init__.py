@@ -1,5 +1,8 @@
 """What sets a Deployment's size and scale-in order: annotations and the proportional autoscaler."""
 
+from bayplan.platforms.replicas.deletion_costs import DeletionCosts
+from bayplan.platforms.replicas.sizing import AnnotatedReplicas, ProportionalAutoscaler
 from bayplan.simulation.hooks import Platform
 
-PLATFORMS: tuple[Platform, ...] = ()
+# Costs come first, so that they are in place when a count falls.
+PLATFORMS: tuple[Platform, ...] = (DeletionCosts(), ProportionalAutoscaler(), AnnotatedReplicas())

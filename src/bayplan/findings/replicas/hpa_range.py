@@ -1,0 +1,96 @@
+from collections.abc import Iterator
+
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.workloads import Workload
+from bayplan.findings import scale_in_leaves_preferred_nodes as scale_in
+from bayplan.findings.context import Context, locate
+from bayplan.findings.preference import FIELD, Preference, loss, preference_of
+from bayplan.findings.replicas.room import shortage
+from bayplan.findings.rule import Problem, Rule
+from bayplan.kube.document import Document
+from bayplan.kube.workloads import HorizontalPodAutoscaler
+from bayplan.platforms.replicas.owners import hpas
+from bayplan.platforms.replicas.trial import Trial
+from bayplan.results.words import count, listed
+
+EXPLANATION = """\
+A HorizontalPodAutoscaler may take its workload to `maxReplicas` at any time, so bayplan tries that on a copy of the \
+cluster, with whatever nodes an autoscaler could add, and then goes back to the present count. Each workload is tried \
+alone. The note says one of two things.
+
+Not all of `maxReplicas` can run. Lower it, or make room.
+
+The way back removes the pods on the preferred nodes and keeps the overflow. Annotate the Deployment with \
+`bayplan/scale-in: by-preference`.
+
+The work is bounded. On a large cluster the workloads that the change touches are tried first, and those left out are \
+named under what is not modelled.
+"""
+# Work is counted in pods placed, not in time, so that the same input gives the same plan.
+_BUDGET = 6000
+_SKIPPED = "to stay quick, maxReplicas was not tried for"
+
+
+def check(context: Context) -> Iterator[Problem]:
+    cluster = context.cluster
+    ranges = sorted(_ranges(context), key=lambda each: (each[0].ref not in context.log.touched, each[0].ref))
+    left, overhead, skipped = _BUDGET, _overhead(cluster) if ranges else 0, []
+    for workload, hpa, most in ranges:
+        work = overhead + min(most - workload.spec.replicas, _pod_slots(cluster) + _BUDGET // 10)
+        if work > left:
+            skipped.append(workload.name)
+            continue
+        left -= work
+        yield from _try(context, workload, hpa, most)
+    if skipped:
+        whose = f"{count(len(skipped), 'HorizontalPodAutoscaler')} ({listed(skipped)})"
+        cluster.not_modelled = {key: None for key in cluster.not_modelled if not key[1].startswith(_SKIPPED)}
+        cluster.note("cluster", f"{_SKIPPED} {whose}; bayplan plan --scale tries any one")
+
+
+def _ranges(context: Context) -> Iterator[tuple[Workload, Document, int]]:
+    """A workload that is stuck already has its own finding, and an autoscaler leaves one at zero alone."""
+    for ref, hpa in hpas(context.cluster).items():
+        workload, most = context.cluster.workloads.get(ref), hpa.view(HorizontalPodAutoscaler).spec.max_replicas
+        if workload is None or workload.kind not in ("Deployment", "StatefulSet", "ReplicaSet"):
+            continue
+        if 0 < workload.spec.replicas < most and context.states[ref].rollout == "complete":
+            yield workload, hpa, most
+
+
+def _overhead(cluster: Cluster) -> int:
+    """What a trial costs before it places anything: a fork, and each platform's look at the cluster."""
+    return 100 + len(cluster.nodes) // 5 + len(cluster.workloads) // 5
+
+
+def _pod_slots(cluster: Cluster) -> int:
+    return int(cluster.nodes.allocatable("pods").sum())
+
+
+def _try(context: Context, workload: Workload, hpa: Document, most: int) -> Iterator[Problem]:
+    trial = Trial(context.cluster, context.hooks, workload.ref, settled=True)
+    running = trial.grow(most)
+    if running < most:
+        cause, details = shortage(context, trial)
+        message = f"{workload.name} may autoscale to {most:,} replicas, but only {running:,} can run: {cause}"
+        yield Problem("note", workload.ref, message, details=details, source=locate(hpa, ("spec", "maxReplicas")))
+    preference = preference_of(context.cluster, workload) if workload.kind == "Deployment" else None
+    if preference and not scale_in.judge(context, preference):
+        trial.scale(workload.spec.replicas)
+        yield from _way_back(context, preference, trial, running)
+
+
+def _way_back(context: Context, now: Preference, trial: Trial, peak: int) -> Iterator[Problem]:
+    workload = now.workload
+    back = preference_of(trial.cluster, workload)
+    lost = loss(now.pod_weights, back.pod_weights) if back else None
+    if lost:
+        message = (
+            f"autoscaling {workload.name} to {peak:,} and back to {workload.spec.replicas:,} would take its pods on "
+            f"the nodes that it prefers ({now.wording}) from {lost.had:,} to {lost.has:,}"
+        )
+        source = context.locate_in_pod(workload, FIELD)
+        yield Problem("note", workload.ref, message, help=scale_in.remedy(workload), source=source)
+
+
+RULE = Rule("hpa-range", "Trouble lies within a HorizontalPodAutoscaler's range.", EXPLANATION, check)

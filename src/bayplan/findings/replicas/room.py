@@ -1,0 +1,34 @@
+"""Why a workload can have no more pods than it has."""
+
+from typing import NamedTuple
+
+from bayplan.cluster.workloads import Workload
+from bayplan.findings.context import Context
+from bayplan.findings.exclusion import exclusion
+from bayplan.platforms.replicas.trial import Trial
+from bayplan.results.words import count
+
+
+class Shortage(NamedTuple):
+    cause: str
+    details: list[str]
+
+
+def shortage(context: Context, trial: Trial) -> Shortage:
+    """What stopped the pods that a trial asked for."""
+    tried = Context(trial.cluster, None, trial.run.log, context.hooks, {}, context.pool_of)
+    workload = trial.cluster.workloads[trial.ref]
+    if stuck := tried.stuck(workload):
+        found = exclusion(stuck.cycle)
+        if found and 0 < found.places <= len(trial.running()):
+            return Shortage(f"{found.rule}, and it may use {count(found.places, found.place)}", [])
+        return Shortage(tried.cause(stuck), tried.other_causes(stuck))
+    return Shortage(_not_for_the_scheduler(tried, workload), [])
+
+
+def _not_for_the_scheduler(tried: Context, workload: Workload) -> str:
+    if refused := tried.cluster.not_created.get(workload.ref):
+        return f"the rest would be refused at admission: {refused.reason}"
+    if any(pod.cannot_start for pod in tried.pods(workload)):
+        return "the rest would be bound to nodes that have no pod address left"
+    return "the rest would stay Pending"

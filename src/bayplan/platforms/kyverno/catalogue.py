@@ -1,0 +1,134 @@
+"""A cluster's policies, sorted into the rules that bayplan runs and those that it can only warn of."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from bayplan.kube.document import Document
+from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.meta import Json
+from bayplan.platforms.kyverno.matching import is_kind
+from bayplan.platforms.kyverno.patterns import as_text
+from bayplan.platforms.kyverno.policy import Patch, Policy, PolicySpec, Rule
+
+# A rule that names none of these cannot move a pod, so it is not worth a word when it cannot be evaluated.
+_PLACEMENT = re.compile(
+    r"\b(nodeSelector|nodeName|affinity|tolerations|taints|unschedulable|topologySpreadConstraints|requests|limits"
+    r"|overhead|priority|priorityClassName|runtimeClassName|schedulerName|schedulingGates|hostNetwork|hostPort"
+    r"|replicas|pod-deletion-cost|safe-to-evict|do-not-disrupt)\b"
+)
+_AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A rule in its policy."""
+
+    document: Document
+    policy: PolicySpec
+    rule: Rule
+    written: Json
+
+    @cached_property
+    def namespace(self) -> str | None:
+        """The only one in which a Policy acts."""
+        return self.document.namespace if self.document.kind.startswith("Policy.") else None
+
+    @cached_property
+    def has_targets(self) -> bool:
+        return self.rule.mutate is not None and bool(self.rule.mutate.targets)
+
+    @cached_property
+    def bears_on_placement(self) -> bool:
+        labels_nodes = "Node" in self._subjects and self.rule.mutate is not None
+        return labels_nodes or mentions_placement(self.written.get("mutate") or self.written.get("validate"))
+
+    @cached_property
+    def fails_closed(self) -> bool:
+        return (self.policy.webhook_configuration.failure_policy or self.policy.failure_policy) != "Ignore"
+
+    def names(self, namespace: str) -> bool:
+        return namespace == self.namespace or namespace in as_text(self.written)
+
+    def hears(self, kind: str) -> bool:
+        return any(is_kind(kind, written) for written in self._triggers)
+
+    def is_copied_to(self, kind: str) -> bool:
+        """Whether Kyverno also makes a rule for this controller's template out of it."""
+        controllers = self.document.obj.metadata.annotations.get(_AUTOGEN, ",".join(WORKLOAD_KINDS))
+        return kind in controllers.split(",") and self._copyable
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the rule cannot be run at all."""
+        rule, policy = self.rule, self.policy
+        if rule.mutate is None:
+            return "validation, so it may refuse pods that the plan creates"
+        if any(each.subjects or each.roles or each.cluster_roles for each in rule.match.filters + rule.exclude.filters):
+            return "matching on users or roles"
+        if rule.cel_preconditions or policy.webhook_configuration.match_conditions:
+            return "CEL conditions"
+        return None
+
+    def gaps(self) -> Iterator[str]:
+        """What it does, or may do, that a plan leaves out."""
+        own = self.hears("Pod") or self.hears("Pod/binding")
+        others = [kind for kind in self._subjects if kind in (*WORKLOAD_KINDS, "Node")]
+        mutate = self.rule.mutate
+        if mutate is None and not (self._enforced and (own or others)):
+            return
+        if self.obstacle and (own or others):
+            yield self.obstacle
+        elif others:
+            yield f"changes to a {others[0]}"
+        elif mutate and mutate.targets and "Pod" in self._subjects:
+            if not own:
+                yield f"being triggered by a {next(iter(self._triggers), 'resource')}"
+            elif mutate.mutate_existing_on_policy_update or self.policy.mutate_existing_on_policy_update:
+                yield "mutateExistingOnPolicyUpdate; only new pods trigger it here"
+        if mutate and own and not self.obstacle:
+            for entry in self.rule.context:
+                if not (entry.variable or entry.config_map or (entry.api_call and entry.api_call.url_path)):
+                    yield f"its context {entry.name}, which reads from outside the cluster"
+
+    @cached_property
+    def _triggers(self) -> list[str]:
+        return [kind for each in self.rule.match.filters for kind in each.resources.kinds]
+
+    @cached_property
+    def _subjects(self) -> list[str]:
+        """The kinds that it changes or judges, without group or version."""
+        targets = [target.kind for target in self.rule.mutate.targets] if self.rule.mutate else []
+        return [part for kind in targets or self._triggers for part in kind.split("/") if part[:1].isupper()]
+
+    @property
+    def _enforced(self) -> bool:
+        validate = self.rule.validate
+        action = (validate.failure_action or self.policy.validation_failure_action) if validate else ""
+        return action.lower() == "enforce"
+
+    @cached_property
+    def _copyable(self) -> bool:
+        described = [each.resources for rule in self.policy.rules for each in rule.match.filters + rule.exclude.filters]
+        particular = any(r.name or r.names or r.selector or r.annotations or len(r.kinds) > 1 for r in described)
+        return not particular and not any(_by_path(rule.mutate) for rule in self.policy.rules if rule.mutate)
+
+
+def read(documents: Iterable[Document]) -> list[Entry]:
+    """Raises InputError for a malformed policy."""
+    entries = []
+    for document in sorted(documents, key=lambda document: document.ref):
+        spec = document.decode(Policy).spec
+        if spec.admission and spec.rules:
+            written = [each for each in document.data["spec"]["rules"] if each is not None]
+            entries += [Entry(document, spec, *each) for each in zip(spec.rules, written, strict=False)]
+    return entries
+
+
+def mentions_placement(value: object) -> bool:
+    return _PLACEMENT.search(as_text(value)) is not None
+
+
+def _by_path(patch: Patch) -> bool:
+    return bool(patch.patches_json6902) or any(map(_by_path, patch.foreach))

@@ -1,0 +1,119 @@
+"""Who sets a workload's replica count, other than its manifest."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.workloads import Workload
+from bayplan.kube.document import Document
+from bayplan.kube.kinds import make_ref
+from bayplan.kube.meta import FieldPath, Model
+from bayplan.kube.workloads import HorizontalPodAutoscaler
+
+_PROGRAM = "cluster-proportional-autoscaler"
+_FLAGS = ("target", "configmap", "namespace", "default-params", "nodelabels")
+
+
+class Flag(NamedTuple):
+    value: str
+    field: FieldPath
+
+
+class Autoscaler(NamedTuple):
+    """A cluster-proportional-autoscaler."""
+
+    workload: Workload
+    document: Document  # its Deployment, or failing that one of its pods
+    flags: dict[str, Flag]
+
+    def flag(self, name: str) -> str:
+        return self.flags[name].value if name in self.flags else ""
+
+    @property
+    def namespace(self) -> str:
+        """Charts pass it as a variable that holds the pod's own."""
+        written = self.flag("namespace")
+        return written if written and "$(" not in written else self.workload.namespace
+
+    @property
+    def config_map(self) -> str:
+        return make_ref("ConfigMap", self.namespace, self.flag("configmap"))
+
+    @property
+    def targets(self) -> list[str]:
+        targets = (each.strip().lower().partition("/") for each in self.flag("target").split(","))
+        return [make_ref(kind, self.namespace, name) for kind, _, name in targets if name]
+
+
+class _Container(Model, frozen=True):
+    command: tuple[str, ...] = ()
+    args: tuple[str, ...] = ()
+
+
+class _PodSpec(Model, frozen=True):
+    containers: tuple[_Container, ...] = ()
+
+
+class _Pod(Model, frozen=True):
+    spec: _PodSpec = _PodSpec()
+
+
+class _Template(Model, frozen=True):
+    template: _Pod = _Pod()
+
+
+class _Deployment(Model, frozen=True):
+    spec: _Template = _Template()
+
+
+def hpas(cluster: Cluster) -> dict[str, Document]:
+    """HorizontalPodAutoscalers, by the workload that each scales."""
+    return cluster.objects.derived("HorizontalPodAutoscaler", _by_target)
+
+
+def autoscalers(cluster: Cluster) -> Iterator[Autoscaler]:
+    for workload in cluster.workloads.values():
+        for index, container in enumerate(workload.spec.template.spec.containers):
+            if _PROGRAM in container.image and (found := _read(cluster, workload, index)):
+                yield found
+
+
+def other_owners(cluster: Cluster) -> dict[str, str]:
+    """For each workload whose count something other than `bayplan/replicas` sets, that thing's name."""
+    active = (each for each in autoscalers(cluster) if each.workload.spec.replicas)
+    owners = {ref: f"{_PROGRAM} {each.workload.name}" for each in active for ref in each.targets}
+    return owners | {ref: f"HorizontalPodAutoscaler {hpa.name}" for ref, hpa in hpas(cluster).items()}
+
+
+def _by_target(documents: Iterable[Document]) -> dict[str, Document]:
+    targets = ((each, each.view(HorizontalPodAutoscaler).spec.scale_target_ref) for each in documents)
+    return {make_ref(target.kind, each.namespace, target.name): each for each, target in targets}
+
+
+def _read(cluster: Cluster, workload: Workload, index: int) -> Autoscaler | None:
+    document = workload.document or next((pod.seen for pod in cluster.pods.of(workload.ref) if pod.seen), None)
+    if document is None:
+        return None
+    is_pod = document.kind == "Pod"
+    pod = document.decode(_Pod) if is_pod else document.decode(_Deployment).spec.template
+    field: FieldPath = ("spec", "containers", index) if is_pod else (*workload.pod_spec_field, "containers", index)
+    words = [
+        Flag(word, (*field, part, position))
+        for container in pod.spec.containers[index : index + 1]
+        for part, given in (("command", container.command), ("args", container.args))
+        for position, word in enumerate(given)
+    ]
+    return Autoscaler(workload, document, _flags(words))
+
+
+def _flags(words: list[Flag]) -> dict[str, Flag]:
+    """Both `--name=value` and `--name value`."""
+    flags = {}
+    for position, word in enumerate(words):
+        name, equals, value = word.value.removeprefix("--").partition("=")
+        if word.value.startswith("--") and name in _FLAGS:
+            if equals:
+                flags[name] = Flag(value, word.field)
+            elif position + 1 < len(words):
+                flags[name] = words[position + 1]
+    return flags
