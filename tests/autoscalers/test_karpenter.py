@@ -194,3 +194,16 @@ def test_a_pool_known_only_by_its_nodes_grows_with_a_warning():
 def test_a_bad_pool_is_named(pool, message):
     with pytest.raises(InputError, match=message):
         plan([*SYSTEM, pool])
+
+
+@pytest.mark.parametrize(("claim", "replaced"), [({}, False), ({"terminationGracePeriod": "1h"}, True)])
+def test_do_not_disrupt_stops_a_replacement(claim, replaced):
+    guarded = owned_pod("web", "k1", annotations={"karpenter.sh/do-not-disrupt": "true"})
+    state = after([node("k1", labels={POOL: "default"}), node_pool(claim=claim), guarded], replace=["k1"])
+    assert (state.drained, errors(state)) == ({"k1": replaced}, set() if replaced else {"replacement-blocked"})
+
+
+def test_a_drain_ignores_do_not_disrupt_and_gets_a_new_node():
+    guarded = owned_pod("web", "k1", annotations={"karpenter.sh/do-not-disrupt": "true"})
+    state = after([node("k1", labels={POOL: "default"}), node_pool(), guarded], drain=["k1"])
+    assert (state.drained, added(state), errors(state)) == ({"k1": True}, {"default": 1}, set())

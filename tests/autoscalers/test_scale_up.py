@@ -266,3 +266,34 @@ def test_thousands_of_pods_get_exactly_the_nodes_that_they_need():
 def test_bad_settings_are_named(autoscaler, message):
     with pytest.raises(InputError, match=message):
         plan([GROUP, autoscaler])
+
+
+def test_more_growth_with_no_known_bound_is_new_again():
+    state = after([*POOL, deployment(replicas=4, cpu="3")], scale={"deploy/web": 5}, autoscale=True)
+    assert finding(state, "scale-up-unconfirmed").new
+
+
+def bare_metal(tmp_path, spares):
+    """An EKS Anywhere cluster whose one worker group may grow from 1 to 3."""
+    roles = ["cp", *["worker"] * (1 + spares)]
+    rows = [
+        f"m{n},192.0.2.{n},255.255.255.0,192.0.2.254,192.0.2.253,00:00:00:00:00:0{n},/dev/sda,type={role}"
+        for n, role in enumerate(roles, 1)
+    ]
+    (tmp_path / "hardware.csv").write_text(
+        "\n".join(["hostname,ip_address,netmask,gateway,nameservers,mac,disk,labels", *rows])
+    )
+    version = "anywhere.eks.amazonaws.com/v1alpha1"
+    cp, worker = (
+        {"machineGroupRef": {"kind": "TinkerbellMachineConfig", "name": name}, "count": 1} for name in roles[:2]
+    )
+    worker |= {"name": "md-0", "autoscalingConfiguration": {"minCount": 1, "maxCount": 3}}
+    spec = {"kubernetesVersion": "1.29", "controlPlaneConfiguration": cp, "workerNodeGroupConfigurations": [worker]}
+    configs = [obj(version, "TinkerbellMachineConfig", n, spec={"hardwareSelector": {"type": n}}) for n in roles[:2]]
+    return [obj(version, "Cluster", "edge", spec=spec), *configs, tmp_path / "hardware.csv"]
+
+
+@pytest.mark.parametrize(("spares", "running", "short"), [(4, 3, False), (1, 2, True), (0, 1, True)])
+def test_bare_metal_grows_only_onto_spare_hardware(tmp_path, spares, running, short):
+    state = after(bare_metal(tmp_path, spares), apply=[deployment(replicas=5, cpu="10")], autoscale=True)
+    assert (state_of(state, "web").running, "no-spare-hardware" in codes(state)) == (running, short)

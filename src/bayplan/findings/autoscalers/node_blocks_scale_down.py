@@ -40,20 +40,15 @@ def check(context: Context) -> Iterator[Problem]:
                 "warning" if first.rule in _REMEDIES else "note",
                 f"node/{node.name}",
                 f"{review.autoscaler} cannot remove {node.name}, though only {use.share:.0%} of its {use.resource} "
-                f"is requested: {_sentence(first)}",
+                f"is requested: {first}",
                 pods=sum(blocker.pod is not None for blocker in blockers),
-                details=[_sentence(blocker) for blocker in others],
+                details=list(map(str, others)),
                 help=_REMEDIES.get(first.rule, "").format(volumes=",".join(first.volumes)),
-                source=_source(context, node.name, first),
+                source=locate_blocker(context, node.name, first),
             )
 
 
-def _sentence(blocker: Blocker) -> str:
-    pod = blocker.pod
-    return f"pod {pod.cls.namespace}/{pod.name} {blocker.text}" if pod else f"the node {blocker.text}"
-
-
-def _source(context: Context, node: str, blocker: Blocker) -> Location | None:
+def locate_blocker(context: Context, node: str, blocker: Blocker) -> Location | None:
     if blocker.budget:
         return locate(blocker.budget, ("spec",))
     if blocker.pod is None:

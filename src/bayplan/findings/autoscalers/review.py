@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from bayplan.findings.context import Context
 from bayplan.platforms.autoscalers import has_node_autoscaler
-from bayplan.platforms.autoscalers.records import Launched
+from bayplan.platforms.autoscalers.records import launched
 
 if TYPE_CHECKING:
     from bayplan.platforms.autoscalers.scale_down import Review
@@ -24,6 +24,8 @@ def scale_down_reviews(context: Context) -> list[Review]:
         return []
     from bayplan.platforms.autoscalers.scale_down import reviews
 
-    launched = {name for record in records if isinstance(record, Launched) for name in record.nodes}
-    records.append(found := _Reviewed(reviews(context.cluster, context.hooks, launched)))
+    # A node that was added during this step is too new to be looked at.
+    before = context.before.nodes.rows if context.before else {}
+    new = {node.name for each in launched(context.cluster).values() for node in each.nodes if node.name not in before}
+    records.append(found := _Reviewed(reviews(context.cluster, context.hooks, new)))
     return found

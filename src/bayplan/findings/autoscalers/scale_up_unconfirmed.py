@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bayplan.findings.context import Context
 from bayplan.findings.rule import Problem, Rule
-from bayplan.platforms.autoscalers.records import Launched
+from bayplan.platforms.autoscalers.records import launched
 from bayplan.results.words import count, listed
 
 EXPLANATION = """\
@@ -21,27 +21,14 @@ _REMEDIES = {
 
 
 def check(context: Context) -> Iterator[Problem]:
-    by_group: dict[str, list[Launched]] = {}
-    for record in context.log.records:
-        if isinstance(record, Launched) and record.doubt:
-            by_group.setdefault(record.group, []).append(record)
-    for group, launches in by_group.items():
-        kind, _, name = group.partition("/")
-        added = sum(len(launch.nodes) for launch in launches)
-        owners = listed(owner.rpartition("/")[2] for launch in launches for owner in launch.owners)
-        yield Problem(
-            "warning",
-            group,
-            f"the plan needs {launches[0].autoscaler} to add {count(added, 'node')} to {name} for {owners}, "
-            f"but {launches[0].doubt}",
-            pods=sum(len(context.cluster.pods.on(row)) for row in _rows(context, launches)),
-            help=_REMEDIES[kind],
-        )
-
-
-def _rows(context: Context, launches: list[Launched]) -> list[int]:
-    rows = context.cluster.nodes.rows
-    return [rows[name] for launch in launches for name in launch.nodes if name in rows]
+    for each in launched(context.cluster).values():
+        if each.doubt:
+            kind, _, name = each.group.partition("/")
+            needed = (
+                f"{count(len(each.nodes), 'node')} to {name} for {listed(o.rpartition('/')[2] for o in each.owners)}"
+            )
+            message = f"the plan needs {each.autoscaler} to add {needed}, but {each.doubt}"
+            yield Problem("warning", each.group, message, pods=each.pods, help=_REMEDIES[kind])
 
 
 RULE = Rule("scale-up-unconfirmed", "The plan needs new nodes that may not be allowed.", EXPLANATION, check)

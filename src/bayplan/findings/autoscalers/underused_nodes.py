@@ -17,7 +17,7 @@ that a pod keeps are reported as `node-blocks-scale-down`.
 
 def check(context: Context) -> Iterator[Problem]:
     for review in scale_down_reviews(context):
-        names = review.removable
+        names = sorted(review.removable)
         details = [
             f"{listed(nodes)} {agree(len(nodes), 'stays', 'stay')}: {why}" for why, nodes in review.staying.items()
         ]

@@ -11,7 +11,8 @@ from bayplan.kube.spelling import quoted
 from bayplan.platforms.autoscalers.records import Origin
 from bayplan.platforms.autoscalers.settings import STATUS, Settings, config_map
 
-MACHINE_KINDS = tuple(f"{kind}.cluster.x-k8s.io" for kind in ("MachineDeployment", "MachinePool"))
+_MACHINE_KINDS = tuple(f"{kind}.cluster.x-k8s.io" for kind in ("MachineDeployment", "MachinePool"))
+_ANYWHERE = "Cluster.anywhere.eks.amazonaws.com"
 _SIZE = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
 # The status is YAML from 1.30 and prose before. Both give a group's name, then its two bounds.
 _STATUS_FIELD = re.compile(r"\b(name|minSize|maxSize)(?::[ \t]+|=)[\"']?([^\s,)\"']+)", re.IGNORECASE)
@@ -28,16 +29,36 @@ class ConfigMap(Model, frozen=True):
     data: Labels = {}
 
 
+class _Counts(Model, frozen=True):
+    min_count: int = 0
+    max_count: int = 0
+
+
+class _Workers(Model, frozen=True):
+    name: str = "md-0"
+    autoscaling_configuration: _Counts | None = None
+
+
+class _AnywhereSpec(Model, frozen=True):
+    worker_node_group_configurations: tuple[_Workers, ...] = ()
+
+
+class _Anywhere(Model, frozen=True):
+    spec: _AnywhereSpec = _AnywhereSpec()
+
+
 def listed_bounds(cluster: Cluster, settings: Settings) -> tuple[list[Bounds], bool]:
     """The groups that are named with their bounds, and whether the autoscaler has no others."""
     given = [Bounds(*parsed, at) for parsed, at in settings.every("nodes", _min_max_name, "min:max:name")]
     status = config_map(cluster, STATUS)
     reported = list(_reported(status)) if status else []
-    annotated = list(_annotated(cluster))
+    annotated = [*_of_anywhere(cluster), *_annotated(cluster)]
     discovers = "node-group-auto-discovery" in settings.flags or len(given) < len(settings.flags.get("nodes", ()))
     # What the user can edit wins over the status, which only tells how things were.
     by_name = {each.name.rpartition("/")[2]: each for each in (*reported, *annotated, *given)}
-    return list(by_name.values()), bool(reported or annotated or (given and not discovers))
+    return list(by_name.values()), bool(
+        reported or annotated or (given and not discovers) or cluster.objects.has(_ANYWHERE)
+    )
 
 
 def match(bounds: Iterable[Bounds], groups: Iterable[str]) -> tuple[dict[str, Bounds], list[Bounds]]:
@@ -90,7 +111,7 @@ def _reported(status: Document) -> Iterator[Bounds]:
 
 def _annotated(cluster: Cluster) -> Iterator[Bounds]:
     keys = [_SIZE.format(end) for end in ("min", "max")]
-    for document in (document for kind in MACHINE_KINDS for document in cluster.objects.all(kind)):
+    for document in (document for kind in _MACHINE_KINDS for document in cluster.objects.all(kind)):
         annotations = document.obj.metadata.annotations
         if not all(key in annotations for key in keys):
             continue
@@ -99,6 +120,17 @@ def _annotated(cluster: Cluster) -> Iterator[Bounds]:
                 raise document.error(f"{quoted(annotations[key])} is not a count", ("metadata", "annotations", key))
         least, most = (int(annotations[key]) for key in keys)
         yield Bounds(document.name, least, most, Origin(document, ("metadata", "annotations", keys[1])))
+
+
+def _of_anywhere(cluster: Cluster) -> Iterator[Bounds]:
+    """Under the names of the MachineDeployments that EKS Anywhere makes."""
+    for document in cluster.objects.all(_ANYWHERE):
+        for index, group in enumerate(document.decode(_Anywhere).spec.worker_node_group_configurations):
+            if counts := group.autoscaling_configuration:
+                field = ("spec", "workerNodeGroupConfigurations", index, "autoscalingConfiguration", "maxCount")
+                yield Bounds(
+                    f"{document.name}-{group.name}", counts.min_count, counts.max_count, Origin(document, field)
+                )
 
 
 def _is_count(text: str) -> bool:

@@ -1,6 +1,6 @@
 """cluster-autoscaler's scale-up: which group grows for the pending pods, or why none does."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -30,12 +30,14 @@ class ClusterAutoscaler:
         self.groups, self.unseen = managed_groups(run.cluster, run.hooks, settings)
         self._failed = failed_zones(run.cluster)
 
-    def propose(self, pods: list[Pod]) -> Launch | None:
+    def propose(self, pods: list[Pod], skipped: Container[str]) -> Launch | None:
         cutoff = self.settings.priority_cutoff
         pods = [pod for pod in pods if pod.cls.priority >= cutoff]
         if not pods or self._stopped():
             return None
-        options = [option for group in self.groups if (option := self._option(group, pods))]
+        options = [
+            option for group in self.groups if group.ref not in skipped and (option := self._option(group, pods))
+        ]
         if not options:
             for each in self.unseen:
                 self.cluster.note(f"nodegroup/{each.name}", f"{NAME} may grow it, but the input has none of its nodes")
@@ -44,7 +46,7 @@ class ClusterAutoscaler:
             self.cluster.note(self.settings.ref, "estimate: new nodes are not balanced over similar groups")
         group, nodes = expanders.choose(self.run, self.settings, options)
         doubt = "" if group.most is not None else "the input does not say how large that group may grow"
-        return Launch(group.ref, [node.template for node in nodes], doubt)
+        return Launch(group.ref, [node.template for node in nodes], doubt, size=len(group.nodes) + len(nodes))
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
         if stopped := self._stopped():

@@ -10,6 +10,7 @@ from bayplan.platforms.autoscalers.node_pools import Kubelet, NodeClass
 from bayplan.platforms.autoscalers.templates import amount
 from bayplan.platforms.eks import sizing
 from bayplan.platforms.eks.instances import InstanceType
+from bayplan.platforms.eks.labels import BRANCH_ENI
 
 # The second is EKS Auto Mode's.
 PREFIXES = ("karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-")
@@ -50,6 +51,8 @@ def size(instance: InstanceType, kubelet: Kubelet, node_class: NodeClass) -> Nod
         reserved[name] = reserved.get(name, 0) + more
     disks = (each.ebs.volume_size // _GIB for each in node_class.spec.block_device_mappings if each.ebs.volume_size)
     room = sizing.allocatable(instance, pods, volume_gib=max(disks, default=_DEFAULT_DISK_GIB), reserved=reserved)
+    if instance.branch_enis:
+        room = {**room, BRANCH_ENI: Quantity(instance.branch_enis * 1000)}
     whole = {"cpu": Quantity(instance.vcpus * 1000), "memory": Quantity(sizing.memory_capacity(instance))}
     return NodeStatus(capacity={**room, **whole}, allocatable=room)
 

@@ -6,18 +6,19 @@ from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
-from bayplan.kube.node import NODE_GROUP, Node, NodeGroup
-from bayplan.platforms.autoscalers.bounds import MACHINE_KINDS, Bounds, listed_bounds, match
+from bayplan.kube.node import Node, NodeGroup
+from bayplan.platforms.autoscalers.bounds import Bounds, listed_bounds, match
 from bayplan.platforms.autoscalers.records import Origin
 from bayplan.platforms.autoscalers.settings import Settings
 from bayplan.platforms.autoscalers.templates import Template, by_zone, like
+from bayplan.platforms.machines.model import Fleet
+from bayplan.platforms.machines.objects import STATE
 from bayplan.simulation import node_groups
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.run import Run
 
 _CONTROL_PLANE = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 _KARPENTER = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
-_MACHINE_SET = "cluster.x-k8s.io/owner-name"
 
 
 class Group(NamedTuple):
@@ -72,16 +73,12 @@ def managed_groups(cluster: Cluster, hooks: Hooks, settings: Settings) -> tuple[
 
 
 def _members(cluster: Cluster, hooks: Hooks, documents: dict[str, Document]) -> dict[str, list[Node]]:
-    deployments = {document.name for kind in MACHINE_KINDS for document in cluster.objects.all(kind)}
+    fleet: Fleet | None = cluster.platform_state.get(STATE)
+    machines = {m.node: fleet.title(m.built) for own in fleet.machines.values() for m in own} if fleet else {}
     members: dict[str, list[Node]] = {name: [] for name in documents}
     for node in cluster.nodes.all():
-        if any(label in node.labels for label in _KARPENTER):
-            continue
-        # A MachineSet has the name of its MachineDeployment, and a suffix.
-        owner = node.metadata.annotations.get(_MACHINE_SET, "")
-        owners = (name for name in (owner, owner.rpartition("-")[0]) if name in deployments)
-        group = node.labels.get(NODE_GROUP, "")
-        members.setdefault(group if group in documents else next(owners, None) or hooks.pool_of(node), []).append(node)
+        if not any(label in node.labels for label in _KARPENTER):
+            members.setdefault(machines.get(node.name) or hooks.pool_of(node), []).append(node)
     return members
 
 

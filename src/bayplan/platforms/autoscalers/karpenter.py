@@ -1,23 +1,26 @@
 """Karpenter's provisioning: pods are packed onto roomy nodes, which then shrink to the cheapest that will do."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cached_property
 
 import numpy as np
 
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.state import Cluster
 from bayplan.kube.node import INSTANCE_TYPE
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.autoscalers import ec2
 from bayplan.platforms.autoscalers.node_pools import NAME, NodePool, node_pools
 from bayplan.platforms.autoscalers.offers import CAPACITY_TYPE, offers
 from bayplan.platforms.autoscalers.records import Hold, Origin
-from bayplan.platforms.autoscalers.templates import Ceiling, Launch, Template, failed_zones, room, total, zone_of
+from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, Template, failed_zones, room, total, zone_of
 from bayplan.platforms.autoscalers.trial import Filled, Probe, pack
 from bayplan.results.words import listed
 from bayplan.simulation.run import Run
+
+_ALWAYS = ("cpu", "memory", NODES)  # every node counts against a limit on these
 
 
 class Karpenter:
@@ -31,13 +34,23 @@ class Karpenter:
         self.pools = [pool for pool in node_pools(run.cluster) if pool.spec.replicas is None]
         self._explaining: dict[str, _Market] = {}
 
-    def propose(self, pods: list[Pod]) -> Launch | None:
-        for pool in self.pools:
-            if templates := _Market(self.run, pool, pods).buy(pods):
-                types = listed(f"{n} {name}" for name, n in Counter(map(_type_of, templates)).items())
-                how = "the smallest types that fit, not by price" if pool.on_ec2 else "types that the pool has now"
+    def propose(self, pods: list[Pod], skipped: Container[str]) -> Launch | None:
+        for pool in (pool for pool in self.pools if pool.ref not in skipped):
+            # A drain asks after every eviction, so remember whom the pool can never help while the objects stand.
+            unfit = self.run.memos.setdefault(f"karpenter/{pool.name}", {}).setdefault(self.run.manager, set())
+            hopeful = [pod for pod in pods if pod.cls not in unfit]
+            if not hopeful or any(
+                ceiling.used >= ceiling.most for ceiling in _ceilings(self.run.cluster, pool, _ALWAYS)
+            ):
+                continue
+            market = _Market(self.run, pool, hopeful)
+            if templates := market.buy(hopeful):
+                how = (
+                    "the smallest types that fit, as no prices are known" if pool.on_ec2 else "types that the pool has"
+                )
                 doubt = "" if pool.document else "that NodePool is not in the input, so its limits are unknown"
-                return Launch(pool.ref, templates, doubt, f"{NAME} is taken to launch {types} ({how})")
+                return Launch(pool.ref, templates, doubt, how)
+            unfit.update(cls for cls in {pod.cls for pod in hopeful} if not market.probe.fits(cls).any())
         return None
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
@@ -57,14 +70,11 @@ class _Market:
         self.templates = [template for offer in found for template in offer]
         self.probe = Probe(run, self.templates)
         self._offer = np.repeat(np.arange(len(found)), [len(offer) for offer in found])
-        failed, members = failed_zones(run.cluster), pool.members(run.cluster)
-        self._ceilings = [
-            Ceiling(name, most // 1000 if name == "nodes" else most, total(members, name), *self._limit(name))
-            for name, most in pool.spec.limits.items()
-        ]
-        self._live = self._mask([zone_of(each.node) not in failed for each in self.templates])
-        self._open = self._live & self._mask([room(self._ceilings, each.node) > 0 for each in self.templates])
-        self._plain = self._mask([not ec2.has_devices(each.node) for each in self.templates])
+        failed = failed_zones(run.cluster)
+        self._ceilings = _ceilings(run.cluster, pool, pool.spec.limits)
+        self._live = _mask([zone_of(each.node) not in failed for each in self.templates])
+        self._open = self._live & _mask([room(self._ceilings, each.node) > 0 for each in self.templates])
+        self._plain = _mask([not ec2.has_devices(each.node) for each in self.templates])
 
     def buy(self, pods: list[Pod]) -> list[Template]:
         """Nodes for the first pod that this pool can help, and for the others that can share their type."""
@@ -96,7 +106,10 @@ class _Market:
             return Hold("unfit", f"no node that NodePool {name} may launch would take it: {obstacle}", requirements)
         smallest = self.templates[int((fitting & self._live).argmax())]
         full = None if (fitting & self._open).any() else next(c for c in self._ceilings if not c.room(smallest.node))
-        return full.hold()._replace(text=f"{full.hold().text}: no room for {_type_of(smallest)}") if full else None
+        if full is None:
+            return None
+        hold, kind = full.hold(), smallest.node.labels.get(INSTANCE_TYPE, "another node")
+        return hold._replace(text=f"{hold.text}: no room for {kind}")
 
     def _roomiest(self, among: Mask, pods: Counter[PodClass]) -> int:
         """The offer that suits the most pods, on the fewest nodes, at the least cost."""
@@ -142,17 +155,20 @@ class _Market:
     def _places(self) -> np.ndarray:
         return np.array([f"{zone_of(t.node)} {t.node.labels.get(CAPACITY_TYPE)}" for t in self.templates])
 
-    def _limit(self, resource: str) -> tuple[str, Origin]:
-        return f"the limit of NodePool {self.pool.name}", Origin(self.pool.document, ("spec", "limits", resource))
 
-    @staticmethod
-    def _mask(values: list[bool]) -> Mask:
-        return np.array(values, np.bool_)
+def _ceilings(cluster: Cluster, pool: NodePool, resources: Container[str]) -> list[Ceiling]:
+    members, title = pool.members(cluster), f"the limit of NodePool {pool.name}"
+    limits = {name: most // 1000 if name == NODES else most for name, most in pool.spec.limits.items()}
+    return [
+        Ceiling(name, most, total(members, name), title, Origin(pool.document, ("spec", "limits", name)))
+        for name, most in limits.items()
+        if name in resources
+    ]
+
+
+def _mask(values: list[bool]) -> Mask:
+    return np.array(values, np.bool_)
 
 
 def _needs(cls: PodClass) -> dict[str, int]:
     return cls.requests | {"pods": 1}
-
-
-def _type_of(template: Template) -> str:
-    return template.node.labels.get(INSTANCE_TYPE, "node")

@@ -40,6 +40,7 @@ class _ClaimSpec(Model, frozen=True):
     requirements: tuple[_Requirement, ...] = ()
     taints: tuple[Taint, ...] = ()
     node_class_ref: _ClassRef = _ClassRef()
+    termination_grace_period: str = ""
     kubelet: Kubelet | None = None  # v1beta1; v1 has it in the node class
 
 

@@ -1,31 +1,31 @@
-"""Carrying out scale-ups when all else has settled."""
+"""How node autoscalers take part in a simulation. The rest is imported only for a cluster that has one."""
 
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-from typing import Protocol
+from __future__ import annotations
+
+from collections.abc import Container, Iterator
+from typing import TYPE_CHECKING, Protocol
 
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
-from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.workloads import WorkloadObject
 from bayplan.platforms.autoscalers import node_pools, pending, settings
-from bayplan.platforms.autoscalers.records import Hold, Launched
-from bayplan.platforms.autoscalers.templates import Launch
-from bayplan.simulation.draining import is_evictable, update_nodes
+from bayplan.platforms.autoscalers.records import Hold, Undisrupted
 from bayplan.simulation.editing import live_document
 from bayplan.simulation.run import Run
 
-_GIVEN_UP = "autoscalers/given-up"
+if TYPE_CHECKING:
+    from bayplan.platforms.autoscalers.templates import Launch
+
+_FRUITLESS = "autoscalers/fruitless"
 
 
 class Autoscaler(Protocol):
     name: str
 
-    def propose(self, pods: list[Pod]) -> Launch | None:
-        """The next nodes to add for some of these pending pods."""
+    def propose(self, pods: list[Pod], skipped: Container[str]) -> Launch | None:
+        """The next nodes to add for some of these pending pods, in any group but those skipped."""
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
         """Why this pod gets no node."""
@@ -68,45 +68,34 @@ class NodeAutoscalers:
             acted = True
         return acted
 
+    def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
+        """Karpenter replaces its nodes by drift, which do-not-disrupt stops unless a grace period forces it."""
+        from bayplan.platforms.autoscalers.blockers import Rules
+
+        cluster, chosen, rules = run.cluster, dict.fromkeys(names), Rules(run.cluster)
+        for pool in node_pools.node_pools(cluster):
+            forced = pool.spec.template.spec.termination_grace_period
+            stopping = ("node-annotation",) if forced else ("node-annotation", "do-not-disrupt")
+            for node in (node for node in pool.members(cluster) if node.name in chosen):
+                if blockers := [blocker for blocker in rules.blockers(node) if blocker.rule in stopping]:
+                    run.log.records.append(Undisrupted(node.name, blockers))
+                    run.log.drained[node.name] = False
+                    del chosen[node.name]
+        return list(chosen)
+
 
 def _scale_up(run: Run) -> bool:
-    cluster, pods = run.cluster, pending.unschedulable(run.cluster)
-    hopeless = pending.overdue(cluster, pods) | run.memos.setdefault(_GIVEN_UP, {})
-    pods = [pod for pod in pods if pending.template_of(pod) not in hopeless]
+    pods = pending.unschedulable(run.cluster)
+    overdue, fruitless = pending.overdue(run.cluster, pods), run.memos.setdefault(_FRUITLESS, set())
+    pods = [pod for pod in pods if pending.template_of(pod) not in overdue]
     for autoscaler in autoscalers(run) if pods else ():
-        if launch := autoscaler.propose(pods):
-            _carry_out(run, autoscaler.name, launch, pods)
+        if launch := autoscaler.propose(pods, fruitless):
+            from bayplan.platforms.autoscalers.launching import carry_out
+
+            if not carry_out(run, autoscaler.name, launch):  # it would come to nothing again
+                fruitless.add(launch.group)
             return True
     return False
-
-
-def _carry_out(run: Run, autoscaler: str, launch: Launch, pods: list[Pod]) -> None:
-    cluster, names = run.cluster, []
-    # DaemonSet pods tolerate a cordon, so they get their room first, as they do while a real node starts.
-    for template, number in Counter(launch.templates).items():
-        nodes = list(islice(template.make(run), number))
-        cluster.put_nodes(map(node_lifecycle.cordoned, nodes))
-        names += [node.name for node in nodes]
-    run.settle()
-    update_nodes(cluster, names, node_lifecycle.uncordoned)
-    run.settle()
-    guests = {name: list(filter(is_evictable, cluster.pods.on(cluster.nodes.rows[name]))) for name in names}
-    if unused := [name for name in names if not guests[name]]:
-        cluster.remove_nodes(unused)
-        run.settle()
-    if len(unused) == len(names):  # the estimate was wrong, and would be again
-        for pod in pods:
-            run.memos[_GIVEN_UP][pending.template_of(pod)] = pod
-            cluster.note(pod.cls.owner, f"{autoscaler} may add nodes that its pods then do not use")
-        return
-    owners = tuple(dict.fromkeys(pod.cls.owner for name in names for pod in guests[name]))
-    used = tuple(name for name in names if guests[name])
-    run.log.records.append(Launched(autoscaler, launch.group, used, owners, launch.doubt))
-    if launch.estimate:
-        cluster.note(launch.group, f"estimate: {launch.estimate}")
-    for pod in pods:
-        if pod.seen and pod.id not in cluster.pods.unbound and not pending.waited(cluster, pod):
-            cluster.note(pod.cls.owner, f"the input does not show how long it has waited; {autoscaler} is taken to act")
 
 
 def _reconfigures(cluster: Cluster, document: Document) -> bool:

@@ -3,8 +3,12 @@
 from typing import Literal, NamedTuple
 
 from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
+from bayplan.kube.node import Node
+
+LAUNCHED = "autoscalers/launched"
 
 
 class Origin(NamedTuple):
@@ -15,13 +19,21 @@ class Origin(NamedTuple):
 
 
 class Launched(NamedTuple):
-    """Nodes that were added for pending pods. One goes in the step's log for each scale-up."""
+    """The nodes that were added to a group for pending pods, from the start of the plan."""
 
     autoscaler: str
     group: str  # a reference
-    nodes: tuple[str, ...]
-    owners: tuple[str, ...]  # the workloads whose pods went there
     doubt: str  # why the autoscaler may not be allowed to; empty if it is
+    nodes: tuple[Node, ...] = ()
+    owners: tuple[str, ...] = ()  # the workloads whose pods went there
+    pods: int = 0
+    gap: str = ""  # what the plan says was estimated
+
+
+def launched(cluster: Cluster) -> dict[str, Launched]:
+    """By group. Do not change it, since forks share it."""
+    found: dict[str, Launched] = cluster.platform_state.get(LAUNCHED, {})
+    return found
 
 
 class Hold(NamedTuple):
@@ -57,3 +69,13 @@ class Blocker(NamedTuple):
     field: FieldPath = ()  # in the pod, or its template
     volumes: tuple[str, ...] = ()  # for local-storage
     budget: Document | None = None
+
+    def __str__(self) -> str:
+        return f"pod {self.pod.cls.namespace}/{self.pod.name} {self.text}" if self.pod else f"the node {self.text}"
+
+
+class Undisrupted(NamedTuple):
+    """A node that a step would replace, and that Karpenter leaves alone. It goes in the step's log."""
+
+    node: str
+    blockers: list[Blocker]

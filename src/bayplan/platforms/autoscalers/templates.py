@@ -34,7 +34,8 @@ class Launch(NamedTuple):
     group: str
     templates: list[Template]  # one for each node
     doubt: str = ""
-    estimate: str = ""
+    estimate: str = ""  # how the instance types were chosen
+    size: int = 0  # of the whole group, for a platform that makes its machines
 
 
 class Ceiling(NamedTuple):

@@ -8,13 +8,16 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from msgspec.structs import replace
 
 from bayplan.cluster.nodes import Ints, Mask, resized
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import daemon_set
-from bayplan.kube.node import HOSTNAME
+from bayplan.kube.node import HOSTNAME, Node
+from bayplan.kube.quantity import Quantity
 from bayplan.platforms.autoscalers.templates import Template, renamed
+from bayplan.platforms.pod_ip.rules import POD_IP
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.diagnosis import obstacles
 from bayplan.scheduler.framework import all_ok
@@ -44,7 +47,7 @@ def add_samples(trial: Run, templates: Sequence[Template]) -> Ints:
     """Add a node for each, with its DaemonSets' pods, and return their rows."""
     cluster, first = trial.cluster, len(trial.cluster.nodes)
     # No real node's name has a space.
-    cluster.put_nodes(renamed(each.node, f"new node {first + n}") for n, each in enumerate(templates))
+    cluster.put_nodes(_sample(each.node, f"new node {first + n}") for n, each in enumerate(templates))
     for workload in list(cluster.workloads.values()):
         if workload.kind != "DaemonSet":
             continue
@@ -56,6 +59,12 @@ def add_samples(trial: Run, templates: Sequence[Template]) -> Ints:
             for row in rows.tolist():
                 cluster.swap(None, Pod(cluster.next_pod_id(), workload.name, cls, 0, cluster.nodes[row].name, row))
     return np.arange(first, len(cluster.nodes))
+
+
+def _sample(node: Node, name: str) -> Node:
+    """A real node gets its pod addresses advertised once it has started."""
+    allocatable = {POD_IP: node.allocatable.get("pods", Quantity(0)), **node.allocatable}
+    return renamed(replace(node, status=replace(node.status, allocatable=allocatable)), name)
 
 
 class Probe:

@@ -1,0 +1,67 @@
+"""Adding the nodes that an autoscaler has settled on, and keeping count of them."""
+
+from collections import Counter
+from itertools import islice
+
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.controllers import node_lifecycle
+from bayplan.kube.node import INSTANCE_TYPE, Node
+from bayplan.platforms.autoscalers import pending
+from bayplan.platforms.autoscalers.records import LAUNCHED, Launched, launched
+from bayplan.platforms.autoscalers.templates import Launch
+from bayplan.results.words import listed
+from bayplan.simulation.draining import is_evictable, update_nodes
+from bayplan.simulation.hooks import GroupResizer
+from bayplan.simulation.run import Run
+
+
+def carry_out(run: Run, autoscaler: str, launch: Launch) -> bool:
+    """Returns whether any pod went to a new node."""
+    cluster, first = run.cluster, len(run.cluster.nodes)
+    name, resizers = launch.group.partition("/")[2], run.hooks.all(GroupResizer) if launch.size else ()
+    if any(resizer.resize_group(run, name, launch.size) for resizer in resizers):
+        run.settle()
+    else:
+        _add_nodes(run, autoscaler, launch)
+    nodes = [node for node in cluster.nodes.by_row[first:] if node.name in cluster.nodes.rows]
+    guests = [pod for node in nodes for pod in _guests(cluster, node.name)]
+    if guests:
+        _record(cluster, autoscaler, launch, nodes, guests)
+    return bool(guests)
+
+
+def _add_nodes(run: Run, autoscaler: str, launch: Launch) -> None:
+    cluster, names = run.cluster, []
+    # DaemonSet pods tolerate a cordon, so they get their room first, as they do while a real node starts.
+    for template, number in Counter(launch.templates).items():
+        nodes = list(islice(template.make(run), number))
+        cluster.put_nodes(map(node_lifecycle.cordoned, nodes))
+        names += [node.name for node in nodes]
+    run.settle()
+    update_nodes(cluster, names, node_lifecycle.uncordoned)
+    run.settle()
+    if unused := [name for name in names if not _guests(cluster, name)]:
+        cluster.remove_nodes(unused)
+        cluster.note(launch.group, f"{autoscaler} may add nodes that no pod then uses; they are left out")
+        run.settle()
+
+
+def _guests(cluster: Cluster, node: str) -> list[Pod]:
+    return list(filter(is_evictable, cluster.pods.on(cluster.nodes.rows[node])))
+
+
+def _record(cluster: Cluster, autoscaler: str, launch: Launch, nodes: list[Node], guests: list[Pod]) -> None:
+    was = launched(cluster).get(launch.group) or Launched(autoscaler, launch.group, launch.doubt)
+    every, gap = (*was.nodes, *nodes), ""
+    if launch.estimate:  # one line for the group, however often it grows
+        types = Counter(node.labels.get(INSTANCE_TYPE, "more") for node in every).most_common()
+        gap = f"estimate: {autoscaler} launches {listed(f'{n:,} {name}' for name, n in types)} ({launch.estimate})"
+        cluster.not_modelled.pop((launch.group, was.gap), None)
+        cluster.note(launch.group, gap)
+    owners = tuple(dict.fromkeys([*was.owners, *(pod.cls.owner for pod in guests)]))
+    now = Launched(autoscaler, launch.group, launch.doubt, every, owners, was.pods + len(guests), gap)
+    cluster.platform_state[LAUNCHED] = launched(cluster) | {launch.group: now}
+    for pod in guests:
+        if pod.seen and not pending.waited(cluster, pod):
+            cluster.note(pod.cls.owner, f"the input does not show how long it has waited; {autoscaler} is taken to act")
