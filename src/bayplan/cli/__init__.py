@@ -2,13 +2,19 @@
 
 import click
 
+from bayplan.cli.capacity import capacity
 from bayplan.cli.explain import explain
+from bayplan.cli.max_pods import max_pods
 from bayplan.cli.plan import plan
+from bayplan.cli.survive import survive
 from bayplan.cli.test import test
 from bayplan.cli.why import why
 
 
-@click.group(commands=[plan, why, test, explain], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[plan, why, test, capacity, survive, max_pods, explain],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="bayplan")
 def main() -> None:
     """See where every pod will end up, what will get stuck and why, before you apply a change.

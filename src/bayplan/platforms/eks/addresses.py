@@ -1,7 +1,7 @@
 """How many pod addresses the VPC CNI can give a node. Pure, so that plans and the controller agree."""
 
 from collections.abc import Container
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from bayplan.kube.node import INSTANCE_TYPE, Node
 from bayplan.platforms.eks.cni import CniSettings
@@ -13,7 +13,8 @@ USUAL_HOST_NETWORK_PODS = 2  # aws-node and kube-proxy
 _EXTERNAL_ENI_CONFIG = "vpc.amazonaws.com/externalEniConfig"
 
 
-class Addresses(NamedTuple):
+@dataclass(frozen=True)
+class Addresses:
     count: int | None  # None where no limit is known: IPv6, an unknown type, or a node without aws-node
     basis: str = ""  # what the count follows from, in words
     fault: str = ""  # why aws-node cannot start there, which makes the count 0
@@ -47,7 +48,14 @@ def type_addresses(instance: InstanceType, settings: CniSettings) -> Addresses:
     }
     mode = " and ".join(name for name, on in modes.items() if on)
     count = pod_enis(instance, settings) * addresses_per_eni(instance, settings)
+    stop = round_up(settings.minimum_ips, PREFIX if uses_prefixes(instance, settings) else 1)
+    if 0 < stop < count and not settings.warm_ips:  # then ipamd never allocates past the minimum
+        return Addresses(stop, f"MINIMUM_IP_TARGET={settings.minimum_ips} without a WARM_IP_TARGET")
     return Addresses(count, f"{instance.name} with {mode}" if mode else instance.name)
+
+
+def round_up(number: int, step: int) -> int:
+    return -(-number // step) * step
 
 
 def pod_enis(instance: InstanceType, settings: CniSettings) -> int:

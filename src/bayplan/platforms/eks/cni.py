@@ -118,7 +118,8 @@ def read_settings(aws_node: Document, objects: Objects) -> tuple[CniSettings, li
 def cluster_settings(cluster: Cluster) -> CniSettings | None:
     """None for a cluster without the VPC CNI."""
     workload = cluster.workloads.get(AWS_NODE)
-    document = workload and (workload.document or next((p.seen for p in cluster.pods.of(AWS_NODE) if p.seen), None))
+    pods = (pod.seen for pod in cluster.pods.of(AWS_NODE) if pod.seen)
+    document = (workload.document or next(pods, None)) if workload else None
     if document is None:
         return None
     settings, missing = read_settings(document, cluster.objects)

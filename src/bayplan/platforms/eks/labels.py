@@ -14,3 +14,6 @@ WINDOWS_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
 
 # The compute types whose pods get no address from aws-node.
 WITHOUT_AWS_NODE = ("fargate", "hybrid", "auto")
+
+FARGATE_SCHEDULER = "fargate-scheduler"
+FARGATE_PROFILE = "eks.amazonaws.com/fargate-profile"

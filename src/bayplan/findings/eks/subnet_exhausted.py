@@ -1,0 +1,49 @@
+from collections import Counter
+from collections.abc import Iterator
+
+from bayplan.cluster.state import Cluster
+from bayplan.findings.context import Context, locate
+from bayplan.findings.rule import Problem, Rule
+from bayplan.platforms.eks import subnets
+from bayplan.platforms.eks.books import books_of
+from bayplan.platforms.eks.ledger import needs_address
+from bayplan.results.plan import Location
+from bayplan.results.words import count
+
+EXPLANATION = """\
+A subnet that nodes draw on has no free address, or with prefix delegation no room for another /28. Pods still start \
+from the spare addresses that each node holds. After that they stay in ContainerCreating, and new nodes fail to launch.
+
+By default every node keeps a whole spare ENI's worth of addresses, so a subnet can be empty while most of its \
+addresses are idle. WARM_IP_TARGET and MINIMUM_IP_TARGET on aws-node make nodes hold fewer. To add addresses, tag \
+another subnet in the zone with `kubernetes.io/role/cni`, or move pods to one with custom networking.
+
+The sizes come from the output of `aws ec2 describe-subnets`, given with `-c`.
+"""
+REMEDY = "Hold fewer spares with WARM_IP_TARGET on aws-node, or add a subnet tagged kubernetes.io/role/cni."
+
+
+def check(context: Context) -> Iterator[Problem]:
+    books = books_of(context.cluster)
+    if books is None or not books.free:
+        return
+    nodes, spare = Counter[str](), Counter[str]()
+    for row, account in books.accounts.items():
+        if account.rules and books.room(account.sources) in range(account.rules.unit):
+            used = sum(needs_address(pod) and not pod.cannot_start for pod in context.cluster.pods.on(row))
+            nodes[account.sources[0]] += 1
+            spare[account.sources[0]] += account.pool - used
+    for name, many in nodes.items():
+        left = (
+            f"only {books.free[name]} free addresses, too few for a prefix" if books.free[name] else "no free address"
+        )
+        message = f"{name} has {left}, and the spares on its {count(many, 'node')} come to {spare[name]:,}"
+        yield Problem("warning", f"subnet/{name}", message, help=REMEDY, source=locate_subnet(context.cluster, name))
+
+
+def locate_subnet(cluster: Cluster, name: str) -> Location | None:
+    document = next((each for each in cluster.objects.all(subnets.KIND) if each.name == name), None)
+    return locate(document, ("AvailableIpAddressCount",))
+
+
+RULE = Rule("subnet-exhausted", "A subnet has run out of addresses.", EXPLANATION, check)

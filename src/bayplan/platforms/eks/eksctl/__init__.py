@@ -1,0 +1,1 @@
+"""eksctl's ClusterConfig, as a cluster and as a change."""

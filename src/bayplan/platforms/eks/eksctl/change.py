@@ -1,0 +1,162 @@
+"""A ClusterConfig as a change: whatever it takes to get from the cluster as it is to the one described."""
+
+from collections.abc import Callable
+from functools import partial
+
+from msgspec.structs import replace
+
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document
+from bayplan.kube.meta import FieldPath
+from bayplan.kube.node import NodeGroup
+from bayplan.kube.taints import parse_taint
+from bayplan.platforms.eks import fargate_profiles, instances
+from bayplan.platforms.eks.addresses import instance_type_of
+from bayplan.platforms.eks.cni import AWS_NODE
+from bayplan.platforms.eks.eksctl import addons
+from bayplan.platforms.eks.eksctl import cluster as described
+from bayplan.platforms.eks.eksctl.config import KIND, ClusterConfig
+from bayplan.platforms.eks.eksctl.groups import GroupReader
+from bayplan.platforms.eks.labels import COMPUTE_TYPE, FARGATE_PROFILE
+from bayplan.platforms.eks.launch import Launch, launch_of
+from bayplan.platforms.eks.pod_cidr import max_pods_of
+from bayplan.simulation import editing, node_groups
+from bayplan.simulation.run import Run
+
+_COREDNS = "deployment/kube-system/coredns"
+
+
+class Eksctl:
+    def is_present(self, cluster: Cluster) -> bool:
+        return False  # it has no hook that runs for each pod
+
+    def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
+        return described.expand(documents, note)
+
+    def judge(self, run: Run, documents: list[Document]) -> list[Document]:
+        configs = [document for document in documents if document.kind == KIND]
+        if len(configs) > 1:
+            raise configs[1].error("a change can hold only one ClusterConfig")
+        return [document for document in documents if document.kind != KIND or _Change(run, document).begin()]
+
+
+class _Change:
+    def __init__(self, run: Run, document: Document) -> None:
+        self.run, self.cluster, self.document = run, run.cluster, document
+        self.new = document.decode(ClusterConfig)
+        self.old_document = next(iter(run.cluster.objects.all(KIND)), None)
+        self.old = self.old_document.decode(ClusterConfig) if self.old_document else None
+
+    def begin(self) -> bool:
+        """Returns whether EKS would accept it."""
+        cluster, document, new = self.cluster, self.document, self.new
+        if refusal := self._refusal():
+            self.run.log.refuse(document, *refusal)
+            return False
+        types = instances.catalog(cluster.objects)
+        readers = described.group_readers(document, new, types, cluster.nodes.all(), cluster.note)
+        prefixes = described.cni_settings(document, new, cluster.note).prefix_delegation
+        for reader in readers:
+            self._change_group(reader, reader.node_group(self._count(reader), prefixes=prefixes))
+        # eksctl creates the new groups before it deletes those that are gone.
+        kept = {reader.group.name for reader in readers}
+        for _, group in self.old.groups() if self.old else ():
+            if group.name not in kept:
+                self.run.later.append(partial(self._delete, f"nodegroup/{group.name}"))
+        self._change_profiles()
+        self._change_addons()
+        described.note_gaps(new, set(cluster.nodes.label(COMPUTE_TYPE).code_of), cluster.note)
+        return True
+
+    def _refusal(self) -> tuple[FieldPath, str] | None:
+        old, new = self.old, self.new
+        if old and old.metadata.name != new.metadata.name:
+            return ("metadata", "name"), f"it describes another cluster than {old.metadata.name}"
+        if old and old.metadata.region != new.metadata.region:
+            return ("metadata", "region"), "a cluster cannot move to another region"
+        if old and old.ipv6 != new.ipv6:
+            return ("kubernetesNetworkConfig", "ipFamily"), "it is fixed when the cluster is created"
+        return None
+
+    def _count(self, reader: GroupReader) -> int:
+        """An edit that leaves desiredCapacity alone does not undo what an autoscaler did."""
+        group = reader.group
+        was = next((old for _, old in self.old.groups() if old.name == group.name), None) if self.old else None
+        if was is None or (was.desired_capacity, was.count) != (group.desired_capacity, group.count):
+            return group.count
+        count = max(len(reader.nodes), group.min_size or 0)
+        return count if group.max_size is None else min(count, group.max_size)
+
+    def _change_group(self, reader: GroupReader, new: Document) -> None:
+        run, cluster = self.run, self.cluster
+        old = node_groups.group_document(cluster, new.name)
+        if old is None and reader.nodes:
+            cluster.put_nodes([described.as_member(node, new.name) for node in reader.nodes])
+            cluster.objects.put(old := _as_found(reader, new))
+        editing.store(run, new)
+        if old is None:
+            return
+        was, now = old.view(NodeGroup).spec, new.view(NodeGroup).spec
+        # A new size or type replaces the nodes unasked.
+        if (was.size, was.instance_type) == (now.size, now.instance_type) and _fixed(old) != _fixed(new):
+            run.later.append(partial(self._replace, [node.name for node in reader.nodes]))
+
+    def _replace(self, names: list[str]) -> None:
+        node_groups.replace_nodes(self.run, [name for name in names if name in self.cluster.nodes.rows])
+
+    def _delete(self, ref: str) -> None:
+        editing.delete(self.run, ref)
+
+    def _change_profiles(self) -> None:
+        objects, new = self.cluster.objects, described.profiles(self.document, self.new)
+        dropped = {each.name for each in self.old.fargate_profiles} if self.old else set()
+        dropped -= {each.name for each in new}
+        for document in [each for each in objects.all(fargate_profiles.KIND) if each.name in dropped]:
+            objects.remove(document)
+        for document in new:
+            objects.put(document)
+        for pod in list(self.cluster.pods) if dropped else ():  # deleting a profile deletes its pods
+            if pod.cls.labels.get(FARGATE_PROFILE) in dropped:
+                self.run.later.append(partial(self._delete_pod, pod))
+
+    def _delete_pod(self, pod: Pod) -> None:
+        if current := self.cluster.pods.current(pod):
+            self.cluster.delete(current)
+
+    def _change_addons(self) -> None:
+        run, cluster, document, new = self.run, self.cluster, self.document, self.new
+        before = (self.old_document, self.old) if self.old_document and self.old else None
+        aws_node = cluster.workloads.get(AWS_NODE)
+        old_env, env = addons.cni_env(*before) if before else {}, addons.cni_env(document, new)
+        if aws_node and env != old_env:
+            if aws_node.document is None:
+                cluster.note(AWS_NODE, "only its pods are in the input, so the add-on's new values are not applied")
+            else:
+                editing.store(
+                    run, Document.of(addons.with_env(aws_node.document, old_env, env), aws_node.document.source)
+                )
+        replicas = addons.coredns_replicas(document, new)
+        if before and _COREDNS in cluster.workloads and replicas != addons.coredns_replicas(*before):
+            editing.scale(run, _COREDNS, replicas)
+        if not any(node.metadata.uid for node in cluster.nodes.all()):
+            for each in addons.objects(document, new, cluster.note):
+                if editing.live_document(cluster, each.kind, each.ref) is None:
+                    editing.store(run, each)
+
+
+def _fixed(group: Document) -> Launch:
+    """What a node keeps for life."""
+    return replace(launch_of(group) or Launch(), prefixes=False, max_unavailable=1)
+
+
+def _as_found(reader: GroupReader, wanted: Document) -> Document:
+    """The NodeGroup that a dump's nodes amount to: the wanted one, but for what they show to be otherwise."""
+    node, spec = reader.nodes[0], dict(wanted.data["spec"])
+    if instance_type_of(node) not in (launch_of(wanted) or Launch()).instance_types:
+        spec["instanceType"] = instance_type_of(node)
+    if "pods" in spec["size"]:
+        spec["size"] = spec["size"] | {"pods": max_pods_of(node)}
+    spec["labels"] = {key: node.labels[key] for key in spec["labels"] if key in node.labels}
+    spec["taints"] = [taint for taint in spec["taints"] if parse_taint(taint) in node.spec.taints]
+    return Document.of(wanted.data | {"spec": spec})

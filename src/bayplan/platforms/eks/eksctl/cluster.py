@@ -1,0 +1,88 @@
+"""A ClusterConfig as a cluster."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from bayplan.kube.document import Document
+from bayplan.kube.node import NODE_GROUP, Node, NodeGroup
+from bayplan.platforms.eks import instances
+from bayplan.platforms.eks.cni import CniSettings
+from bayplan.platforms.eks.eksctl import addons
+from bayplan.platforms.eks.eksctl.config import KIND, ClusterConfig, derive
+from bayplan.platforms.eks.eksctl.groups import GroupReader
+from bayplan.platforms.eks.fargate_profiles import profile_document
+from bayplan.platforms.eks.instances import Catalog
+from bayplan.platforms.eks.labels import COMPUTE_TYPE, EKSCTL_GROUP, MANAGED_GROUP
+
+Note = Callable[[str, str], None]
+
+
+def expand(documents: list[Document], note: Note) -> list[Document]:
+    """What the input has already, such as a dump's nodes or its own aws-node, wins over what the config implies."""
+    configs = [document for document in documents if document.kind == KIND]
+    if not configs:
+        return documents
+    document = configs[-1]
+    if other := next((each for each in configs if each.name != document.name), None):
+        raise document.error(f"the input describes another cluster too, {other.name}; give one", ("metadata", "name"))
+    config = document.decode(ClusterConfig)
+    nodes = [each.view(Node) for each in documents if each.kind == "Node"]
+    readers = group_readers(document, config, instances.catalog_from(documents), nodes, note)
+    is_dump = any(node.metadata.uid for node in nodes)
+    prefixes = cni_settings(document, config, note).prefix_delegation
+    # A dump shows how large each group is now, even if that is nothing.
+    groups = [r.node_group(len(r.nodes) if r.nodes or is_dump else r.group.count, prefixes=prefixes) for r in readers]
+    derived = groups + profiles(document, config) + ([] if is_dump else addons.objects(document, config, note))
+    labels = [each.view(NodeGroup).spec.labels for each in documents if each.kind == "NodeGroup"]
+    note_gaps(config, {each.get(COMPUTE_TYPE) for each in labels + [node.labels for node in nodes]}, note)
+    homes = {node.name: reader.group.name for reader in readers for node in reader.nodes}
+    return derived + [_as_member(d, homes[d.name]) if d.kind == "Node" and d.name in homes else d for d in documents]
+
+
+def group_readers(
+    document: Document, config: ClusterConfig, types: Catalog, nodes: Iterable[Node], note: Note
+) -> list[GroupReader]:
+    members: dict[str | None, list[Node]] = {}
+    for node in sorted(nodes, key=lambda node: node.name):
+        members.setdefault(node.labels.get(EKSCTL_GROUP) or node.labels.get(MANAGED_GROUP), []).append(node)
+    readers: dict[str, GroupReader] = {}
+    for at, group in config.groups():
+        if group.name in readers:
+            raise document.error(f"another node group is named {group.name}", (*at, "name"))
+        readers[group.name] = GroupReader(document, config, at, group, types, members.get(group.name, []), note)
+    return list(readers.values())
+
+
+def cni_settings(document: Document, config: ClusterConfig, note: Note) -> CniSettings:
+    settings = CniSettings.from_env(addons.cni_env(document, config))
+    left_to_eks = any(not group.max_pods_per_node for group in config.managed_node_groups)
+    if left_to_eks and (settings.custom_networking or settings.max_eni):
+        note("cluster", "estimate: EKS is taken to ignore custom networking and MAX_ENI in a managed group's max-pods")
+    return settings
+
+
+def profiles(document: Document, config: ClusterConfig) -> list[Document]:
+    return [
+        derive(document, profile_document(profile.name, profile.selectors), ("fargateProfiles", index))
+        for index, profile in enumerate(config.fargate_profiles)
+    ]
+
+
+def note_gaps(config: ClusterConfig, compute_types: set[str | None], note: Note) -> None:
+    if config.remote_network_config and "hybrid" not in compute_types:
+        note("cluster", f"a ClusterConfig does not describe hybrid nodes; add a NodeGroup with {COMPUTE_TYPE}: hybrid")
+    if config.auto_mode_config.enabled:
+        note("cluster", "the nodes that EKS Auto Mode would launch are not in the plan")
+    if "${" in config.metadata.name + config.metadata.region:
+        note("cluster", "its ClusterConfig has unexpanded ${...} placeholders, which are taken as written")
+
+
+def as_member(node: Node, group: str) -> Node:
+    return replace(node, metadata=replace(node.metadata, labels=node.labels | {NODE_GROUP: group}))
+
+
+def _as_member(document: Document, group: str) -> Document:
+    node = as_member(document.view(Node), group)
+    data = document.data | {"metadata": document.data["metadata"] | {"labels": node.labels}}
+    return Document(document.api_version, document.kind, node, data, document.source)

@@ -1,0 +1,213 @@
+"""A ClusterConfig's node groups, as NodeGroups."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import msgspec
+
+from bayplan.kube.document import Document, InputError
+from bayplan.kube.meta import FieldPath, Json, Labels
+from bayplan.kube.node import REGION, Node
+from bayplan.kube.quantity import parse_quantity
+from bayplan.kube.validation.basics import Invalid, check_labels
+from bayplan.kube.validation.objects import check_taints
+from bayplan.platforms.eks import instances, sizing
+from bayplan.platforms.eks.addresses import instance_type_of
+from bayplan.platforms.eks.eksctl.config import ClusterConfig, Group, InstanceSelector, derive
+from bayplan.platforms.eks.instances import Catalog, InstanceType
+from bayplan.platforms.eks.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
+from bayplan.platforms.eks.launch import LAUNCH, Launch
+from bayplan.platforms.eks.subnets import zone_of
+
+_DEFAULT_TYPE = "m5.large"
+_MAX_PODS_IN_SCRIPT = re.compile(r"""(?:--max-pods[= ]|\bmaxPods"?:\s*|\bmax-pods"?\s*=\s*)["']?(\d{1,5})\b""")
+_ORIGINS: dict[FieldPath, FieldPath] = {
+    ("spec", "count"): ("desiredCapacity",),
+    ("spec", "minCount"): ("minSize",),
+    ("spec", "maxCount"): ("maxSize",),
+    ("spec", "instanceType"): ("instanceType",),
+    ("spec", "zones"): ("availabilityZones",),
+    ("spec", "labels"): ("labels",),
+    ("spec", "taints"): ("taints",),
+}
+
+
+@dataclass(frozen=True)
+class GroupReader:
+    document: Document
+    config: ClusterConfig
+    at: FieldPath
+    group: Group
+    types: Catalog
+    nodes: Sequence[Node]  # those that the group has already
+    note: Callable[[str, str], None]
+
+    @property
+    def managed(self) -> bool:
+        return self.at[0] == "managedNodeGroups"
+
+    def node_group(self, count: int, *, prefixes: bool) -> Document:
+        self._check()
+        group, names = self.group, self._type_names()
+        instance = min(filter(None, map(self.types.get, names)), key=lambda t: (t.vcpus, t.memory_mib), default=None)
+        if instance and len(names) > 1:
+            self._note(f"estimate: of its {len(names)} instance types, each node is taken to be {instance.name}")
+        max_pods, written_at = self._max_pods()
+        # A type that is not in the table can be sized from a node that exists.
+        size = {} if instance else {name: f"{milli}m" for name, milli in self.nodes[0].allocatable.items()}
+        spec = {
+            "count": count,
+            "minCount": group.count if group.min_size is None else group.min_size,
+            "maxCount": group.count if group.max_size is None else group.max_size,
+            "instanceType": instance.name if instance else names[0],
+            "size": size | ({"pods": str(max_pods)} if max_pods else {}),
+            "zones": self._zones(),
+            "labels": self._labels(),
+            "taints": self._taints(),
+        }
+        launch = msgspec.json.encode(self._launch(names, instance, prefixes=prefixes), order="sorted").decode()
+        metadata = {"name": group.name, "annotations": {LAUNCH: launch}}
+        data: Json = {"apiVersion": "bayplan/v1", "kind": "NodeGroup", "metadata": metadata, "spec": spec}
+        return derive(self.document, data, self.at, _ORIGINS | {("spec", "size", "pods"): written_at})
+
+    def _check(self) -> None:
+        """What eksctl itself would reject."""
+        group = self.group
+        if group.min_size is not None and group.count < group.min_size:
+            raise self._error("must not be below minSize", "desiredCapacity")
+        if group.max_size is not None and group.count > group.max_size:
+            raise self._error("must not be below desiredCapacity or minSize", "maxSize")
+        if self.managed and group.max_pods_per_node and (group.custom_image or group.launch_template):
+            raise self._error("cannot be set beside a custom ami or a launchTemplate", "maxPodsPerNode")
+        if self.managed and isinstance(group.taints, dict) and group.taints:
+            raise self._error("a managed group takes a list of key, value and effect", "taints")
+        try:
+            check_labels(group.labels, ("labels",))
+            check_taints(self._taints(), ("taints",))
+        except Invalid as invalid:
+            raise self._error(invalid.cause, *invalid.field) from None
+
+    def _type_names(self) -> list[str]:
+        group = self.group
+        field: FieldPath = ("instanceTypes",) if group.instance_types else ("instancesDistribution", "instanceTypes")
+        names = group.instance_types or group.instances_distribution.instance_types
+        if not names and group.instance_type:
+            field, names = ("instanceType",), (group.instance_type,)
+        running = instance_type_of(self.nodes[0]) if self.nodes else ""
+        for name in names:
+            if name not in self.types and name != running:
+                raise self._error(instances.unknown_type(name, self.types), *field)
+        if names:
+            return list(names)
+        if running and (group.launch_template or group.instance_selector != InstanceSelector()):
+            return [running]
+        if group.launch_template:
+            self._note(
+                f"estimate: its launch template is not in the input, so its nodes are taken to be {_DEFAULT_TYPE}"
+            )
+        return self._selected_types() if group.instance_selector != InstanceSelector() else [_DEFAULT_TYPE]
+
+    def _selected_types(self) -> list[str]:
+        wanted = self.group.instance_selector
+        written = re.fullmatch(r"(\d{1,9}(?:\.\d+)?)\s*(?:([gm])(?:i?b|i)?)?|", str(wanted.memory).lower())
+        if written is None:
+            raise self._error("is not an amount of memory, such as 4 or 4GiB", "instanceSelector", "memory")
+        mib = float(written[1] or 0) * (1 if written[2] == "m" else 1024)
+        architecture = "arm64" if wanted.cpu_architecture == "arm64" else "amd64"
+        names = [
+            each.name
+            for each in self.types.values()
+            if wanted.vcpus in (0, each.vcpus) and mib in (0, each.memory_mib) and wanted.gpus in (None, each.gpus)
+            if each.architecture == architecture
+        ]
+        if not names:
+            raise self._error("matches no known instance type", "instanceSelector")
+        return names
+
+    def _max_pods(self) -> tuple[int, FieldPath]:
+        """0 if the group leaves it to the image; and the field that sets it."""
+        group = self.group
+        if in_script := _MAX_PODS_IN_SCRIPT.search(group.override_bootstrap_command):
+            return int(in_script[1]), ("overrideBootstrapCommand",)
+        if "maxPodsExpression" in group.override_bootstrap_command:
+            self._note("its maxPodsExpression is not evaluated; the image's default max-pods is assumed")
+        if group.kubelet_extra_config.max_pods:
+            return group.kubelet_extra_config.max_pods, ("kubeletExtraConfig", "maxPods")
+        return group.max_pods_per_node, ("maxPodsPerNode",)
+
+    def _zones(self) -> list[str]:
+        group, config, subnets = self.group, self.config, self.config.vpc.subnets
+        side = subnets.private if group.private_networking else subnets.public
+        named = {
+            key: each for key, each in (subnets.public | subnets.private | side).items() if self._uses(key, each.id)
+        }
+        in_vpc = [each.az or key for key, each in (named or side).items()]
+        region = config.metadata.region
+        zones = (
+            group.availability_zones
+            or [zone for zone in in_vpc if region and zone.startswith(region)]
+            or config.availability_zones
+            or sorted(filter(None, map(zone_of, self.nodes)))
+        )
+        if not zones and region:
+            self.note("cluster", f"estimate: eksctl picks zones at random; they are taken to be {region}a, b and c")
+            zones = [region + letter for letter in "abc"]
+        return list(dict.fromkeys(zones))
+
+    def _uses(self, key: str, subnet_id: str) -> bool:
+        return key in self.group.subnets or subnet_id in self.group.subnets
+
+    def _labels(self) -> Labels:
+        group, metadata = self.group, self.config.metadata
+        labels = {EKSCTL_CLUSTER: metadata.name, EKSCTL_GROUP: group.name}
+        labels |= {REGION: metadata.region} if metadata.region else {}
+        labels |= {OS: "windows"} if group.ami_family.startswith("Windows") else {}
+        if self.managed:
+            labels |= {MANAGED_GROUP: group.name, CAPACITY_TYPE: "SPOT" if group.spot else "ON_DEMAND"}
+        return labels | group.labels
+
+    def _taints(self) -> list[str]:
+        taints = self.group.taints
+        if isinstance(taints, dict):  # each value is `value:Effect`, `:Effect` or `Effect`
+            return [f"{key}={value}" if ":" in value else f"{key}:{value}" for key, value in taints.items()]
+        return [str(taint) for taint in taints]
+
+    def _launch(self, names: list[str], instance: InstanceType | None, *, prefixes: bool) -> Launch:
+        group, kubelet, update = self.group, self.group.kubelet_extra_config, self.group.update_config
+        side = self.config.vpc.subnets.private if group.private_networking else self.config.vpc.subnets.public
+        ids = [side[name].id if name in side else name for name in group.subnets] or [s.id for s in side.values()]
+        # Only EKS can change the labels and taints of running nodes.
+        fixed = (str(self.config.metadata.version), group.spot) if self.managed else (group.labels, self._taints())
+        image = (group.ami, group.release_version, group.launch_template, group.override_bootstrap_command, fixed)
+        percentage = update.max_unavailable_percentage
+        return Launch(
+            family=group.ami_family,
+            image=msgspec.json.encode(image, order="sorted").decode(),
+            calculated=self.managed and not group.custom_image,
+            prefixes=prefixes,
+            instance_types=tuple(names),
+            volume_gib=group.volume_size,
+            kube_reserved={name: int(amount) for name, amount in kubelet.kube_reserved.items()},
+            system_reserved={name: int(amount) for name, amount in kubelet.system_reserved.items()},
+            eviction_memory=self._eviction_memory(instance),
+            subnets=tuple(filter(None, ids)),
+            private=group.private_networking,
+            max_unavailable=f"{percentage}%" if percentage else update.max_unavailable or 1,
+        )
+
+    def _eviction_memory(self, instance: InstanceType | None) -> int | None:
+        written = self.group.kubelet_extra_config.eviction_hard.get("memory.available")
+        if written is None or instance is None:
+            return None
+        try:
+            amount = int(parse_quantity(written.removesuffix("%")))
+        except ValueError as error:
+            raise self._error(str(error), "kubeletExtraConfig", "evictionHard", "memory.available") from None
+        return sizing.memory_capacity(instance) * amount // 100_000 if written.endswith("%") else amount
+
+    def _note(self, reason: str) -> None:
+        self.note(f"nodegroup/{self.group.name}", reason)
+
+    def _error(self, cause: str, *field: str | int) -> InputError:
+        return self.document.error(cause, self.at + field)

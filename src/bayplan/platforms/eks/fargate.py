@@ -1,0 +1,118 @@
+"""Fargate: admission routes a pod to its scheduler, which makes a node for that pod alone."""
+
+import dataclasses
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Labels, ObjectMeta
+from bayplan.kube.node import HOSTNAME, ZONE, Node, NodeSpec, NodeStatus
+from bayplan.kube.pod import DEFAULT_SCHEDULER
+from bayplan.kube.quantity import Quantity
+from bayplan.kube.taints import Taint
+from bayplan.platforms.eks import fargate_profiles as profiles
+from bayplan.platforms.eks.fargate_pods import GIB, size_for, unsupported
+from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, FARGATE_PROFILE, FARGATE_SCHEDULER, OS
+from bayplan.results.words import listed
+from bayplan.simulation.draining import drain
+from bayplan.simulation.run import Run
+
+CAPACITY = "CapacityProvisioned"
+_NODE_CRITICAL = 2_000_001_000  # which is why not even a DaemonSet's pod can preempt one
+_TAINT = Taint(COMPUTE_TYPE, "NoSchedule", "fargate")
+_INFERRED = "estimate: its selectors were guessed from its pods; add the JSON of aws eks describe-fargate-profile"
+
+
+def is_fargate(node: Node) -> bool:
+    return node.labels.get(COMPUTE_TYPE) == "fargate"
+
+
+class Fargate:
+    def is_present(self, cluster: Cluster) -> bool:
+        # Pods that were routed to Fargate outlast their profile.
+        return cluster.objects.has(profiles.KIND) or "fargate" in cluster.nodes.label(COMPUTE_TYPE).code_of
+
+    def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
+        if not any(document.kind == "Node" and is_fargate(document.view(Node)) for document in documents):
+            return documents
+        pods = (document for document in documents if document.kind == "Pod")
+        guessed = profiles.inferred(pods, [document.name for document in documents if document.kind == profiles.KIND])
+        for document in guessed:
+            note(f"fargateprofile/{document.name}", _INFERRED)
+        return documents + guessed
+
+    def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass:
+        spec = cls.spec
+        stays = cls.owner.startswith("daemonset/") or spec.node_name or cls.annotations.get(COMPUTE_TYPE) == "ec2"
+        if stays or spec.scheduler_name not in (DEFAULT_SCHEDULER, FARGATE_SCHEDULER):
+            return cls
+        name = _profile(cluster, cls)
+        if name is None:
+            return cls
+        size = size_for(cls)
+        return dataclasses.replace(
+            cls,
+            labels=cls.labels | {FARGATE_PROFILE: name},
+            annotations=cls.annotations | ({CAPACITY: str(size)} if size else {}),
+            spec=replace(spec, scheduler_name=FARGATE_SCHEDULER, priority=_NODE_CRITICAL),
+        )
+
+    def place(self, run: Run, pods: list[Pod]) -> None:
+        cluster = run.cluster
+        ours = [pod for pod in pods if pod.cls.spec.scheduler_name == FARGATE_SCHEDULER]
+        samples = {pod.cls: pod for pod in ours if not pod.cls.spec.scheduling_gates}
+        able = {cls for cls, pod in samples.items() if self.explain(cluster, pod) is None}
+        if placed := [pod for pod in ours if pod.cls in able]:
+            zones = _zones(cluster)
+            nodes = [_node_for(pod, zones) for pod in placed]
+            cluster.put_nodes(nodes)
+            for pod, node in zip(placed, nodes, strict=True):
+                cluster.bind(pod, cluster.nodes.rows[node.name])
+
+    def explain(self, cluster: Cluster, pod: Pod) -> str | None:
+        if pod.cls.spec.scheduler_name != FARGATE_SCHEDULER:
+            return None
+        if problems := unsupported(cluster, pod.cls):
+            return f"Fargate does not support {listed(each.what for each in problems)}"
+        return None if _profile(cluster, pod.cls) else "it asks for Fargate, but no Fargate profile selects it"
+
+    def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
+        """A node goes with its pod."""
+        nodes = run.cluster.nodes
+        left = (nodes.get(pod.node) for pod in gone if not pod.cls.owner.startswith("daemonset/"))
+        if names := [node.name for node in left if node and is_fargate(node)]:
+            run.cluster.remove_nodes(names)
+
+    def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
+        """Evicting the pod is all that it takes: its replacement gets a new node."""
+        nodes = run.cluster.nodes
+        ours = dict.fromkeys(name for name in names if (node := nodes.get(name)) and is_fargate(node))
+        for name in ours:
+            if name in run.cluster.nodes.rows:
+                drain(run, [name])
+        return [name for name in names if name not in ours]
+
+
+def _profile(cluster: Cluster, cls: PodClass) -> str | None:
+    return profiles.choose(cluster.objects.derived(profiles.KIND, profiles.read_profiles), cls.namespace, cls.labels)
+
+
+def _zones(cluster: Cluster) -> list[str]:
+    return sorted(zone for zone in cluster.nodes.label(ZONE).code_of if zone)
+
+
+def _node_for(pod: Pod, zones: list[str]) -> Node:
+    size, name = size_for(pod.cls), f"fargate-ip-new{pod.id}"
+    assert size is not None
+    labels: Labels = {HOSTNAME: name, COMPUTE_TYPE: "fargate", OS: "linux", ARCH: "amd64"}
+    labels |= {f"beta.{OS}": "linux", f"beta.{ARCH}": "amd64"} | ({ZONE: zones[pod.id % len(zones)]} if zones else {})
+    storage = max(pod.cls.requests.get("ephemeral-storage", 0), 20 * GIB)
+    amounts = {"cpu": size.cpu, "memory": size.memory * 1000, "ephemeral-storage": storage * 1000, "pods": 1000}
+    return Node(
+        metadata=ObjectMeta(name=name, labels=labels),
+        spec=NodeSpec(taints=(_TAINT,)),
+        status=NodeStatus(allocatable={resource: Quantity(amount) for resource, amount in amounts.items()}),
+    )

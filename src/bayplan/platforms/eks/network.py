@@ -1,0 +1,67 @@
+"""What the cluster's objects say about pod networking, and what follows for one node."""
+
+from typing import NamedTuple
+
+from bayplan.cluster.state import Cluster
+from bayplan.controllers.daemon_set import placement
+from bayplan.kube.node import Node
+from bayplan.platforms.eks import addresses, cni, instances, pod_cidr, subnets
+from bayplan.platforms.eks.addresses import Addresses
+from bayplan.platforms.eks.cni import CniSettings
+from bayplan.platforms.eks.instances import InstanceType
+from bayplan.platforms.eks.subnets import Subnet, zone_of
+
+
+class Supply(NamedTuple):
+    """Where one node's pods get their addresses."""
+
+    addresses: Addresses
+    from_vpc: bool = False
+    instance: InstanceType | None = None
+    pod_subnet: str = ""  # under custom networking
+
+
+class Network(NamedTuple):
+    settings: CniSettings | None  # None without aws-node
+    aws_node_digest: str  # it changes with the nodes that aws-node selects
+    eni_configs: dict[str, str]
+    subnets: dict[str, Subnet]
+    range_rule: int | None
+
+    @classmethod
+    def of(cls, cluster: Cluster) -> "Network":
+        aws_node = cluster.workloads.get(cni.AWS_NODE)
+        return cls(
+            cni.cluster_settings(cluster),
+            aws_node.digest if aws_node else "",
+            cluster.objects.derived(cni.ENI_CONFIG, cni.eni_config_subnets),
+            cluster.objects.derived(subnets.KIND, subnets.read_subnets),
+            pod_cidr.range_rule(cluster),
+        )
+
+    def supplies(self, cluster: Cluster, rows: list[int]) -> list[Supply]:
+        nodes, settings = cluster.nodes, self.settings
+        runs = placement(cluster, cluster.workloads[cni.AWS_NODE]).may_stay if settings and rows else None
+        return [
+            self._from_vpc(cluster, nodes[row], settings)
+            if settings and runs is not None and runs[row] and addresses.is_served(nodes[row])
+            else Supply(pod_cidr.range_addresses(nodes[row], self.range_rule))
+            for row in rows
+        ]
+
+    def _from_vpc(self, cluster: Cluster, node: Node, settings: CniSettings) -> Supply:
+        types, name = instances.catalog(cluster.objects), addresses.instance_type_of(node)
+        found = addresses.pod_addresses(node, settings, self.eni_configs or None, types)
+        if name not in types:
+            cause = instances.unknown_type(name, {}) if name else "some nodes have no instance-type label"
+            cluster.note(cni.AWS_NODE, f"pod addresses are not counted everywhere: {cause}")
+        if not settings.custom_networking:
+            return Supply(found, True, types.get(name))
+        if not self.eni_configs:
+            cluster.note(cni.AWS_NODE, "custom networking is on and the input has no ENIConfig; each is taken to exist")
+        config = addresses.eni_config_name(node, settings)
+        subnet = self.subnets.get(self.eni_configs.get(config, ""))
+        if subnet and zone_of(node) not in ("", subnet.availability_zone):
+            fault = f"ENIConfig {config} names {subnet.subnet_id}, which is in another zone, {subnet.availability_zone}"
+            found = Addresses(0, fault=fault)
+        return Supply(found, True, types.get(name), subnet.subnet_id if subnet else "")

@@ -1,0 +1,100 @@
+"""The platform that gives pods their addresses, and strands those for which none is left."""
+
+import dataclasses
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Model
+from bayplan.kube.pod import Resources
+from bayplan.kube.quantity import Quantity
+from bayplan.kube.selectors import LabelSelector, compile_selector
+from bayplan.platforms.eks import pod_cidr
+from bayplan.platforms.eks.books import STATE
+from bayplan.platforms.eks.cni import AWS_NODE
+from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_SCHEDULER, OS, WINDOWS_ADDRESS
+from bayplan.platforms.eks.ledger import ledger_of
+from bayplan.simulation.run import Run
+
+_POLICY = "SecurityGroupPolicy.vpcresources.k8s.aws"
+
+
+class PodAddresses:
+    def is_present(self, cluster: Cluster) -> bool:
+        return AWS_NODE in cluster.workloads or STATE in cluster.platform_state or pod_cidr.any_range_limits(cluster)
+
+    def cluster_changed(self, run: Run) -> None:
+        ledger_of(run).follow_cluster()
+
+    def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
+        ledger = ledger_of(run)
+        freed = [pod.row for pod in gone if pod.node]
+        ledger.serve([*freed, *ledger.books.starved] if freed else [], bound)
+
+    def reconcile(self, run: Run) -> bool:
+        ledger_of(run).file()
+        return False
+
+
+class ResourceWebhook:
+    """The VPC resource controller's: it makes some pods ask the scheduler for their ENI or address."""
+
+    def is_present(self, cluster: Cluster) -> bool:
+        return cluster.objects.has(_POLICY) or AWS_NODE in cluster.workloads
+
+    def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass:
+        spec = cls.spec
+        if spec.host_network or spec.scheduler_name == FARGATE_SCHEDULER or not spec.containers:
+            return cls
+        if "windows" in (spec.node_selector.get(OS), spec.node_selector.get(f"beta.{OS}")):
+            return _asking_for(cls, WINDOWS_ADDRESS) if cluster.nodes.allocatable(WINDOWS_ADDRESS).any() else cls
+        policies = cluster.objects.derived(_POLICY, _policies).get(cls.namespace, ())
+        return _asking_for(cls, BRANCH_ENI) if any(_selects(cluster, each, cls) for each in policies) else cls
+
+
+class _PolicySpec(Model, frozen=True):
+    pod_selector: LabelSelector | None = None
+    service_account_selector: LabelSelector | None = None
+
+
+class _Policy(Model, frozen=True):
+    spec: _PolicySpec = _PolicySpec()
+
+
+def _policies(documents: Iterable[Document]) -> dict[str, list[_PolicySpec]]:
+    by_namespace: dict[str, list[_PolicySpec]] = {}
+    for document in documents:
+        by_namespace.setdefault(document.namespace, []).append(document.decode(_Policy).spec)
+    return by_namespace
+
+
+def _selects(cluster: Cluster, policy: _PolicySpec, cls: PodClass) -> bool:
+    if policy.pod_selector is not None and not compile_selector(policy.pod_selector).matches(cls.labels):
+        return False
+    if policy.service_account_selector is None:
+        return policy.pod_selector is not None
+    name = _service_account(cluster, cls)
+    account = cluster.objects.get("ServiceAccount", f"serviceaccount/{cls.namespace}/{name}")
+    if account is None:
+        cluster.note(
+            cls.owner, f"ServiceAccount {name} is not in the input, so a SecurityGroupPolicy may yet select it"
+        )
+    return compile_selector(policy.service_account_selector).matches(account.obj.metadata.labels if account else {})
+
+
+def _service_account(cluster: Cluster, cls: PodClass) -> str:
+    workload = cluster.workloads[cls.owner]
+    spec = workload.document.data if workload.document else {}
+    for key in workload.pod_spec_field:
+        spec = spec.get(str(key)) or {}
+    return str(spec.get("serviceAccountName") or "default")
+
+
+def _asking_for(cls: PodClass, resource: str) -> PodClass:
+    first, *others = cls.spec.containers
+    one = {resource: Quantity(1000)}
+    first = replace(first, resources=Resources({**first.resources.requests, **one}, {**first.resources.limits, **one}))
+    return dataclasses.replace(cls, spec=replace(cls.spec, containers=(first, *others)))
