@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from bayplan.kube.document import Document, Source
+from bayplan.inputs.entry import Nested
+from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Labels, Model
 from bayplan.kube.quantity import ResourceList
 from bayplan.kube.taints import Taint
@@ -143,20 +144,10 @@ class ClusterConfig(Model, frozen=True):
 
 
 @dataclass(frozen=True)
-class DerivedSource:
+class DerivedSource(Nested):
     """The source of an object that was made from part of another: it leads back to the fields behind its own."""
 
-    parent: Source
-    prefix: FieldPath
     fields: dict[FieldPath, FieldPath] = field(default_factory=dict)
-
-    @property
-    def path(self) -> str:
-        return self.parent.path
-
-    @property
-    def name(self) -> str:
-        return self.parent.name
 
     def origin(self, field: FieldPath) -> FieldPath:
         """The field of the user's object that sets this one, or would if it were written."""
