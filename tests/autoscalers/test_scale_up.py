@@ -297,3 +297,9 @@ def bare_metal(tmp_path, spares):
 def test_bare_metal_grows_only_onto_spare_hardware(tmp_path, spares, running, short):
     state = after(bare_metal(tmp_path, spares), apply=[deployment(replicas=5, cpu="10")], autoscale=True)
     assert (state_of(state, "web").running, "no-spare-hardware" in codes(state)) == (running, short)
+
+
+@pytest.mark.parametrize(("most", "stalls"), [(3, False), (2, True)])
+def test_the_next_rollout_stalls_only_if_its_surge_pod_would_get_no_node(most, stalls):
+    state = after([node_group("general", 2, maxCount=most), deployment(replicas=2, affinity=apart())], autoscale=True)
+    assert ("next-rollout-stalls" in codes(state)) == stalls

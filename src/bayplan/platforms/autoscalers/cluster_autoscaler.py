@@ -58,6 +58,8 @@ class ClusterAutoscaler:
             yield Hold("unfit", "the input shows no node group that it manages")
         else:
             yield from filter(None, (self._hold(group, pod) for group in self.groups))
+            if names := listed(each.name for each in self.unseen):
+                yield Hold("unfit", f"it may yet grow {names}, of which the input shows no node to judge by")
 
     def _option(self, group: Group, pods: list[Pod]) -> expanders.Option | None:
         if group.most is not None and len(group.nodes) >= group.most:

@@ -6,7 +6,17 @@ from itertools import count, islice, product
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import Labels, ObjectMeta
-from bayplan.kube.node import HOSTNAME, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE, Node, NodeSpec, NodeStatus
+from bayplan.kube.node import (
+    HOSTNAME,
+    INSTANCE_TYPE,
+    LEGACY_REGION,
+    LEGACY_ZONE,
+    REGION,
+    ZONE,
+    Node,
+    NodeSpec,
+    NodeStatus,
+)
 from bayplan.kube.pod import PodSpec
 from bayplan.kube.selectors import Requirement, Selector, equal_to
 from bayplan.kube.storage import PersistentVolume
@@ -49,9 +59,9 @@ def offers(run: Run, pool: NodePool, specs: Iterable[PodSpec]) -> list[Offer]:
 
 def _like_members(run: Run, pool: NodePool) -> list[Offer]:
     """With no table of types to go by, more of what the pool has."""
-    sizes: dict[tuple[int, int], list[Node]] = {}
+    sizes: dict[tuple[int, str], list[Node]] = {}
     for node in pool.members(run.cluster):
-        sizes.setdefault((node.allocatable.get("cpu", 0), node.allocatable.get("memory", 0) >> 38), []).append(node)
+        sizes.setdefault((node.allocatable.get("cpu", 0), node.labels.get(INSTANCE_TYPE, "")), []).append(node)
     trial = scratch(run)
     return [[like(trial, peers) for peers in by_zone(sizes[size]).values()] for size in sorted(sizes)]
 

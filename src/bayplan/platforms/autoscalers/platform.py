@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Protocol
 
-from bayplan.cluster.pods import Pod
+from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.validation.objects import MAX_NODES
@@ -13,6 +13,7 @@ from bayplan.kube.workloads import WorkloadObject
 from bayplan.platforms.autoscalers import node_pools, pending, settings
 from bayplan.platforms.autoscalers.records import Hold, Undisrupted
 from bayplan.simulation.editing import live_document
+from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.run import Run
 
 if TYPE_CHECKING:
@@ -67,6 +68,12 @@ class NodeAutoscalers:
         while len(run.cluster.nodes) < MAX_NODES and _scale_up(run):
             acted = True
         return acted
+
+    def would_add_node(self, cluster: Cluster, hooks: Hooks, cls: PodClass) -> bool:
+        """Whether one more such pod, if it fitted nowhere, would get a node."""
+        trial = Run(cluster.fork(), hooks)
+        pod = trial.cluster.create(cls, "one more")
+        return any(autoscaler.propose([pod], ()) for autoscaler in autoscalers(trial))
 
     def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
         """Karpenter replaces its nodes by drift, which do-not-disrupt stops unless a grace period forces it."""
