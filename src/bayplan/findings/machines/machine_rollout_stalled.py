@@ -1,0 +1,49 @@
+from collections.abc import Iterator
+
+from bayplan.findings.context import Context, locate
+from bayplan.findings.rule import Problem, Rule
+from bayplan.platforms.machines.model import Joining
+from bayplan.platforms.machines.objects import MACHINE_KIND
+from bayplan.platforms.machines.records import Held, Work
+from bayplan.results.plan import Severity
+from bayplan.results.words import agree, count, listed
+
+EXPLANATION = """\
+A group of machines is waiting for one of them. Cluster API replaces the next machine only when the last has a Node, \
+and touches a control plane only while all of its nodes are healthy. It waits without limit.
+
+For a machine that never joined, look at its infrastructure object and, on Tinkerbell, its Workflow and console. \
+Once the cause is mended, delete that Machine, and another is made. If the input lists no hardware, add it to the \
+plan: the usual cause on bare metal is that none is spare.
+"""
+
+
+def check(context: Context) -> Iterator[Problem]:
+    for held in context.log.records:
+        if isinstance(held, Held):
+            yield _never_joined(held.work, held.joining) if held.joining else _unready(held)
+
+
+def _unready(held: Held) -> Problem:
+    verb = agree(len(held.unready), "is", "are")
+    message = f"{held.work.title} cannot change while {listed(held.unready)} {verb} not ready"
+    return Problem("error", held.work.group.ref, message, help="Repair the node first, or delete its Machine.")
+
+
+def _never_joined(work: Work, joining: Joining) -> Problem:
+    document, is_machine = joining.document, joining.document.kind == MACHINE_KIND
+    message = f"{work.title} is stuck: its new machine {f'{document.name} ' * is_machine}has no Node"
+    if joining.seconds is not None:
+        minutes = int(joining.seconds // 60)
+        message += f" after {count(minutes, 'minute') if minutes < 120 else count(minutes // 60, 'hour')}"
+    message += f", though it has the hardware {joining.hardware}" * bool(joining.hardware)
+    help_ = "Find out why it does not join, then delete that Machine, and not the old one, to try again."
+    if work.group.hardware and not joining.hardware:
+        message += f"; most likely no hardware with {work.group.hardware} is spare"
+        help_ = "Register a spare, and the rollout goes on. To be sure, add kubectl get hardware -A -o yaml with -c."
+    details = [f"the cluster says: {joining.said}"] * bool(joining.said)
+    severity: Severity = "warning" if joining.seconds is None else "error"  # without its age, it may just be slow
+    return Problem(severity, work.group.ref, message, details=details, help=help_, source=locate(document))
+
+
+RULE = Rule("machine-rollout-stalled", "A rollout waits for a machine that is not coming.", EXPLANATION, check)

@@ -1,0 +1,132 @@
+"""The NodeGroup that an InstanceGroup comes to."""
+
+import re
+from collections.abc import Callable
+
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Labels
+from bayplan.kube.node import INSTANCE_TYPE, Node
+from bayplan.kube.quantity import parse_quantity
+from bayplan.kube.taints import parse_taint
+from bayplan.platforms.eks import instances, sizing
+from bayplan.platforms.kops.kinds import GROUP_LABEL
+from bayplan.platforms.kops.spec import Group, GroupSpec, Kubelet, Site
+from bayplan.platforms.machines.fields import derived_source, spec_of
+from bayplan.platforms.machines.model import CONTROL_PLANE_ROLE, MASTER_ROLE
+from bayplan.results.words import listed
+
+Note = Callable[[str, str], None]
+
+_OLD_NAMES_UNTIL = (1, 24)  # of Kubernetes: from then on kOps gives no master label or taint, nor kubernetes.io/role
+_API_SERVER_ROLE = "node-role.kubernetes.io/api-server"
+_KUBELET_MAX_PODS = 110
+_GUESS = {"cpu": parse_quantity(4), "memory": parse_quantity("16Gi")}
+
+
+def node_group(
+    site: Site, group: Group, count: int, catalog: instances.Catalog, model: Node | None, note: Note
+) -> Document:
+    """`model` is one of its real nodes, if the input has one that shows the size of a new one."""
+    spec, document = group.spec, group.document
+    types = instance_types(spec)
+    if len(types) > 1:
+        note(document.ref, f"estimate: it mixes {listed(types)}; new nodes are taken to be {types[0]}")
+    if spec.manager == "Karpenter":
+        note(document.ref, "Karpenter makes its nodes; only those in the input, or minSize, are counted")
+    size = dict(model.allocatable) if model else _size(site, group, catalog, note)
+    fields = {
+        "count": count,
+        "minCount": min(spec.bounds[0], count),
+        "maxCount": max(spec.bounds[1], count),
+        "instanceType": next(iter(types), ""),
+        "size": {name: f"{amount}m" for name, amount in size.items()},
+        "zones": _zones(site, group, note),
+        "labels": _labels(site, group) | ({INSTANCE_TYPE: types[0]} if types else {}),
+        "taints": _taints(site, spec),
+    }
+    data = {"apiVersion": "bayplan/v1", "kind": "NodeGroup", "metadata": {"name": document.name}, "spec": fields}
+    return Document.of(data, derived_source(spec_of(document)))
+
+
+def instance_types(spec: GroupSpec) -> list[str]:
+    """A mixed policy overrules machineType."""
+    return list(spec.mixed_instances_policy.instances) or spec.machine_type.replace(",", " ").split()
+
+
+def kubelet_of(site: Site, spec: GroupSpec) -> Kubelet:
+    kubelet = site.spec.kubelet
+    if spec.control_plane:
+        kubelet = kubelet.under(site.spec.master_kubelet).under(site.spec.control_plane_kubelet)
+    return kubelet.under(spec.kubelet)
+
+
+def _has_old_names(site: Site) -> bool:
+    return site.spec.release is not None and site.spec.release < _OLD_NAMES_UNTIL
+
+
+def _labels(site: Site, group: Group) -> Labels:
+    spec, release = group.spec, site.spec.release
+    if spec.control_plane:
+        old = {"kubernetes.io/role": "master", MASTER_ROLE: ""}
+        names = (
+            CONTROL_PLANE_ROLE,
+            "kops.k8s.io/kops-controller-pki",
+            "node.kubernetes.io/exclude-from-external-load-balancers",
+        )
+        labels = dict.fromkeys(names, "") if release is None or release >= (1, 20) else {}
+    else:
+        role = "node" if spec.role == "Node" else "api-server"
+        old, labels = {"kubernetes.io/role": role}, {f"node-role.kubernetes.io/{role}": ""}
+    # With no version to go by, a selector for either name should find its nodes.
+    labels |= old if release is None or _has_old_names(site) else {}
+    return labels | (kubelet_of(site, spec).node_labels or {}) | spec.node_labels | {GROUP_LABEL: group.document.name}
+
+
+def _taints(site: Site, spec: GroupSpec) -> list[str]:
+    taints = [*(kubelet_of(site, spec).taints or ()), *spec.taints]
+    if spec.role == "APIServer":
+        taints.append(f"{_API_SERVER_ROLE}:NoSchedule")
+    elif spec.control_plane and not _has_old_names(site):
+        taints.append(f"{CONTROL_PLANE_ROLE}:NoSchedule")
+    elif spec.control_plane and not taints:  # in those days, any taint of the user's took its place
+        taints.append(f"{MASTER_ROLE}:NoSchedule")
+    return list(dict.fromkeys(str(parse_taint(taint)) for taint in taints))
+
+
+def _zones(site: Site, group: Group, note: Note) -> list[str]:
+    subnets = {subnet.name: subnet.zone for subnet in site.spec.subnets + site.spec.networking.subnets}
+    for index, name in enumerate(group.spec.subnets):
+        if subnets and name not in subnets:
+            raise group.document.error(
+                f"the cluster has no such subnet, only {listed(subnets)}", ("spec", "subnets", index)
+            )
+    if group.spec.subnets and not (subnets or group.spec.zones):
+        note(group.document.ref, "estimate: the Cluster's subnets are not in the input, so each is taken for a zone")
+    zones = group.spec.zones or [subnets.get(name, name) for name in group.spec.subnets]
+    return list(dict.fromkeys(filter(None, zones)))
+
+
+def _size(site: Site, group: Group, catalog: instances.Catalog, note: Note) -> dict[str, int]:
+    """Unlike EKS, kOps reserves nothing for the system unless told to, and allows 110 pods whatever the type."""
+    spec, ref, kubelet = group.spec, group.document.ref, kubelet_of(site, group.spec)
+    name = next(iter(instance_types(spec)), "")
+    instance, pods = catalog.get(name), kubelet.max_pods or _KUBELET_MAX_PODS
+    if instance is None:
+        note(ref, f"estimate: the size of {name or 'its machines'} is not known, and is taken as 4 CPUs and 16Gi")
+        return {**_GUESS, "pods": parse_quantity(pods)}
+    if site.spec.networking.amazonvpc is not None:
+        pods = min(pods, sizing.default_max_pods(instance))
+    kube, system = kubelet.kube_reserved or {}, kubelet.system_reserved or {}
+    reserved = {resource: kube.get(resource, 0) + system.get(resource, 0) for resource in (*kube, *system)}
+    volume = spec.root_volume_size or (64 if spec.control_plane else 128)
+    eviction = _eviction_memory(kubelet, sizing.memory_capacity(instance))
+    note("cluster", "estimate: a kOps node's memory is its instance type's, less 7.5% and what its kubelet reserves")
+    return dict(sizing.allocatable(instance, pods, volume_gib=volume, reserved=reserved, eviction_memory=eviction))
+
+
+def _eviction_memory(kubelet: Kubelet, capacity: int) -> int:
+    written = "memory.available<100Mi" if kubelet.eviction_hard is None else kubelet.eviction_hard
+    found = re.search(r"memory\.available<(\d{1,15}(?:\.\d{1,9})?)(%|[KMG]i|[kMG]|)", written, re.ASCII)
+    if found is None:
+        return 0
+    return int(capacity * float(found[1]) / 100) if found[2] == "%" else parse_quantity(found[1] + found[2])

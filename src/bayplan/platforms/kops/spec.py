@@ -1,0 +1,153 @@
+"""kOps' Cluster and InstanceGroup."""
+
+from collections.abc import Iterable
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Labels, Model, Object
+from bayplan.kube.quantity import ResourceList
+from bayplan.kube.validation.basics import Invalid, check_labels, check_share
+from bayplan.kube.validation.objects import MAX_NODES, check_taints
+from bayplan.platforms.kops.kinds import CLUSTER_KINDS, GROUP_KINDS
+from bayplan.platforms.machines.fields import release_of
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_NODES)]
+
+
+class Kubelet(Model, frozen=True):
+    max_pods: Count | None = None
+    kube_reserved: ResourceList | None = None
+    system_reserved: ResourceList | None = None
+    eviction_hard: str | None = None
+    node_labels: Labels | None = None
+    taints: tuple[str, ...] | None = None
+
+    def under(self, other: "Kubelet") -> "Kubelet":
+        return replace(self, **{name: value for name, value in asdict(other).items() if value is not None})
+
+
+class RollingUpdate(Model, frozen=True):
+    max_surge: int | str | None = None
+    max_unavailable: int | str | None = None
+
+
+class Subnet(Model, frozen=True):
+    name: str = ""
+    zone: str = ""
+
+
+class Calico(Model, frozen=True):
+    typha_replicas: Count = 0
+
+
+class Networking(Model, frozen=True):
+    calico: Calico | None = None
+    canal: Calico | None = None
+    amazonvpc: Model | None = None
+    subnets: tuple[Subnet, ...] = ()  # v1alpha3 moved them here
+
+
+class ClusterSpec(Model, frozen=True):
+    kubernetes_version: str | float = ""
+    subnets: tuple[Subnet, ...] = ()
+    networking: Networking = Networking()
+    kubelet: Kubelet = Kubelet()
+    master_kubelet: Kubelet = Kubelet()
+    control_plane_kubelet: Kubelet = Kubelet()
+    rolling_update: RollingUpdate = RollingUpdate()
+
+    @property
+    def release(self) -> tuple[int, int] | None:
+        return release_of(str(self.kubernetes_version).rstrip("/").rpartition("/")[2])  # it may be a URL
+
+
+class MixedInstances(Model, frozen=True):
+    instances: tuple[str, ...] = ()
+
+
+class GroupSpec(Model, frozen=True):
+    role: Literal["Master", "ControlPlane", "Node", "APIServer", "Bastion"]
+    manager: str = ""
+    machine_type: str = ""
+    mixed_instances_policy: MixedInstances = MixedInstances()
+    min_size: Count | None = None
+    max_size: Count | None = None
+    subnets: tuple[str, ...] = ()
+    zones: tuple[str, ...] = ()
+    node_labels: Labels = {}
+    taints: tuple[str, ...] = ()
+    kubelet: Kubelet = Kubelet()
+    root_volume_size: Count | None = None
+    rolling_update: RollingUpdate = RollingUpdate()
+
+    @property
+    def control_plane(self) -> bool:
+        return self.role in ("Master", "ControlPlane")
+
+    @property
+    def bounds(self) -> tuple[int, int]:
+        default = 2 if self.role == "Node" else 1
+        least = (
+            min(default, default if self.max_size is None else self.max_size)
+            if self.min_size is None
+            else self.min_size
+        )
+        return least, max(default, least) if self.max_size is None else self.max_size
+
+
+class _Cluster(Object, frozen=True):
+    spec: ClusterSpec = ClusterSpec()
+
+
+class _Group(Model, frozen=True):
+    spec: GroupSpec
+
+
+class Group(NamedTuple):
+    document: Document
+    spec: GroupSpec
+
+
+class Site(NamedTuple):
+    """One cluster's files."""
+
+    document: Document | None
+    spec: ClusterSpec
+    groups: dict[str, Group]  # those that give nodes, in the order of a rolling update
+
+
+def read_site(documents: Iterable[Document]) -> Site:
+    """Of an object given twice, the later wins."""
+    given = list(documents)
+    clusters = list({d.name: d for d in given if d.kind in CLUSTER_KINDS}.values())
+    if len(clusters) > 1:
+        raise clusters[1].error(f"a plan is for one cluster, and the input has the kOps cluster {clusters[0].name} too")
+    spec = clusters[0].decode(_Cluster).spec if clusters else ClusterSpec()
+    groups = [_group(d) for d in {d.name: d for d in given if d.kind in GROUP_KINDS}.values()]
+    groups.sort(key=lambda group: (not group.spec.control_plane, group.spec.role == "Node", group.document.name))
+    if clusters:
+        _check(clusters[0], GroupSpec("Node", kubelet=spec.kubelet, rolling_update=spec.rolling_update))
+    named = {group.document.name: group for group in groups if group.spec.role != "Bastion"}
+    return Site(next(iter(clusters), None), spec, named)
+
+
+def _group(document: Document) -> Group:
+    spec = document.decode(_Group).spec
+    _check(document, spec)
+    if spec.bounds[0] > spec.bounds[1]:
+        raise document.error("must be at least minSize", ("spec", "maxSize"))
+    return Group(document, spec)
+
+
+def _check(document: Document, spec: GroupSpec) -> None:
+    try:
+        check_labels(spec.node_labels, ("spec", "nodeLabels"))
+        check_taints(spec.taints, ("spec", "taints"))
+        check_taints(spec.kubelet.taints or (), ("spec", "kubelet", "taints"))
+        check_share(spec.rolling_update.max_surge, ("spec", "rollingUpdate", "maxSurge"), over_100=True)
+        check_share(spec.rolling_update.max_unavailable, ("spec", "rollingUpdate", "maxUnavailable"))
+    except Invalid as invalid:
+        raise document.error(invalid.cause, invalid.field) from None

@@ -1,0 +1,183 @@
+"""A changed Cluster or InstanceGroup, as `kops update cluster` and then `kops rolling-update cluster` take it."""
+
+from functools import partial
+from itertools import islice
+
+from bayplan.cluster.state import Cluster
+from bayplan.controllers import node_lifecycle
+from bayplan.kube.document import Document
+from bayplan.kube.meta import scaled
+from bayplan.kube.node import Node, NodeGroup
+from bayplan.kube.taints import Taint
+from bayplan.platforms.eks import instances
+from bayplan.platforms.kops import effects, typha
+from bayplan.platforms.kops.groups import instance_types, kubelet_of, node_group
+from bayplan.platforms.kops.kinds import KINDS, STATE
+from bayplan.platforms.kops.spec import Group, Site, read_site
+from bayplan.platforms.machines.fields import as_applied
+from bayplan.platforms.machines.records import UnknownEffect
+from bayplan.results.plan import MachineGroup
+from bayplan.simulation import editing, node_groups
+from bayplan.simulation.draining import update_nodes
+from bayplan.simulation.run import Run
+
+_SCHEDULED = Taint("kops.k8s.io/scheduled-for-update", "PreferNoSchedule")
+_FOLLOWED = "kops: the objects that were followed"
+
+
+def review(run: Run, documents: list[Document]) -> list[Document]:
+    cluster = run.cluster
+    if STATE not in cluster.platform_state:
+        cluster.platform_state[STATE] = read_site(())
+    old: Site = cluster.platform_state[STATE]
+    applied = {document: as_applied(cluster, document) for document in documents if document.kind in KINDS}
+    new = read_site([*_stored(cluster), *applied.values()])
+    refused = []
+    for name, (document, spec) in new.groups.items():
+        was = old.groups.get(name)
+        if was and was.spec.role != spec.role and not (was.spec.control_plane and spec.control_plane):
+            run.log.refuse(document, ("spec", "role"), "a group cannot change its role; add a new group")
+            refused.append(document)
+    run.later.append(partial(_follow, run))  # outside `reconcile`, drains get the help of autoscalers
+    return [document for document in documents if applied.get(document) not in refused]
+
+
+def _follow(run: Run) -> None:
+    follow(run)
+
+
+def follow(run: Run) -> bool:
+    """Returns whether there was anything to follow."""
+    cluster, stored = run.cluster, _stored(run.cluster)
+    if run.memos.get(_FOLLOWED) == stored:
+        return False
+    run.memos[_FOLLOWED] = stored
+    new = read_site(stored)
+    old: Site = cluster.platform_state.get(STATE, new)
+    cluster.platform_state[STATE] = new
+    if old == new:
+        return False
+    for field in effects.unknowns(old, new):
+        run.log.records.append(UnknownEffect(field))
+        cluster.note(field.document.ref, f"the effect of changing {field} is unknown")
+    _update_typha(run, old, new)
+    # `update` sets every group's size and template at once; the rolling update then takes them in turn.
+    updates = [_Update(run, old, new, group) for group in new.groups.values()]
+    for name in (name for name in old.groups if name not in new.groups):
+        _remove_group(run, name)
+    stopped = False
+    for update in updates:
+        stopped = update.roll(waiting=stopped) or stopped
+    return True
+
+
+def _stored(cluster: Cluster) -> list[Document]:
+    return [document for kind in KINDS for document in cluster.objects.all(kind)]
+
+
+def _update_typha(run: Run, old: Site, new: Site) -> None:
+    before, after = typha.documents(old), typha.documents(new)
+    if [document.data for document in before] == [document.data for document in after]:
+        return
+    live = run.cluster.workloads.get(typha.DEPLOYMENT)
+    ours = live is None or (live.document is not None and any(live.document.data == d.data for d in before))
+    if not after:
+        editing.delete(run, typha.DEPLOYMENT)
+        editing.delete(run, typha.BUDGET)
+    elif ours:
+        run.cluster.note(typha.DEPLOYMENT, typha.ESTIMATE)
+        for document in after:
+            editing.store(run, document)
+    elif typha.replicas(old) != typha.replicas(new):
+        editing.scale(run, typha.DEPLOYMENT, typha.replicas(new))
+    run.objects_changed()
+
+
+def _remove_group(run: Run, name: str) -> None:
+    nodes = node_groups.members(run.cluster, run.hooks, name)
+    _terminate(run, name, nodes)
+    editing.delete(run, f"nodegroup/{name}")
+    run.log.records.append(MachineGroup(group=name, delete=len(nodes), causes=["the group is deleted"]))
+
+
+def _terminate(run: Run, group: str, nodes: list[Node]) -> None:
+    """The cloud ends these instances; kOps itself does not drain them."""
+    run.cluster.note(f"nodegroup/{group}", "estimate: as it shrinks, its newest nodes go, and no budget holds them")
+    run.cluster.remove_nodes(node.name for node in nodes)
+
+
+class _Update:
+    """One group's part. Making it resizes the group."""
+
+    def __init__(self, run: Run, old: Site, new: Site, group: Group) -> None:
+        self._run, self._site, self._group, self._name = run, new, group, group.document.name
+        cluster, was = run.cluster, old.groups.get(self._name)
+        nodes = node_groups.members(cluster, run.hooks, self._name)
+        self._causes = [f"{field} changes" for field in effects.causes(old, new, group)] if nodes else []
+        least, most = group.spec.bounds
+        count = len(nodes) if was and was.spec.bounds == (least, most) else min(max(len(nodes), least), most)
+        self._growth, self._outdated = count - len(nodes), [node.name for node in nodes[:count]] * bool(self._causes)
+        stored = node_groups.group_document(cluster, self._name)
+        model = stored.view(NodeGroup).node(0) if stored and was and _sizing(old, was) == _sizing(new, group) else None
+        self._document = node_group(new, group, count, instances.catalog(cluster.objects), model, cluster.note)
+        cluster.objects.put(self._document)
+        if count > len(nodes):
+            self._add(count - len(nodes))
+        elif count < len(nodes):
+            _terminate(run, self._name, nodes[count:])
+
+    def roll(self, *, waiting: bool) -> bool:
+        """Returns whether it stopped at a drain. With `waiting`, an earlier group has."""
+        self._run.settle()
+        blocked = bool(self._outdated) and (waiting or not self._replace())
+        causes = self._causes * bool(self._outdated)
+        causes += ["minSize or maxSize changes"] * bool(self._growth)
+        causes += ["it waits for a group before it"] * (blocked and waiting)
+        if causes:
+            create, delete = max(self._growth, 0), max(-self._growth, 0)
+            self._run.log.records.append(
+                MachineGroup(
+                    group=self._name,
+                    create=create,
+                    replace=len(self._outdated),
+                    delete=delete,
+                    blocked=blocked,
+                    causes=causes,
+                )
+            )
+        return blocked
+
+    def _replace(self) -> bool:
+        run, names = self._run, self._outdated
+        if not self._group.spec.control_plane:
+            update_nodes(run.cluster, names, partial(node_lifecycle.with_taint, taint=_SCHEDULED))
+        surge, unavailable = self._pace()
+        self._add(surge)
+        to_add = len(names) - surge
+        for start in range(0, len(names), surge + unavailable):
+            run.settle()
+            batch = names[start : start + surge + unavailable]
+            update_nodes(run.cluster, batch, node_lifecycle.cordoned)
+            if not all(node_groups.retire(run, name) for name in batch):
+                return False
+            self._add(min(len(batch), to_add))
+            to_add -= min(len(batch), to_add)
+        run.settle()
+        return True
+
+    def _pace(self) -> tuple[int, int]:
+        """How many nodes it may have over, and under, its size. The control plane cannot surge."""
+        own, shared, total = self._group.spec.rolling_update, self._site.spec.rolling_update, len(self._outdated)
+        surge = next(share for share in (own.max_surge, shared.max_surge, 1) if share is not None)
+        unavailable = next(share for share in (own.max_unavailable, shared.max_unavailable, 0) if share is not None)
+        extra = 0 if self._group.spec.control_plane else min(scaled(surge, total, round_up=True), total)
+        return extra, scaled(unavailable, total, round_up=False) or int(extra == 0)
+
+    def _add(self, number: int) -> None:
+        run = self._run
+        run.cluster.put_nodes(list(islice(node_groups.new_nodes(run.cluster, run.hooks, self._document), number)))
+
+
+def _sizing(site: Site, group: Group) -> object:
+    """All that a node's size depends on."""
+    return instance_types(group.spec), kubelet_of(site, group.spec), group.spec.root_volume_size

@@ -1,0 +1,110 @@
+"""What a dump says of the machines that exist, and of rollouts that are under way."""
+
+from datetime import datetime
+from typing import NamedTuple
+
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Condition, find_condition
+from bayplan.platforms.machines.cluster_api import types
+from bayplan.platforms.machines.cluster_api.groups import INFRASTRUCTURE, group_documents
+from bayplan.platforms.machines.model import Key
+from bayplan.platforms.machines.objects import CONTROL_PLANE_KIND, MACHINE_KIND, MachineObjects
+
+NO_HARDWARE = "no hardware available"
+
+
+class SeenMachine(NamedTuple):
+    document: Document
+    node: str
+    infrastructure: str  # the name that its hardware gives as owner
+    version: str
+    outdated: bool | None  # None if it does not say
+    said: str  # why it is not ready
+    since: datetime | None
+
+
+class SeenGroup(NamedTuple):
+    document: Document
+    wanted: int | None
+    replicas: int | None  # None if it has no status
+    ready: int
+    outdated: int
+    said: str
+    since: datetime | None
+    machines: list[SeenMachine]  # oldest first
+
+
+def seen_groups(objects: MachineObjects) -> dict[Key, SeenGroup]:
+    machines: dict[tuple[str, str], list[SeenMachine]] = {}
+    documents = group_documents(objects)
+    deployments = [key.deployment for key in documents]
+    for document in objects.all(MACHINE_KIND):
+        machines.setdefault(_owner(document, deployments), []).append(_machine(objects, document))
+    found = {}
+    for key, document in documents.items():
+        own = machines.pop(key, []) + machines.pop((document.kind, document.name), [])
+        own.sort(key=lambda machine: machine.since.timestamp() if machine.since else 0)
+        found[key] = _group(document, own)
+    # An EKS Anywhere spec may stand in for the objects that own these.
+    for owner, own in machines.items():
+        found[Key(*owner)] = SeenGroup(own[0].document, None, None, 0, 0, "", None, own)
+    return found
+
+
+def _owner(document: Document, deployments: list[str]) -> tuple[str, str]:
+    metadata = document.obj.metadata
+    cluster = document.decode(types.MachineObject).spec.cluster_name or metadata.labels.get(types.CLUSTER_NAME, "")
+    owner = next(iter(metadata.owner_references), None)
+    if deployment := metadata.labels.get("cluster.x-k8s.io/deployment-name"):
+        return cluster, deployment
+    if owner and owner.kind == "MachineSet" and owner.name.rpartition("-")[0] in deployments:
+        return cluster, owner.name.rpartition("-")[0]
+    if "cluster.x-k8s.io/control-plane" in metadata.labels and cluster:
+        return cluster, ""
+    if owner and owner.kind == "KubeadmControlPlane":
+        return (cluster, "") if cluster else (CONTROL_PLANE_KIND, owner.name)
+    return cluster, f"machine {document.name}"
+
+
+def _machine(objects: MachineObjects, document: Document) -> SeenMachine:
+    machine = document.decode(types.MachineObject)
+    ref, conditions = machine.spec.infrastructure_ref, machine.status.all_conditions
+    current = find_condition(conditions, "UpToDate")
+    if infrastructure := objects.named(ref.kind + INFRASTRUCTURE, ref.name, document):
+        conditions = infrastructure.decode(types.MachineObject).status.all_conditions + conditions
+    return SeenMachine(
+        document,
+        machine.status.node_ref.name,
+        ref.name,
+        machine.spec.version,
+        current.status == "False" if current else None,
+        _complaint(conditions),
+        machine.metadata.creation_timestamp,
+    )
+
+
+def _group(document: Document, machines: list[SeenMachine]) -> SeenGroup:
+    typed = document.decode(types.GroupObject)
+    status = typed.status
+    current = status.updated_replicas if status.up_to_date_replicas is None else status.up_to_date_replicas
+    if current is None:  # v1beta1 leaves out a zero; a hand-trimmed status leaves out more
+        rolling = find_condition(status.conditions, "MachinesSpecUpToDate")
+        current = 0 if rolling and rolling.status == "False" else status.replicas
+    times = [c.last_transition_time for c in status.conditions if c.status == "False" and c.last_transition_time]
+    return SeenGroup(
+        document,
+        typed.spec.replicas,
+        status.replicas,
+        status.ready_replicas,
+        max((status.replicas or 0) - (current or 0), 0),
+        _complaint(status.all_conditions),
+        max(times, key=datetime.timestamp, default=None),
+        machines,
+    )
+
+
+def _complaint(conditions: tuple[Condition, ...]) -> str:
+    if any(NO_HARDWARE in condition.message.lower() for condition in conditions):
+        return NO_HARDWARE
+    failing = (c for c in conditions if c.status == "False" and c.type.endswith(("Ready", "Healthy", "UpToDate")))
+    return " ".join(next((c.message or c.reason for c in failing if c.message or c.reason), "").split())[:300]

@@ -1,0 +1,105 @@
+"""Reading and comparing the fields of custom objects, keeping track of where each was written."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube import merge
+from bayplan.kube.document import Document, Source, format_path
+from bayplan.kube.meta import FieldPath
+
+
+class Field(NamedTuple):
+    document: Document
+    path: FieldPath = ()
+
+    def at(self, *keys: str | int) -> "Field":
+        return Field(self.document, self.path + keys)
+
+    def under(self, dotted: str) -> "Field":
+        return self.at(*dotted.split("."))
+
+    @property
+    def written(self) -> Any:
+        value: Any = self.document.data
+        for key in self.path:
+            if isinstance(key, int):
+                value = value[key] if isinstance(value, list) and key < len(value) else None
+            else:
+                value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    @property
+    def value(self) -> Any:
+        return pruned(self.written)
+
+    def __str__(self) -> str:
+        return f"{format_path(self.path)} of {self.document.kind.partition('.')[0]} {self.document.name}"
+
+
+class Refusal(NamedTuple):
+    field: Field
+    reason: str
+
+
+@dataclass(frozen=True)
+class _OneField:
+    source: Source
+    field: FieldPath
+
+    @property
+    def path(self) -> str:
+        return self.source.path
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    def line(self, field: FieldPath = ()) -> int | None:
+        return self.source.line(self.field)
+
+
+def derived_source(origin: Field) -> Source | None:
+    """For an object that bayplan makes: all of it leads back to the field that it was made from."""
+    return origin.document.source and _OneField(origin.document.source, origin.path)
+
+
+def spec_of(document: Document) -> Field:
+    return Field(document, ("spec",))
+
+
+def pruned(value: Any) -> Any:
+    """Without what Go cannot tell from absent: empty maps, lists and strings, and false."""
+    if isinstance(value, dict):
+        return {key: kept for key, item in value.items() if (kept := pruned(item)) is not None} or None
+    if isinstance(value, list):
+        return [pruned(item) for item in value] or None
+    return None if value is False or value == "" else value
+
+
+def differences(old: Field, new: Field, known: frozenset[str] | set[str], prefix: str = "") -> Iterator[Field]:
+    """The fields of `new` that differ from `old`, other than the `known` ones, which are dotted paths."""
+    before, after = (value if isinstance(value := each.value, dict) else {} for each in (old, new))
+    for key in sorted(before.keys() | after.keys()):
+        name = prefix + key
+        if name in known or before.get(key) == after.get(key):
+            continue
+        if any(each.startswith(f"{name}.") for each in known):
+            yield from differences(old.at(key), new.at(key), known, f"{name}.")
+        else:
+            yield new.at(key)
+
+
+def as_applied(cluster: Cluster, document: Document) -> Document:
+    """What an object will be once this manifest is applied."""
+    live = cluster.objects.get(document.kind, document.ref)
+    last = cluster.last_applied.get((document.kind, document.ref)) or (merge.last_applied(live) if live else None)
+    return merge.apply(live, document, last)
+
+
+def release_of(version: object) -> tuple[int, int] | None:
+    """Major and minor, from `1.29`, `v1.29.3-eks-1` or `v0.19.2`."""
+    match = re.match(r"v?(\d{1,4})\.(\d{1,4})", str(version), re.ASCII)
+    return (int(match[1]), int(match[2])) if match else None

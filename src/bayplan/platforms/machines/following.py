@@ -1,0 +1,116 @@
+"""When machines roll: at the start, after their objects change, and when a step resizes or replaces them."""
+
+import dataclasses
+from collections.abc import Mapping
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document, format_path
+from bayplan.platforms.machines import judging
+from bayplan.platforms.machines.cluster_api.groups import missing_templates
+from bayplan.platforms.machines.converging import converge
+from bayplan.platforms.machines.model import Fleet, Group, Key, Resized
+from bayplan.platforms.machines.objects import STATE, MachineObjects, revision
+from bayplan.platforms.machines.observing import Observer
+from bayplan.platforms.machines.reading import read_groups
+from bayplan.platforms.machines.records import UnknownEffect
+from bayplan.simulation.log import Missing
+from bayplan.simulation.run import Run
+
+_FOLLOWED = "machines: the objects that were followed"
+_UNFINISHED = "machines: the records of unfinished work"
+_REPLACED = "its nodes are replaced on request"
+
+
+def review(run: Run, documents: list[Document]) -> list[Document]:
+    cluster = run.cluster
+    fleet = cluster.platform_state.get(STATE)
+    kept = judging.judge(run, fleet, documents)
+    if fleet is None:  # whatever this change describes is new, so the nodes in the input are not its own
+        groups = read_groups(MachineObjects.of(cluster, plus=kept))
+        if groups and cluster.nodes.rows and not any(group.control_plane for group in groups.values()):
+            message = "the input has no Cluster API objects, so these groups are taken to be new"
+            run.log.records.append(Missing(next(iter(groups.values())).ref, message, "Add the live ones with -c."))
+        if groups:
+            cluster.platform_state[STATE] = Fleet("" if cluster.nodes.rows else next(iter(groups)).cluster, {})
+    # Done outside `reconcile`, a rollout's drains get the help of autoscalers.
+    run.later.append(lambda: _follow_if_present(run))
+    return kept
+
+
+def _follow_if_present(run: Run) -> None:
+    if STATE in run.cluster.platform_state:
+        follow(run)
+
+
+def follow(run: Run) -> bool:
+    """Roll the machines, unless this run has done so for the objects as they are. Returns whether it did."""
+    if run.memos.get(_FOLLOWED) == revision(run.cluster):
+        return False
+    objects = MachineObjects.of(run.cluster)
+    groups = read_groups(objects)
+    _roll(run, _fleet(run.cluster, objects, groups), objects, groups)
+    return True
+
+
+def resize(run: Run, name: str, size: int) -> bool:
+    objects = MachineObjects.of(run.cluster)
+    groups = read_groups(objects)
+    fleet = _fleet(run.cluster, objects, groups)
+    group = next((group for group in groups.values() if fleet.title(group) == name), None)
+    if group is None:
+        return False
+    if group.control_plane and size % 2 == 0:
+        run.log.refuse(*group.count_field, "must be odd, since etcd runs on the control plane")
+    else:
+        resized = {**fleet.resized, group.key: Resized(group.count, size)}
+        _roll(run, dataclasses.replace(fleet, resized=resized), objects, groups)
+    return True
+
+
+def replace(run: Run, names: list[str]) -> list[str]:
+    objects = MachineObjects.of(run.cluster)
+    groups = read_groups(objects)
+    fleet, chosen = _fleet(run.cluster, objects, groups), set(names)
+    machines = {
+        key: tuple(m._replace(stale=m.stale or _REPLACED) if m.node in chosen else m for m in own)
+        for key, own in fleet.machines.items()
+    }
+    managed = {machine.node for own in machines.values() for machine in own}
+    if managed & chosen:
+        _roll(run, dataclasses.replace(fleet, machines=machines), objects, groups)
+    return [name for name in names if name not in managed]
+
+
+def _fleet(cluster: Cluster, objects: MachineObjects, groups: Mapping[Key, Group]) -> Fleet:
+    fleet: Fleet | None = cluster.platform_state.get(STATE)
+    return fleet or Observer(objects, groups, cluster.nodes.all(), cluster.note, cluster.captured_at).fleet()
+
+
+def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, Group]) -> None:
+    cluster, log = run.cluster, run.log
+    run.memos[_FOLLOWED] = revision(cluster)  # first, since every drain asks the reconcilers again
+    outcome = converge(run, fleet, objects, groups)
+    cluster.platform_state[STATE] = outcome.fleet
+    superseded = set(map(id, run.memos.get(_UNFINISHED, ())))
+    log.records[:] = [record for record in log.records if id(record) not in superseded] + outcome.records
+    run.memos[_UNFINISHED] = outcome.unfinished
+    _note_gaps(run, objects, groups)
+
+
+def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, Group]) -> None:
+    cluster = run.cluster
+    for record in run.log.records:
+        if isinstance(record, UnknownEffect):
+            cluster.note(
+                record.field.document.ref, f"the effect of changing {format_path(record.field.path)} is unknown"
+            )
+    for group in groups.values():
+        document = group.count_field.document
+        for ref in () if group.anywhere else missing_templates(objects, document):
+            cluster.note(group.ref, f"its {ref.kind} is not in the input, so what that asks of a machine is unknown")
+        if group.anywhere and group.hardware_field is None:
+            cluster.note(group.ref, "its machine config is not in the input, so the hardware that it needs is unknown")
+    for document in objects.all("MachineDrainRule.cluster.x-k8s.io") if run.log.drained else ():
+        cluster.note(document.ref, "drain rules are not followed: the pods that it skips are evicted too")
+    if any(node.readiness != "True" for node in cluster.nodes.all()):
+        cluster.note("machines", "a MachineHealthCheck may replace the machine of a node that is not ready")

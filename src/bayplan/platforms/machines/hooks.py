@@ -1,0 +1,53 @@
+"""How machines take part in a simulation. The rest is imported only for a cluster that has any."""
+
+from collections.abc import Callable
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document
+from bayplan.platforms.machines.objects import GROUP_KINDS, STATE, is_relevant
+from bayplan.simulation.run import Run
+
+
+class Machines:
+    def is_present(self, cluster: Cluster) -> bool:
+        return STATE in cluster.platform_state or any(map(cluster.objects.has, GROUP_KINDS))
+
+    def understands(self, document: Document) -> bool:
+        kind = document.kind.partition(".")[0]
+        modelled = kind in ("Machine", "MachineSet") or kind.endswith(("MachineTemplate", "ConfigTemplate", "Config"))
+        return document.kind in GROUP_KINDS or (
+            is_relevant(document.kind) and (modelled or kind.startswith("Hardware"))
+        )
+
+    def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
+        if not any(document.kind in GROUP_KINDS for document in documents):
+            return documents
+        from bayplan.platforms.machines.starting import with_nodes
+
+        return with_nodes(documents, note)
+
+    def judge(self, run: Run, documents: list[Document]) -> list[Document]:
+        if not any(is_relevant(document.kind) for document in documents):
+            return documents
+        from bayplan.platforms.machines.following import review
+
+        return review(run, documents)
+
+    def reconcile(self, run: Run) -> bool:
+        from bayplan.platforms.machines.following import follow
+
+        return follow(run)
+
+    def resize_group(self, run: Run, name: str, size: int) -> bool:
+        if not self.is_present(run.cluster):
+            return False
+        from bayplan.platforms.machines.following import resize
+
+        return resize(run, name, size)
+
+    def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
+        if not (names and self.is_present(run.cluster)):
+            return names
+        from bayplan.platforms.machines.following import replace
+
+        return replace(run, names)

@@ -1,0 +1,96 @@
+"""A change before it is applied: refuse what upstream would, and say what cannot be judged."""
+
+from collections.abc import Iterable
+
+from bayplan.kube.document import Document
+from bayplan.platforms.machines.anywhere import rules, upgrade
+from bayplan.platforms.machines.anywhere.spec import Spec, specs
+from bayplan.platforms.machines.cluster_api import groups as cluster_api
+from bayplan.platforms.machines.cluster_api import rules as cluster_api_rules
+from bayplan.platforms.machines.fields import Refusal, as_applied, spec_of
+from bayplan.platforms.machines.model import Fleet
+from bayplan.platforms.machines.objects import ANYWHERE, MachineObjects, is_relevant
+from bayplan.platforms.machines.records import UnknownEffect
+from bayplan.simulation.log import Missing
+from bayplan.simulation.run import Run
+
+_SAME_NAME = "editing a template changes no existing machine; to roll them, refer to a copy with a new name"
+_OVERRULED = "EKS Anywhere writes this object from its Cluster spec and will undo the edit, so it is not followed"
+
+
+def judge(run: Run, fleet: Fleet | None, documents: list[Document]) -> list[Document]:
+    cluster = run.cluster
+    documents = [
+        upgrade.with_defaults(d, cluster.objects.get(d.kind, d.ref)) if d.kind.endswith(ANYWHERE) else d
+        for d in documents
+    ]
+    applied = [as_applied(cluster, document) for document in documents if is_relevant(document.kind)]
+    old, new = MachineObjects.of(cluster), MachineObjects.of(cluster, plus=applied)
+    dropped = [*_judge_anywhere(run, fleet, old, new, applied), *_judge_cluster_api(run, old, new, applied)]
+    refused = {(document.kind, document.ref) for document in dropped}
+    return [document for document in documents if (document.kind, document.ref) not in refused]
+
+
+def _judge_anywhere(
+    run: Run, fleet: Fleet | None, old: MachineObjects, new: MachineObjects, applied: list[Document]
+) -> list[Document]:
+    """eksctl checks the whole file before it applies any of it."""
+    dropped, before = [], specs(old)
+    edited = [spec for spec in specs(new).values() if any(part in applied for part in spec.parts)]
+    for spec in edited:
+        was = before.get(spec.document.name)
+        if was is None and _already_runs(run, fleet, spec):
+            message = f"the input does not have the current spec of {spec.document.name}, so what changes is unknown"
+            run.log.records.append(Missing(spec.document.ref, message, "Add the spec as it is now with -c."))
+            dropped += spec.parts
+        elif _refuse(run, _anywhere_refusals(was, spec)):
+            dropped += spec.parts
+        elif was:
+            _doubt(run, upgrade.unknowns(was, spec))
+    return dropped
+
+
+def _anywhere_refusals(old: Spec | None, new: Spec) -> list[Refusal]:
+    changed = old is None or [spec_of(d).value for d in old.parts] != [spec_of(d).value for d in new.parts]
+    refusals = [*rules.faults(new), *(rules.upgrade_faults(new) if changed else ())]
+    return refusals or (list(upgrade.refusals(old, new)) if old else [])
+
+
+def _already_runs(run: Run, fleet: Fleet | None, spec: Spec) -> bool:
+    if fleet is None:
+        return spec.self_managed and bool(run.cluster.nodes.rows)
+    return any(key.cluster == spec.document.name and machines for key, machines in fleet.machines.items())
+
+
+def _judge_cluster_api(run: Run, old: MachineObjects, new: MachineObjects, applied: list[Document]) -> list[Document]:
+    dropped, overruled = [], specs(new)
+    for key, document in cluster_api.group_documents(new).items():
+        if document not in applied:
+            continue
+        live = old.get(document.kind, document.ref)
+        if key.cluster in overruled:
+            if live is None or spec_of(live).value != spec_of(document).value:
+                _doubt(run, [UnknownEffect(spec_of(document), _OVERRULED)])
+            continue
+        was = cluster_api.group(old, cluster_api.key_of(old, live), live) if live else None
+        group = cluster_api.group(new, key, document)
+        if _refuse(run, cluster_api_rules.refusals(was, group)):
+            dropped.append(document)
+        elif was:
+            _doubt(run, cluster_api_rules.unknowns(was, group))
+    for document in applied:
+        live = old.get(document.kind, document.ref) if document.kind.partition(".")[0].endswith("Template") else None
+        if live and spec_of(live).value != spec_of(document).value:
+            run.cluster.note(document.ref, _SAME_NAME)
+    return dropped
+
+
+def _refuse(run: Run, refusals: Iterable[Refusal]) -> bool:
+    found = dict.fromkeys(refusals)
+    for field, reason in found:
+        run.log.refuse(field.document, field.path, reason)
+    return bool(found)
+
+
+def _doubt(run: Run, unknowns: Iterable[UnknownEffect]) -> None:
+    run.log.records += dict.fromkeys(unknowns)

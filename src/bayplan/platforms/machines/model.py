@@ -1,0 +1,150 @@
+"""Groups of machines as any reader describes them, and the machines that exist."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Labels
+from bayplan.kube.quantity import ResourceList
+from bayplan.kube.taints import Taint
+from bayplan.platforms.machines.fields import Field, release_of
+from bayplan.platforms.machines.hardware import Affinity
+
+CONTROL_PLANE = "control-plane"
+CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
+MASTER_ROLE = "node-role.kubernetes.io/master"
+VERSION = "version"  # every group has a setting of this name
+MOST_MACHINES = 10_000  # in one group
+LEAST_WITHOUT_SURGE = 3  # a smaller control plane would lose etcd's quorum
+
+
+class Key(NamedTuple):
+    """The same for a group of an EKS Anywhere spec and for the Cluster API object that is made from it."""
+
+    cluster: str
+    deployment: str = ""  # the MachineDeployment's name; empty for the control plane
+
+
+class Setting(NamedTuple):
+    """Something that a machine is built from, so that changing it replaces the machine."""
+
+    value: Any
+    field: Field
+    why: str = ""  # what to say when it has come to this value, if "it changes" would not explain it
+    preflight: bool = False  # EKS Anywhere checks for spare hardware when it changes
+    removal_counts: bool = True
+
+
+class Cause(NamedTuple):
+    text: str
+    field: Field
+    setting: str = ""
+    preflight: bool = False
+
+
+class Strategy(NamedTuple):
+    field: Field  # where it is written, or would be
+    type: str = "RollingUpdate"  # or InPlace, or OnDelete
+    surge: int = 1
+    unavailable: int = 0
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Group:
+    key: Key
+    name: str
+    ref: str
+    count: int
+    count_field: Field
+    strategy: Strategy
+    settings: Mapping[str, Setting]
+    version: str = ""
+    hardware: Affinity | None = None  # None where machines are made on demand
+    hardware_field: Field | None = None
+    labels: Labels = field(default_factory=dict)
+    synced_labels: Labels = field(default_factory=dict)  # these reach existing nodes too
+    taints: tuple[Taint, ...] = ()
+    first_taints: tuple[Taint, ...] | None = None  # of the machine that founded the cluster, if they differ
+    size: ResourceList = field(default_factory=dict)  # as far as the spec tells
+    has_drain_timeout: bool = False
+    skips_drain: bool = False
+    paused: bool = False
+    anywhere: bool = False  # read from an EKS Anywhere spec
+
+    @property
+    def control_plane(self) -> bool:
+        return not self.key.deployment
+
+    def changes_since(self, built: "Group") -> list[Cause]:
+        causes = []
+        for name in dict.fromkeys([*self.settings, *built.settings]):
+            old, new = built.settings.get(name), self.settings.get(name)
+            before, after = (setting.value if setting else None for setting in (old, new))
+            setting = new or built.settings[name]
+            if before == after or (after is None and not setting.removal_counts):
+                continue
+            # Other values are not shown: they may be long, or secret.
+            verb = "is removed" if after is None else "is added" if before is None else "changes"
+            verb = f"goes from {before} to {after}" if name == VERSION and before and after else verb
+            text = new.why if new and new.why else f"{setting.field} {verb}"
+            causes.append(Cause(text, setting.field, name, setting.preflight))
+        return causes
+
+
+class Machine(NamedTuple):
+    built: Group  # its group as it was when the machine was made
+    node: str = ""  # empty if the node is not in the simulated cluster
+    hardware: str = ""  # empty if it needs none, or the input does not list it
+    stale: str = ""  # why it must be replaced whatever the spec says
+    document: Document | None = None  # its Machine object
+    deleted: bool = False  # so it goes without waiting for a successor
+
+    def being_deleted(self) -> "Machine":
+        return self._replace(deleted=True, stale=self.stale or f"{self.node or 'a machine'} is being deleted")
+
+
+class Joining(NamedTuple):
+    """A machine that the input shows without a Node, and that is not known to be waiting for hardware."""
+
+    document: Document  # its Machine, or else the group's object
+    said: str
+    seconds: float | None  # how long it has been so
+    hardware: str = ""
+
+
+class Resized(NamedTuple):
+    """A size that holds until the spec's own count changes."""
+
+    written: int
+    actual: int
+
+
+@dataclass(frozen=True)
+class Fleet:
+    """What exists. Never changed in place, so that it forks with the cluster."""
+
+    home: str  # the cluster whose nodes and pods are simulated; a management cluster knows of others too
+    machines: Mapping[Key, tuple[Machine, ...]]
+    joining: Mapping[Key, Joining] = field(default_factory=dict)
+    resized: Mapping[Key, Resized] = field(default_factory=dict)
+    released: frozenset[str] = frozenset()  # hardware that is free, whatever its owner label said
+    under_way: frozenset[Key] = frozenset()  # rollouts that had begun when the input was captured
+    out_of_hardware: bool = False  # the input says so, though it may list none
+
+    def title(self, group: Group) -> str:
+        return group.name if group.key.cluster == self.home else f"{group.key.cluster}/{group.name}"
+
+
+def kubeadm_labels(version: str) -> Labels:
+    """What kubeadm puts on a control-plane node."""
+    release = release_of(version) or (1, 99)
+    roles = [MASTER_ROLE] * (release < (1, 24)) + [CONTROL_PLANE_ROLE] * (release >= (1, 20))
+    return dict.fromkeys(roles, "")
+
+
+def kubeadm_taints(version: str) -> tuple[Taint, ...]:
+    """What a control-plane node gets when its `taints` are absent, as opposed to empty."""
+    release = release_of(version) or (1, 99)
+    roles = [MASTER_ROLE] * (release < (1, 25)) + [CONTROL_PLANE_ROLE] * (release >= (1, 24))
+    return tuple(Taint(role, "NoSchedule") for role in roles)
