@@ -45,6 +45,11 @@ class Bench:
         yield Row("Place 1,500 pods on 50 nodes", _show(cost), "0.6 s", cost.seconds < 0.6)
         cost = self.place(1000, 30_000)
         yield Row("Place 30,000 pods on 1,000 nodes", _show(cost), "5 s", cost.seconds < 5)
+        limit = 3 * cost.seconds + 10
+        placed = ("-c", self.folder / "nodes.json", "-c", self.folder / "apps.json")
+        cost = measure.bayplan("survive", *placed, expect="Of 1,000 nodes", repeat=self.repeat)
+        target = f"3x placing + 10 s = {limit:.1f} s"
+        yield Row("Place them, then `survive` each node", _show(cost), target, cost.seconds < limit)
 
     def large(self, full: Cost) -> Iterator[Row]:
         yield Row("Place 150,000 pods on 5,000 nodes", _show(full), "1.5 GiB", full.mebibytes < 1.5 * GIB)

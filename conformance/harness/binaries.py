@@ -9,7 +9,7 @@ from conformance.harness.waiting import HarnessError
 
 VERSION = "1.34.3"
 VARIABLE = "BAYPLAN_K8S_BIN"
-PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl")
+PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "helm", "kustomize")
 PREFIX = Path(__file__).parents[2] / ".tools" / f"kubernetes-{VERSION}"
 
 
@@ -34,6 +34,7 @@ def _install() -> None:
         raise HarnessError(f"no Kubernetes binaries: install micromamba, or set {VARIABLE} to a folder that has them")
     command = [micromamba, "create", "--yes", "--quiet", "--prefix", str(PREFIX), "--channel", "conda-forge"]
     packages = ["etcd", f"kubernetes-server={VERSION}", f"kubernetes-client={VERSION}"]
+    packages += ["kubernetes-helm", "kustomize"]
     done = subprocess.run([*command, *packages], capture_output=True, text=True)
     if done.returncode:
         raise HarnessError(f"micromamba could not install Kubernetes {VERSION}:\n{done.stderr[-2000:]}")

@@ -8,25 +8,47 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from bayplan.kube.document import InputError
+    from bayplan.planning.capacity import capacity
     from bayplan.planning.inputs import Inputs, Listener
     from bayplan.planning.plan import plan
+    from bayplan.planning.survive import survive
     from bayplan.planning.testing import test
     from bayplan.planning.why import why
+    from bayplan.results.capacity import Capacity
     from bayplan.results.plan import Plan
+    from bayplan.results.survive import Survival
     from bayplan.results.tests import TestReport
     from bayplan.results.why import Why
 
-__all__ = ["InputError", "Inputs", "Listener", "Plan", "TestReport", "Why", "plan", "test", "why"]
+__all__ = [
+    "Capacity",
+    "InputError",
+    "Inputs",
+    "Listener",
+    "Plan",
+    "Survival",
+    "TestReport",
+    "Why",
+    "capacity",
+    "plan",
+    "survive",
+    "test",
+    "why",
+]
 
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
+    "Capacity": "results.capacity",
     "InputError": "kube.document",
     "Inputs": "planning.inputs",
     "Listener": "planning.inputs",
     "Plan": "results.plan",
+    "Survival": "results.survive",
     "TestReport": "results.tests",
     "Why": "results.why",
+    "capacity": "planning.capacity",
     "plan": "planning.plan",
+    "survive": "planning.survive",
     "test": "planning.testing",
     "why": "planning.why",
 }

@@ -3,6 +3,7 @@
 import click
 
 from bayplan.cli.capacity import capacity
+from bayplan.cli.controller import controller
 from bayplan.cli.explain import explain
 from bayplan.cli.max_pods import max_pods
 from bayplan.cli.plan import plan
@@ -12,7 +13,7 @@ from bayplan.cli.why import why
 
 
 @click.group(
-    commands=[plan, why, test, capacity, survive, max_pods, explain],
+    commands=[plan, why, test, capacity, survive, max_pods, explain, controller],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="bayplan")

@@ -34,6 +34,15 @@ def _many(*names: str, metavar: str, help: str, **more: Any) -> Callable[[F], F]
 
 def inputs(command: F) -> F:
     """A cluster and a change. The command gets them as keyword arguments for `Inputs`."""
+    return _inputs(command, _many("--drain", metavar="NODES", help="Drain nodes, under the pods' budgets."))
+
+
+def inputs_but_drain(command: F) -> F:
+    """For a command that gives `--drain` a meaning of its own."""
+    return _inputs(command, _together())
+
+
+def _inputs(command: F, drain: Callable[[F], F]) -> F:
     decorate: Callable[[F], F] = _together(
         _many("-c", "--cluster", metavar="PATH", type=_PATH, help="The cluster: a file, a folder or -. Repeatable."),
         _many("-f", "--filename", "apply", metavar="PATH", type=_PATH, help="Manifests to apply. Repeatable."),
@@ -45,7 +54,7 @@ def inputs(command: F) -> F:
         _many("--restart", metavar="REF", help="Restart a workload's pods by rolling it."),
         _many("--cordon", metavar="NODES", help="Cordon nodes, by name or label selector."),
         _many("--uncordon", metavar="NODES", help="Uncordon nodes."),
-        _many("--drain", metavar="NODES", help="Drain nodes, under the pods' budgets."),
+        drain,
         _many("--fail", metavar="NODES", help="Lose nodes without warning."),
         _many("--replace", metavar="NODES", help="Replace nodes with new ones, as in an upgrade."),
         _many("--resize", metavar="GROUP=N", callback=_counts, help="Set the size of a node group or pool."),

@@ -34,6 +34,8 @@ class Cluster:
         # Kinds that the real cluster may have and the input does not show.
         self.unlisted: frozenset[str] = frozenset()
         self.last_applied: dict[tuple[str, str], Json] = {}  # what steps have applied, by kind and reference
+        # What admission said of each workload and revision. It holds until an object changes.
+        self.admitted: dict[tuple[str, str], PodClass | Refused] = {}
         self.not_created: dict[str, Refused] = {}  # by workload: why admission refuses its pods
         self.not_modelled: dict[tuple[str, str], None] = {}  # object and reason
         self.platform_state: dict[str, Any] = {}  # immutable values, each under its platform's name

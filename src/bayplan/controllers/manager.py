@@ -17,23 +17,22 @@ Mutator = Callable[[Cluster, PodClass], PodClass | Refused]
 
 
 class Manager:
-    """Lives only while the cluster's objects stay the same, since it remembers what admission said."""
+    """Lives only while the cluster's objects stay the same, since it keeps the totals of their quotas."""
 
     def __init__(self, cluster: Cluster, rng: Random, mutators: Sequence[Mutator] = ()) -> None:
         self.cluster, self.rng = cluster, rng
         self.memos: dict[str, Any] = {}  # a controller's working notes, by workload
         self._mutators = mutators
         self._quotas = Quotas(cluster)
-        self._classes: dict[tuple[str, str], PodClass | Refused] = {}
 
     def pod_class(self, workload: Workload, revision: Revision, spec: PodSpec | None = None) -> PodClass | Refused:
         key = (workload.ref, revision.hash)
-        if key not in self._classes:
+        if key not in self.cluster.admitted:
             admitted = admit(self.cluster, workload, revision, spec or revision.template.spec)
             for mutate in self._mutators:
                 admitted = admitted if isinstance(admitted, Refused) else mutate(self.cluster, admitted)
-            self._classes[key] = admitted
-        return self._classes[key]
+            self.cluster.admitted[key] = admitted
+        return self.cluster.admitted[key]
 
     def create(self, workload: Workload, cls: PodClass | Refused, name: str = "", target: str = "") -> Pod | None:
         """A new pending pod; or None, with the reason left in `cluster.not_created`."""

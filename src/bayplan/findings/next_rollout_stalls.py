@@ -1,9 +1,11 @@
 from collections.abc import Iterator
 
+from bayplan.cluster.pods import PodClass
 from bayplan.controllers import deployment
 from bayplan.findings.context import Context, locate
 from bayplan.findings.exclusion import exclusion
 from bayplan.findings.rule import Problem, Rule
+from bayplan.simulation.hooks import NodeSupplier
 
 EXPLANATION = """\
 A Deployment is healthy now, but its next rollout will deadlock. It allows one pod per node (or zone) and has a \
@@ -24,7 +26,7 @@ def check(context: Context) -> Iterator[Problem]:
         cls = context.pods(workload)[-1].cls
         cycle = context.cycle(cls) if cls.host_ports or cls.terms else None
         found = exclusion(cycle) if cycle and not cycle.feasible.any() else None
-        if found and found.places == state.desired:
+        if found and found.places == state.desired and not _gets_a_node(context, cls):
             yield Problem(
                 "warning",
                 workload.ref,
@@ -34,6 +36,10 @@ def check(context: Context) -> Iterator[Problem]:
                 help="Set strategy.rollingUpdate.maxUnavailable to 1.",
                 source=locate(workload.document, ("spec", "strategy")),
             )
+
+
+def _gets_a_node(context: Context, cls: PodClass) -> bool:
+    return any(each.would_add_node(context.cluster, context.hooks, cls) for each in context.hooks.all(NodeSupplier))
 
 
 RULE = Rule("next-rollout-stalls", "The next rollout will deadlock.", EXPLANATION, check)

@@ -54,9 +54,19 @@ RULES: tuple[Rule, ...] = (
 )
 
 
-def find(context: Context, earlier: Sequence[Finding] | None) -> list[Finding]:
+# The rules that report harm done, and not advice. A sweep runs only these.
+_DAMAGE = {
+    *("daemonset-cannot-run", "does-not-settle", "downtime", "drain-blocked", "fargate-unsupported", "plan-incomplete"),
+    *("pod-lost", "pod-not-created", "pod-preempted", "pod-without-ip", "pods-unready"),
+    *("replicas-exceed-eligible-nodes", "rollout-stalled", "unschedulable"),
+    *("node-without-network", "scale-up-blocked", "scale-up-unconfirmed", "subnet-exhausted"),
+}
+DAMAGE = tuple(rule for rule in RULES if rule.code in _DAMAGE)
+
+
+def find(context: Context, earlier: Sequence[Finding] | None, rules: Sequence[Rule] = RULES) -> list[Finding]:
     """The state's findings, worst first. `earlier` are those of the state before, or None at the start."""
-    found = [(rule, problem) for rule in RULES for problem in rule.check(context)]
+    found = [(rule, problem) for rule in rules for problem in rule.check(context)]
     # A mere note must not hide an error, so each remembers how severe its explanation is.
     covered: dict[tuple[str, str], int] = {}
     for rule, problem in found:

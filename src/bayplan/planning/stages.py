@@ -11,6 +11,7 @@ from bayplan.planning.inputs import Listener
 from bayplan.platforms import HOOKS
 from bayplan.scheduler.scheduler import Observer
 from bayplan.simulation import gaps, loading
+from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.log import Log
 from bayplan.simulation.run import Run
 from bayplan.simulation.steps import carry_out
@@ -41,11 +42,16 @@ def simulate(
 
 
 def advance(
-    before: Cluster, change: Change | None, seed: int, listener: Listener, observer: Observer | None = None
+    before: Cluster,
+    change: Change | None,
+    seed: int,
+    listener: Listener,
+    observer: Observer | None = None,
+    hooks: Hooks = HOOKS,
 ) -> Stage:
     """One step from a settled cluster; or, with no change, settle one that was just loaded."""
     cluster = before.fork()
-    run = Run(cluster, HOOKS, seed, observer=observer, progress=partial(listener.progress, "Placing pods"))
+    run = Run(cluster, hooks, seed, observer=observer, progress=partial(listener.progress, "Placing pods"))
     if change is None:
         run.start()
         run.settle()

@@ -36,6 +36,7 @@ class Scheduler:
     def __init__(self, cluster: Cluster, rng: Random, observer: Observer | None = None) -> None:
         self.cluster, self.rng, self.observer = cluster, rng, observer
         self.queue = Queue()
+        self.may_preempt = True
         self.preemptions: list[Preemption] = []
         self.preemptor = Preemptor(cluster, rng)
         self._nominated: dict[int, Pod] = {}
@@ -97,7 +98,7 @@ class Scheduler:
 
     def _preempt(self, pod: Pod, cycle: Cycle) -> bool:
         cluster = self.cluster
-        best = self.preemptor.best(pod, cycle)
+        best = self.preemptor.best(pod, cycle) if self.may_preempt else []
         if not best:
             return False
         row, victims = best[self.rng.randrange(len(best))]()

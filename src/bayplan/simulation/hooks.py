@@ -94,6 +94,12 @@ class Reconciler(Protocol):
 
 
 @runtime_checkable
+class NodeSupplier(Protocol):
+    def would_add_node(self, cluster: Cluster, hooks: Hooks, cls: PodClass) -> bool:
+        """Whether one more such pod, if it fitted nowhere, would get a new node."""
+
+
+@runtime_checkable
 class KindReader(Protocol):
     def understands(self, document: Document) -> bool:
         """Whether it models this object, which is then not reported as a gap."""
@@ -104,6 +110,7 @@ class Hooks:
     platforms: Sequence[Platform] = ()
     # The name of a node's pool, by which `--resize` finds nodes that no NodeGroup describes.
     pool_of: Callable[[Node], str] = lambda node: ""
+    _pinned: Hooks | None = None
     _found: dict[object, list[Any]] = field(default_factory=dict, compare=False)
 
     def all(self, protocol: Callable[..., P]) -> list[P]:
@@ -113,4 +120,10 @@ class Hooks:
         return self._found[protocol]
 
     def present(self, cluster: Cluster) -> Hooks:
-        return Hooks([platform for platform in self.platforms if platform.is_present(cluster)], self.pool_of)
+        return self._pinned or Hooks(
+            [platform for platform in self.platforms if platform.is_present(cluster)], self.pool_of
+        )
+
+    def pinned(self, cluster: Cluster) -> Hooks:
+        """For many runs on forks of one cluster that change no object: ask who is present only once."""
+        return Hooks(self.platforms, self.pool_of, self.present(cluster))

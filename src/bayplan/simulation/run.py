@@ -72,16 +72,17 @@ class Run:
     def objects_changed(self) -> None:
         """Call after changing anything in `cluster.objects`. Changes to nodes and pods are noticed unasked."""
         self._react()
+        self.cluster.admitted.clear()
         self._adopt_objects()
         self._tell_watchers()
         volumes.bind_claims(self.cluster, self.rng)
         self.touch(self.cluster.not_created)
         self._retry_pending()
 
-    def settle(self) -> None:
+    def settle(self, *, reconcile: bool = True) -> None:
         """Run until nothing is left to happen. Inside a platform's `reconcile`, platforms are not asked again."""
         self._run_out()
-        if self._reconciling:
+        if self._reconciling or not reconcile:
             return
         self._reconciling = True
         for _ in range(_MOST_RECONCILIATIONS):

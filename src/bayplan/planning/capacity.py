@@ -1,0 +1,161 @@
+"""How many more replicas fit, and what runs out first?"""
+
+import dataclasses
+from collections import Counter
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+
+from bayplan.cluster.nodes import Mask
+from bayplan.cluster.state import Cluster
+from bayplan.cluster.workloads import Workload
+from bayplan.kube.document import InputError
+from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
+from bayplan.planning.plan import gaps_of
+from bayplan.planning.stages import load, simulate
+from bayplan.planning.summary import PoolOf, grouping
+from bayplan.platforms import HOOKS
+from bayplan.results.capacity import Capacity, PoolCapacity, Shortage
+from bayplan.results.words import listed
+from bayplan.scheduler.cycle import Cycle
+from bayplan.scheduler.diagnosis import obstacles
+from bayplan.scheduler.framework import Check, Limit
+from bayplan.scheduler.plugins.node_resources_fit import Room
+from bayplan.scheduler.scheduler import profile_for
+from bayplan.simulation import gaps
+from bayplan.simulation.run import Run
+from bayplan.simulation.steps import did_you_mean
+
+_FIRST_BATCH = 32
+_ADDRESSES = "addresses"
+_CONSTRAINTS = {
+    "NodeUnschedulable": "cordon",
+    "TaintToleration": "taints",
+    "NodeAffinity": "node selection",
+    "NodePorts": "host ports",
+    "PodTopologySpread": "topology spread",
+    "InterPodAffinity": "pod affinity",
+}
+
+
+def capacity(
+    inputs: Inputs, ref: str, *, seed: int = 0, group_by: str | None = None, listener: Listener | None = None
+) -> Capacity:
+    """Add replicas, after the change if there is one, until no more run. Nothing is preempted and no node is added."""
+    listener = listener or Listener()
+    ref = to_ref(ref, inputs.namespace)
+    question = read_inputs(inputs, listener)
+    *_, last = simulate(load(question.cluster), question.changes, seed, listener)
+    before, cluster = last.cluster, last.cluster.fork()
+    run = Run(cluster, HOOKS, seed, progress=partial(listener.progress, "Adding replicas"))
+    bounded = _fill(run, _scalable(run, ref))
+    gaps.note_step(cluster, HOOKS, run.log)
+    had, has = _running(before, ref), _running(cluster, ref)
+    if not bounded:
+        runs_out = "nothing in the cluster: each pod gets a node of its own"
+        return Capacity(
+            ref=ref, running=had.total(), more=None, runs_out=runs_out, pools=[], not_modelled=gaps_of(cluster)
+        )
+    pools = _pools(cluster, ref, had, has, grouping(group_by))
+    return Capacity(
+        ref=ref,
+        running=had.total(),
+        more=max(has.total() - had.total(), 0),
+        runs_out=_runs_out(cluster, ref, pools),
+        pools=pools,
+        not_modelled=gaps_of(cluster),
+    )
+
+
+def _scalable(run: Run, ref: str) -> Workload:
+    """The workload, in a form whose controller makes any number of its newest pods at once."""
+    cluster = run.cluster
+    workload = cluster.workloads.get(ref)
+    if workload is None:
+        raise InputError(f"{ref} is not in the cluster{did_you_mean(ref, cluster.workloads)}")
+    if workload.kind == "DaemonSet":
+        raise InputError(f"{ref} runs one pod on each node, so it has no replicas to add")
+    if workload.kind == "StatefulSet":
+        spec = replace(workload.spec, pod_management_policy="Parallel")
+        return dataclasses.replace(workload, spec=spec, absent_from=frozenset())
+    workload, newest = run.manager.with_newest(workload)
+    run.manager.pod_class(workload, newest)  # admitted, and remembered, as the kind that it really is
+    return dataclasses.replace(workload, kind="ReplicaSet")
+
+
+def _fill(run: Run, workload: Workload) -> bool:
+    """Scale up in growing batches until one is left over. Returns False if that would never happen."""
+    cluster, nodes = run.cluster, len(run.cluster.nodes)
+    run.scheduler.may_preempt = False
+    batch = _FIRST_BATCH
+    while True:
+        wanted = len(cluster.pods.of(workload.ref)) + batch
+        cluster.workloads[workload.ref] = workload = dataclasses.replace(
+            workload, spec=replace(workload.spec, replicas=wanted)
+        )
+        run.touch([workload.ref])
+        run.settle(reconcile=False)
+        pods = cluster.pods.of(workload.ref)
+        if len(pods) < wanted or any(pod.pending for pod in pods):
+            return True
+        if len(cluster.nodes) > nodes:
+            return False
+        workload, batch = cluster.workloads[workload.ref], batch * 2
+
+
+def _running(cluster: Cluster, ref: str) -> Counter[int]:
+    return Counter(pod.row for pod in cluster.pods.of(ref) if pod.running)
+
+
+def _next_cycle(cluster: Cluster, ref: str) -> Cycle | None:
+    pod = max((pod for pod in cluster.pods.of(ref) if pod.pending), key=lambda pod: pod.id, default=None)
+    profile = profile_for(cluster, pod.cls) if pod else None
+    return Cycle(cluster, pod.cls, profile) if pod and profile and not pod.cls.spec.scheduling_gates else None
+
+
+def _pools(cluster: Cluster, ref: str, had: Counter[int], has: Counter[int], pool_of: PoolOf) -> list[PoolCapacity]:
+    nodes, cycle = cluster.nodes, _next_cycle(cluster, ref)
+    stranded = nodes.only(pod.node for pod in cluster.pods.of(ref) if pod.cannot_start)
+    column = nodes.column(pool_of, pool_of)
+    pools = []
+    for code, name in enumerate(column.values):
+        member = nodes.present & (column.codes == code)
+        if rows := np.flatnonzero(member).tolist():
+            running, limits = sum(had[row] for row in rows), _shortages(cycle, member, stranded)
+            more = max(sum(has[row] for row in rows) - running, 0)
+            pools.append(PoolCapacity(pool=str(name), nodes=len(rows), running=running, more=more, limits=limits))
+    return sorted(pools, key=lambda pool: (-pool.more, pool.pool))
+
+
+def _shortages(cycle: Cycle | None, member: Mask, stranded: Mask) -> list[Shortage]:
+    found = [
+        Shortage(what=_name(cycle, check), nodes=len(rows), detail=check.summary(rows))
+        for check, rows in (obstacles(cycle, member & ~stranded) if cycle else ())
+        if cycle
+    ]
+    if count := int((member & stranded).sum()):
+        detail = "the scheduler would bind more pods there, and they would get no IP"
+        found.append(Shortage(what=_ADDRESSES, nodes=count, detail=detail))
+    return sorted(found, key=lambda shortage: -shortage.nodes)
+
+
+def _name(cycle: Cycle, check: Check) -> str:
+    if isinstance(check, Room):
+        return "pod slots" if check.resource == "pods" else check.resource
+    plugin = next(name for name, checks in cycle.by_plugin.items() if check in checks)
+    return _CONSTRAINTS.get(plugin, "volumes")
+
+
+def _runs_out(cluster: Cluster, ref: str, pools: list[PoolCapacity]) -> str:
+    """Of the limits, those that more pods use up come before those that barred a node from the start."""
+    cycle = _next_cycle(cluster, ref)
+    if cycle is None:
+        refused = cluster.not_created.get(ref)
+        return refused.reason if refused else "the scheduler does not place its pods"
+    consumable = {_name(cycle, check) for check in cycle.checks if isinstance(check, Limit)} | {_ADDRESSES, "volumes"}
+    nodes: Counter[str] = Counter()
+    for shortage in (shortage for pool in pools for shortage in pool.limits):
+        nodes[shortage.what] += shortage.nodes
+    ranked = [what for what, _ in nodes.most_common()]
+    return listed([what for what in ranked if what in consumable] or ranked) or "nodes"

@@ -1,0 +1,99 @@
+"""What breaks when any one node, zone or pool is lost, or drained?"""
+
+from collections.abc import Callable
+
+from bayplan.cluster.state import Cluster
+from bayplan.controllers.registry import CONTROLLERS
+from bayplan.findings.context import Context
+from bayplan.findings.rules import DAMAGE, find
+from bayplan.kube.change import Change
+from bayplan.kube.document import InputError
+from bayplan.kube.node import LEGACY_ZONE, ZONE, Node
+from bayplan.planning.inputs import Inputs, Listener, read_inputs
+from bayplan.planning.stages import Stage, advance, load, simulate
+from bayplan.planning.summary import workload_state
+from bayplan.platforms import HOOKS
+from bayplan.results.base import Gap
+from bayplan.results.plan import RANK, Finding, WorkloadState
+from bayplan.results.survive import Loss, Survival
+from bayplan.simulation.draining import is_evictable
+
+_UNITS: dict[str, Callable[[Node], str | None]] = {
+    "node": lambda node: node.name,
+    "zone": lambda node: node.labels.get(ZONE, node.labels.get(LEGACY_ZONE)),
+    "pool": HOOKS.pool_of,
+}
+
+
+def survive(
+    inputs: Inputs, *, by: str = "node", drain: bool = False, seed: int = 0, listener: Listener | None = None
+) -> Survival:
+    """Lose or drain each unit in turn, each on a fork of the cluster as it is after the change, if there is one."""
+    listener = listener or Listener()
+    question = read_inputs(inputs, listener)
+    *_, base = simulate(load(question.cluster), question.changes, seed, listener)
+    states = {ref: workload_state(base, workload, None) for ref, workload in base.cluster.workloads.items()}
+    known = find(Context(base.cluster, None, base.log, HOOKS, states, HOOKS.pool_of), None, DAMAGE)
+    units, losses, gaps = _units(base.cluster, by), [], dict(base.cluster.not_modelled)
+    hooks = HOOKS.pinned(base.cluster)
+    for name, nodes in units.items():
+        change = Change(drain=nodes) if drain else Change(fail=nodes)
+        stage = advance(base.cluster, change, seed, Listener(), hooks=hooks)
+        losses.append(_loss(name, len(nodes), stage, states, known))
+        gaps |= stage.cluster.not_modelled
+        listener.progress("Trying each loss", len(losses), len(units))
+    return Survival(
+        action="drain" if drain else "fail",
+        by=by,
+        losses=sorted(losses, key=_badness),
+        not_modelled=[Gap(object=ref, reason=reason) for ref, reason in sorted(gaps)],
+    )
+
+
+def _units(cluster: Cluster, by: str) -> dict[str, list[str]]:
+    unit_of = _UNITS.get(by, lambda node: node.labels.get(by))
+    units: dict[str, list[str]] = {}
+    for node in cluster.nodes.all():
+        if (name := unit_of(node)) is not None:
+            units.setdefault(name, []).append(node.name)
+    if not units:
+        raise InputError("the cluster has no nodes" if by == "node" else f"no node has a {by} label")
+    return units
+
+
+def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState], known: list[Finding]) -> Loss:
+    """Only the workloads that the loss touched are looked at, so that a sweep costs little more than its moves."""
+    cluster, log = stage.cluster, stage.log
+    touched = [
+        cluster.workloads[ref] for ref in sorted(log.touched) if ref in before and not _goes_with_node(stage, ref)
+    ]
+    states = {workload.ref: workload_state(stage, workload, before[workload.ref].ready) for workload in touched}
+    findings = [
+        f for f in find(Context(cluster, stage.before, log, HOOKS, states, HOOKS.pool_of), known, DAMAGE) if f.new
+    ]
+    # What an operator does about its lost pods is unknown, so `pod-lost` alone speaks of them.
+    states = {w.ref: states[w.ref] for w in touched if w.kind in (*CONTROLLERS, "Pod")}
+    dropped = [
+        state for ref, state in states.items() if before[ref].ready and state.desired and not state.lowest_available
+    ]
+    fewer = {ref: min(before[ref].ready, state.desired) - state.ready for ref, state in states.items()}
+    return Loss(
+        name=name,
+        nodes=nodes,
+        severity=max((finding.severity for finding in findings), key=RANK.__getitem__, default=None),
+        down=[state.ref for state in dropped if not state.ready],
+        interrupted=[state.ref for state in dropped if state.ready],
+        unplaced={ref: pods for ref, pods in fewer.items() if pods > 0},
+        blocked=[node for node, done in log.drained.items() if not done],
+        findings=findings,
+    )
+
+
+def _goes_with_node(stage: Stage, ref: str) -> bool:
+    """A DaemonSet's pod or a static one serves only its own node, so nothing is lost with it."""
+    return all(pod.node and not is_evictable(pod) for pod in stage.before.pods.of(ref))
+
+
+def _badness(loss: Loss) -> tuple[object, ...]:
+    counts = (len(loss.down), len(loss.blocked), sum(loss.unplaced.values()), len(loss.interrupted))
+    return (-RANK.get(loss.severity or "", -1), *(-count for count in counts), loss.name)
