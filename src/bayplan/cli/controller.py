@@ -1,0 +1,77 @@
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from bayplan.cli.options import F
+
+
+def _address(context: click.Context, parameter: click.Parameter, value: str) -> tuple[str, int]:
+    host, colon, port = value.rpartition(":")
+    if not (colon and port.isdecimal() and len(port) < 6 and int(port) < 2**16):
+        raise click.BadParameter(f"{value!r} is not HOST:PORT; leave HOST out for every interface, as in :8080")
+    return host.strip("[]"), int(port)
+
+
+def _number(name: str, default: int, least: int, help: str, metavar: str = "SECONDS") -> Callable[[F], F]:
+    kind = click.IntRange(least, 10**6)
+    return click.option(name, metavar=metavar, type=kind, default=default, show_default=True, help=help)
+
+
+def _listener(name: str, default: str, help: str) -> Callable[[F], F]:
+    return click.option(name, metavar="HOST:PORT", default=default, show_default=True, callback=_address, help=help)
+
+
+@click.command()
+@click.option("--scale-in/--no-scale-in", default=True, help="Act on bayplan/scale-in annotations. Default on.")
+@click.option("--replicas/--no-replicas", default=True, help="Act on bayplan/replicas annotations. Default on.")
+@click.option(
+    "--pod-ip",
+    type=click.Choice(["off", "on", "retire"]),
+    default="off",
+    help="Experimental: pod addresses as the resource bayplan/pod-ip. Default off; retire undoes on.",
+)
+@click.option("--pod-ip-declared", is_flag=True, help="Confirm that the node autoscaler knows of bayplan/pod-ip.")
+@click.option("-n", "--namespace", "namespaces", metavar="NAME", multiple=True, help="Act only here. Repeatable.")
+@click.option("--dry-run", is_flag=True, help="Log what would be written, and write nothing.")
+@_number("--stabilisation", 300, 0, "How long fewer replicas must be wanted before they are set.")
+@_number("--recheck", 60, 1, "How often to look again for room that was lacking.")
+@_number("--qps", 200, 1, "The most writes in a second.", "N")
+@click.option("--kubeconfig", metavar="FILE", help="Default: as kubectl, else the pod's service account.")
+@click.option("--context", metavar="NAME", help="Default: the current one.")
+@click.option("--own-namespace", metavar="NAME", help="Holds the Lease. Default: the context's, or the pod's.")
+@click.option("--lease-name", metavar="NAME", default="bayplan", show_default=True, help="For leader election.")
+@_number("--lease-seconds", 15, 1, "How long a silent leader is waited for.")
+@_listener("--listen", "127.0.0.1:8080", "For /healthz, /readyz and /metrics.")
+@_listener("--webhook-listen", "127.0.0.1:8443", "For admission, with --pod-ip=on.")
+@click.option("--tls-dir", metavar="FOLDER", help="Holds the webhook's tls.crt and tls.key.")
+@_number("--shutdown-delay", 0, 0, "How long to go on serving after SIGTERM.")
+@click.option("--log-level", type=click.Choice(["debug", "info", "warning"]), default="info", help="Default info.")
+def controller(kubeconfig: str | None, context: str | None, log_level: str, **chosen: Any) -> None:
+    """Run the in-cluster controller.
+
+    It does at run time what plans predict, and only for the Deployments and namespaces that opt in.
+
+    \b
+      bayplan controller --dry-run
+      bayplan controller --no-replicas -n shop
+    """
+    if not (chosen["scale_in"] or chosen["replicas"] or chosen["pod_ip"] != "off"):
+        raise click.UsageError("every duty is off, so there is nothing to do")
+    if chosen["pod_ip"] == "on" and not (chosen["tls_dir"] or chosen["dry_run"]):
+        raise click.UsageError("--pod-ip=on needs --tls-dir, for the webhook's certificate")
+
+    from bayplan.kube.document import InputError
+    from bayplan.live.controller import logs, serving
+    from bayplan.live.controller.settings import Address, Settings
+    from bayplan.live.kubeconfig import find_target
+    from bayplan.live.transport import Transport
+
+    chosen |= {name: Address(*chosen[name]) for name in ("listen", "webhook_listen")}
+    chosen["namespaces"] = tuple(dict.fromkeys(chosen["namespaces"]))
+    logs.configure(log_level)
+    try:
+        serving.run(Settings(**chosen), Transport(find_target(kubeconfig, context)))
+    except InputError as error:
+        click.echo(f"error: {error}", err=True)
+        raise SystemExit(2) from None
