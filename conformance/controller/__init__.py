@@ -1,0 +1,1 @@
+"""`bayplan controller` and its chart, against a real control plane."""
