@@ -30,3 +30,4 @@ bench: $(READY)
 
 docs: $(READY)
 	$(BIN)/bayplan explain -o markdown > docs/findings.md
+	for name in scenario nodegroup waiver plan; do $(BIN)/bayplan schema $$name > schemas/$$name.json; done

@@ -66,7 +66,7 @@ def test_a_failed_zone_still_counts_for_spread():
     assert any("the spread counts a" in line for line in finding(state, "unschedulable").details)
 
 
-@pytest.mark.parametrize("cluster", [[node_group("g", 1)], [node("n1", labels={"karpenter.sh/nodepool": "g"})]])
+@pytest.mark.parametrize("cluster", [[node_group("g", 1)], [node("n1", labels={"eks.amazonaws.com/nodegroup": "g"})]])
 def test_resizing_a_group_or_a_pool_places_what_was_pending(cluster):
     result = plan([*cluster, deployment(replicas=3, cpu="3")], resize={"g": 3})
     assert (state_of(result.start, "web").pending, state_of(result.steps[0], "web").pending) == (2, 0)

@@ -1,10 +1,11 @@
 import click
 
 from bayplan.cli import options
+from bayplan.cli.completion import finding_codes
 
 
 @click.command()
-@click.argument("code", required=False)
+@click.argument("code", required=False, shell_complete=finding_codes)
 @options.output("markdown")
 def explain(code: str | None, output: str) -> None:
     """What does a finding mean? With no CODE, list them all."""

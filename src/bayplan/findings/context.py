@@ -107,7 +107,7 @@ class Context:
 
 def locate(document: Document | None, path: FieldPath = ()) -> Location | None:
     source = document.source if document else None
-    return Location(file=source.name, line=source.line(path)) if source else None
+    return Location.of(source.name, source.line(path), source.path) if source else None
 
 
 def on_down_node(cluster: Cluster, pod: Pod) -> bool:

@@ -28,6 +28,7 @@ from bayplan.findings import (
 )
 from bayplan.findings.context import Context
 from bayplan.findings.rule import Rule
+from bayplan.findings.waivers import waived
 from bayplan.results.plan import RANK, Finding
 
 RULES: tuple[Rule, ...] = (
@@ -86,6 +87,7 @@ def find(context: Context, earlier: Sequence[Finding] | None, rules: Sequence[Ru
         for rule, problem in found
         if covered.get((rule.code, problem.object), -1) < RANK[problem.severity]
     ]
+    findings = waived(findings, context.cluster)
     return ranked(findings if earlier is None else marked(findings, earlier))
 
 
@@ -103,4 +105,4 @@ def marked(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Find
 
 
 def ranked(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda f: (not f.new, -RANK[f.severity], f.object, f.code, f.message))
+    return sorted(findings, key=lambda f: (bool(f.waived), not f.new, -RANK[f.severity], f.object, f.code, f.message))

@@ -80,7 +80,9 @@ def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState],
     return Loss(
         name=name,
         nodes=nodes,
-        severity=max((finding.severity for finding in findings), key=RANK.__getitem__, default=None),
+        severity=max(
+            (finding.severity for finding in findings if not finding.waived), key=RANK.__getitem__, default=None
+        ),
         down=[state.ref for state in dropped if not state.ready],
         interrupted=[state.ref for state in dropped if state.ready],
         unplaced={ref: pods for ref, pods in fewer.items() if pods > 0},
