@@ -1,5 +1,6 @@
 """A plan: the cluster before a change and after each of its steps."""
 
+from functools import cached_property
 from typing import Literal
 
 import msgspec
@@ -10,9 +11,20 @@ Severity = Literal["error", "warning", "note"]
 RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
 
 
-class Location(Record, frozen=True, kw_only=True):
+class Location(Record, frozen=True, kw_only=True, dict=True):
     file: str  # within the PATH argument that it came from
     line: int | None = None
+
+    @classmethod
+    def of(cls, file: str, line: int | None, path: str) -> "Location":
+        location = cls(file=file, line=line)
+        vars(location)["path"] = path
+        return location
+
+    @cached_property
+    def path(self) -> str:
+        """The file as the user named it. It is no field, so that a plan is the same wherever its inputs lie."""
+        return self.file
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file
@@ -29,6 +41,7 @@ class Finding(Record, frozen=True, kw_only=True):
     help: str = ""
     source: Location | None = None
     seen_in_runs: int | None = None  # set when only some runs had it
+    waived: str | None = None  # the reason that a Waiver gives for accepting it
 
 
 class WorkloadState(Record, frozen=True, kw_only=True):
@@ -95,6 +108,17 @@ class State(Record, frozen=True, kw_only=True):
     varies: list[Variation] = []
 
 
+class UnusedWaiver(Record, frozen=True, kw_only=True):
+    name: str
+    code: str
+    object: str
+    source: Location | None = None
+
+    def __str__(self) -> str:
+        place = f"{self.source}: " if self.source else ""
+        return f"{place}Waiver {self.name} matches nothing: there is no {self.code} finding on {self.object}"
+
+
 class Plan(Record, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     start: State
@@ -103,8 +127,13 @@ class Plan(Record, frozen=True, kw_only=True):
     node_pools: dict[str, str] = {}  # every node's pool
     seed: int = 0
     runs: int = 1
+    unused_waivers: list[UnusedWaiver] = []
+
+    def at_issue(self) -> list[Finding]:
+        """The findings that the change brings, or with no change the cluster's, but for those that are waived."""
+        findings = [f for state in self.steps for f in state.findings if f.new] if self.steps else self.start.findings
+        return [finding for finding in findings if not finding.waived]
 
     def fails(self, threshold: Severity = "error") -> bool:
-        """Whether the change brings a finding at least this severe; with no change, whether the cluster has one."""
-        findings = [f for state in self.steps for f in state.findings if f.new] if self.steps else self.start.findings
-        return any(RANK[finding.severity] >= RANK[threshold] for finding in findings)
+        """Whether a finding at issue is at least this severe."""
+        return any(RANK[finding.severity] >= RANK[threshold] for finding in self.at_issue())

@@ -1,0 +1,1 @@
+eval "$(bayplan completion bash)"

@@ -1,0 +1,1 @@
+bayplan completion fish | source

@@ -1,0 +1,3 @@
+#compdef bayplan
+eval "$(bayplan completion zsh)"
+_bayplan_completion "$@"

@@ -1,0 +1,105 @@
+"""JSON Schemas of bayplan's own formats, generated from their types."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from bayplan.findings.waivers import WaiverObject
+from bayplan.kube.meta import Json, Model, Object
+from bayplan.kube.node import NodeGroup
+from bayplan.kube.quantity import Quantity
+from bayplan.results.plan import Plan
+
+Whole = Annotated[int, Meta(ge=0)]
+Count = Whole | Annotated[list[Whole], Meta(min_length=2, max_length=2, description="[min, max]")]
+Texts = str | list[str]
+Objects = Annotated[str | Json | list[str | Json], Meta(description="Paths relative to this file, or objects.")]
+Refs = Annotated[Texts, Meta(description="kind/namespace/name or kind/name; kubectl's short names work.")]
+Nodes = Annotated[Texts, Meta(description="Node names or label selectors.")]
+Counts = dict[str, Whole] | list[dict[str, Whole]]
+
+
+# A scenario as it is written. `inputs.scenario` reads it field by field, for the sake of its error messages, and a
+# test keeps the two in step.
+class Written(Model, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class WorkloadExpect(Written, frozen=True):
+    desired: Count | None = None
+    running: Count | None = None
+    pending: Count | None = None
+    without_ip: Count | None = msgspec.field(default=None, name="withoutIP")
+    not_created: Count | None = None
+    lowest_available: Count | None = None
+    created: Count | None = None
+    deleted: Count | None = None
+    rollout: Literal["complete", "stalled"] | None = None
+    placed: dict[str, Count] | None = None
+
+
+class MachinesExpect(Written, frozen=True):
+    create: Count | None = None
+    replace: Count | None = None
+    delete: Count | None = None
+    blocked: bool | None = None
+
+
+class Expect(Written, frozen=True):
+    """Whatever is left out is not compared."""
+
+    workloads: dict[str, WorkloadExpect] | None = None
+    drained: dict[str, bool] | None = None
+    machines: dict[str, MachinesExpect] | None = None
+    findings: Texts | None = None
+    no_findings: Texts | None = None
+
+
+class Step(Written, frozen=True):
+    """One action, and what to expect once the cluster has settled."""
+
+    apply: Objects | None = None
+    delete: Refs | None = None
+    scale: Counts | None = None
+    restart: Refs | None = None
+    cordon: Nodes | None = None
+    uncordon: Nodes | None = None
+    drain: Nodes | None = None
+    fail: Nodes | None = None
+    replace: Nodes | None = None
+    resize: Counts | None = None
+    taint: dict[str, Texts] | list[dict[str, Texts]] | None = None
+    expect: Expect | None = None
+
+
+class Scenario(Object, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A cluster, the steps taken on it, and what to expect after each."""
+
+    cluster: Objects
+    steps: list[Step] | Step | None = None
+
+
+_KINDS: dict[str, tuple[str, type[Object]]] = {
+    "scenario": ("Scenario", Scenario),
+    "nodegroup": ("NodeGroup", NodeGroup),
+    "waiver": ("Waiver", WaiverObject),
+}
+
+
+def json_schema(name: str) -> Json:
+    """The schema for `plan`, or for a kind's name in lower case."""
+    schema = msgspec.json.schema(Plan if name == "plan" else _as_written(*_KINDS[name]), schema_hook=_custom)
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+
+
+def _as_written(kind: str, type_: type[Object]) -> type[msgspec.Struct]:
+    """A typed view leaves out the two fields that chose it."""
+    header: list[Any] = [("api_version", Literal["bayplan/v1"]), ("kind", Literal[kind])]
+    return msgspec.defstruct(kind, header, bases=(type_,), kw_only=True, frozen=True, namespace={"__doc__": None})
+
+
+def _custom(type_: type) -> Json:
+    if type_ is not Quantity:
+        raise NotImplementedError(type_)
+    return {"type": ["string", "number"], "description": "A quantity such as 250m, 2 or 512Mi."}
