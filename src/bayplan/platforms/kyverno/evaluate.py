@@ -7,14 +7,14 @@ import msgspec
 from bayplan.kube.meta import Json
 from bayplan.kube.selectors import LabelSelector
 from bayplan.platforms.kyverno import conditions, json_patch, overlay
-from bayplan.platforms.kyverno.errors import RuleError, Unsupported
-from bayplan.platforms.kyverno.matching import Request, is_kind, selector_matches
+from bayplan.platforms.kyverno.errors import RuleError
+from bayplan.platforms.kyverno.matching import Request, selector_matches
 from bayplan.platforms.kyverno.patterns import as_text
 from bayplan.platforms.kyverno.policy import Guarded, Patch, Rule
 from bayplan.platforms.kyverno.scope import Get, Scope
 
-# The pods whose namespace and name fit two wildcards.
-Find = Callable[[str, str], Iterable[Json]]
+# The objects of a kind whose namespace and name fit two wildcards.
+Find = Callable[[str, str, str], Iterable[Json]]
 
 
 def mutated(rule: Rule, request: Request, get: Get) -> Json:
@@ -24,19 +24,17 @@ def mutated(rule: Rule, request: Request, get: Get) -> Json:
 
 
 def mutated_targets(rule: Rule, request: Request, get: Get, find: Find) -> Iterator[Json]:
-    """The pods that a rule with `targets` changes, as they become."""
+    """The objects that a rule with `targets` changes, as they become."""
     scope = _entered(rule, Scope(_variables(request), get))
     if scope is None or rule.mutate is None:
         return
     for target in rule.mutate.targets:
-        if not is_kind("Pod", as_text(scope.fill(target.kind))):
-            raise Unsupported(f"targets of kind {target.kind}")
         namespace, name = (as_text(scope.fill(each)) or "*" for each in (target.namespace, target.name))
         selector = _selector(scope.fill(target.selector))
-        for pod in find(namespace, name):
-            chosen = selector_matches(selector, pod["metadata"].get("labels") or {})
-            inner = _entered(target, scope.binding({"target": pod})) if chosen else None
-            if inner and (result := _patched(rule.mutate, pod, inner)) != pod:
+        for found in find(as_text(scope.fill(target.kind)), namespace, name):
+            chosen = selector_matches(selector, found["metadata"].get("labels") or {})
+            inner = _entered(target, scope.binding({"target": found})) if chosen else None
+            if inner and (result := _patched(rule.mutate, found, inner)) != found:
                 yield result
 
 

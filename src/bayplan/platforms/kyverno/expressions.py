@@ -16,7 +16,18 @@ from bayplan.platforms.kyverno.patterns import as_text
 # The innermost variables; one level of single braces may stand inside, as in a JSON literal.
 _VARIABLE = re.compile(r"(?<!\\)\{\{((?:[^{}]|\{[^{}]*\})*)\}\}")
 _MOST_NESTING = 10
-_INTERPRETER = TreeInterpreter(Options(custom_functions=KyvernoFunctions()))
+
+
+class _Interpreter(TreeInterpreter):
+    def visit_comparator(self, node: Any, value: Any) -> Any:
+        """Only numbers have an order, where Python's JMESPath orders strings too."""
+        if node["value"] in ("eq", "ne"):
+            return super().visit_comparator(node, value)
+        left, right = (self.visit(child, value) for child in node["children"])
+        return self.COMPARATOR_FUNC[node["value"]](left, right) if {type(left), type(right)} <= {int, float} else None
+
+
+_INTERPRETER = _Interpreter(Options(custom_functions=KyvernoFunctions()))
 
 
 class _Compiled(NamedTuple):

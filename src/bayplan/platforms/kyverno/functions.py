@@ -6,6 +6,7 @@ import math
 import operator
 import re
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any
 
 import msgspec
@@ -16,6 +17,7 @@ from bayplan.platforms.kyverno.patterns import as_text, like, quantity, whole
 
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
 _DECIMAL = {"E": 10**18, "P": 10**15, "T": 10**12, "G": 10**9, "M": 10**6, "k": 10**3}
+_SMALL = {"": Fraction(1), "m": Fraction(1, 10**3), "u": Fraction(1, 10**6)}
 
 
 class KyvernoFunctions(Functions):
@@ -32,26 +34,29 @@ class KyvernoFunctions(Functions):
             raise RuleError(f"{function_name} cannot take {as_text(resolved_args):.80}") from None
 
 
-def _number(value: Any) -> float:
+def _number(value: Any) -> Fraction:
+    """Exact, as Kyverno's decimal arithmetic is."""
     if type(value) not in (int, float):
         raise TypeError
-    return float(value)
+    return Fraction(str(value))
 
 
-def _amount(value: Any) -> int:
-    amount = quantity(value)
-    if amount is None:
-        raise Unsupported(f"arithmetic on {value}") if isinstance(value, str) else TypeError()
-    return amount
+def _json(number: Fraction) -> Any:
+    return whole(float(number))
 
 
-def _spelt(milli: int, like_this: str) -> str:
+def _amount(value: str) -> Fraction:
+    milli = quantity(value)
+    if milli is None:
+        raise Unsupported(f"arithmetic on {value:.80}")
+    return Fraction(milli, 1000)
+
+
+def _spelt(amount: Fraction, like_this: str) -> str:
     """A quantity in its shortest exact form, binary if the first operand was."""
-    if milli % 1000:
-        return f"{milli}m"
-    units = milli // 1000
-    scales = _BINARY if like_this.endswith("i") else _DECIMAL
-    return next((f"{units // size}{name}" for name, size in scales.items() if units and not units % size), str(units))
+    scales = (_BINARY if like_this.endswith("i") else _DECIMAL) | _SMALL
+    exact = (f"{amount / size}{name}" for name, size in scales.items() if not amount % size)
+    return next(exact, f"{math.ceil(amount * 10**9)}n") if amount else "0"
 
 
 def _alike(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -59,8 +64,8 @@ def _alike(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
     def apply(a: Any, b: Any) -> Any:
         if isinstance(a, str) and isinstance(b, str):
-            return _spelt(int(operation(_amount(a), _amount(b))), a)
-        return whole(operation(_number(a), _number(b)))
+            return _spelt(operation(_amount(a), _amount(b)), a)
+        return _json(operation(_number(a), _number(b)))
 
     return apply
 
@@ -78,21 +83,21 @@ def _sum(items: list[Any]) -> Any:
 def _multiply(a: Any, b: Any) -> Any:
     if isinstance(b, str):
         a, b = b, a
-    return _spelt(math.ceil(_amount(a) * _number(b)), a) if isinstance(a, str) else whole(_number(a) * _number(b))
+    return _spelt(_amount(a) * _number(b), a) if isinstance(a, str) else _json(_number(a) * _number(b))
 
 
 def _divide(a: Any, b: Any) -> Any:
     if isinstance(a, str) and isinstance(b, str):
-        return whole(_amount(a) / _amount(b))
+        return _json(_amount(a) / _amount(b))
     if not isinstance(a, str):
-        return whole(_number(a) / _number(b))
-    step = 1 if _amount(a) % 1000 else 1000  # the result keeps the precision that the quantity had
-    return _spelt(math.floor(_amount(a) / _number(b) / step + 0.5) * step, a)
+        return _json(_number(a) / _number(b))
+    step = _SMALL["m"] if a.endswith("m") or _amount(a) % 1 else Fraction(1)  # it keeps the quantity's precision
+    return _spelt(math.trunc(_amount(a) / _number(b) / step) * step, a)
 
 
 def _round(value: Any, places: Any) -> Any:
-    scale = 10 ** _number(places)
-    return whole(math.copysign(math.floor(abs(_number(value)) * scale + 0.5) / scale, value))
+    scale = 10 ** min(int(_number(places)), 20)
+    return whole(math.copysign(math.floor(abs(_number(value)) * scale + Fraction(1, 2)) / scale, value))
 
 
 def _regex_replace(pattern: str, text: Any, replacement: Any) -> str:
@@ -132,7 +137,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "items": _items,
     "label_match": lambda wanted, labels: wanted.items() <= labels.items(),
     "lookup": _lookup,
-    "modulo": _alike(math.fmod),
+    "modulo": _alike(lambda a, b: a - b * math.trunc(a / b)),
     "multiply": _multiply,
     "object_from_lists": lambda keys, values: {key: _lookup(values, index) for index, key in enumerate(keys)},
     "parse_json": msgspec.json.decode,

@@ -32,10 +32,12 @@ def patched(resource: Json, text: str) -> Json:
 @lru_cache(maxsize=256)
 def _operations(text: str) -> tuple[_Operation, ...]:
     try:
+        if text.startswith("["):  # Kyverno takes this for JSON, even if it is YAML
+            return msgspec.json.decode(text, type=tuple[_Operation, ...])
         if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text)):  # these can expand without bound
             raise Unsupported("YAML aliases in patchesJson6902")
         return msgspec.convert(msgspec.to_builtins(yaml.safe_load(text), str_keys=True), tuple[_Operation, ...])
-    except (yaml.YAMLError, ValueError, TypeError, RecursionError, msgspec.ValidationError):
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError, msgspec.DecodeError):
         raise RuleError("patchesJson6902 is not a list of operations, each with op and path") from None
 
 

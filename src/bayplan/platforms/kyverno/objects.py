@@ -49,6 +49,11 @@ class Api:
             raise RuleError(f"{path} is not found")
         raise Unsupported(f"an apiCall for {make_ref(kind, namespace, name)}, which is not in the input")
 
+    def find(self, kind: str, namespace: str, name: str) -> Iterator[Json]:
+        if kind != "Pod":
+            raise Unsupported(f"targets of kind {kind}")
+        return self.pods(namespace, name)
+
     def pods(self, namespace: str, name: str) -> Iterator[Json]:
         """Those that fit two wildcards. `found` leads back from each to the simulation's own record."""
         subject = self.subject

@@ -54,7 +54,7 @@ class Webhook:
         request = self.request(resource)
         if self._selects(entry, request):
             with self._guard(entry):
-                found = evaluate.mutated_targets(entry.rule, request, self.api.get, self.api.pods)
+                found = evaluate.mutated_targets(entry.rule, request, self.api.get, self.api.find)
                 return [_sound(pod) for pod in found if entry.namespace in (None, pod["metadata"].get("namespace"))]
         return []
 
@@ -71,9 +71,7 @@ class Webhook:
                 self.note(entry, f"is not simulated: {gap}")
         for entry in self.rules("Pod/binding", with_targets=True) + self.rules("Pod/binding", with_targets=False):
             if self._filters is None:
-                self.note(
-                    entry, "is assumed to run: Kyverno's default resourceFilters, which drop Pod/binding, must go"
-                )
+                self.note(entry, "is assumed to run; for that, take Pod/binding out of Kyverno's resourceFilters")
 
     def _selects(self, entry: Entry, request: Request) -> bool:
         if entry.namespace not in (None, request.namespace) or not selects(entry.rule, request):
