@@ -4,6 +4,7 @@ from tests.builders import after, codes, deployment, finding, node, obj, plan, s
 from tests.eks.builders import (
     COMPUTE,
     CUSTOM,
+    MANAGED,
     PREFIXES,
     agents,
     aws_node,
@@ -161,3 +162,9 @@ def test_windows_pods_wait_for_an_address_in_the_scheduler():
     windows = self_managed(amiFamily="WindowsServer2022CoreContainer", desiredCapacity=1)
     state = after([windows, deployment(replicas=12, nodeSelector={"kubernetes.io/os": "windows"})])
     assert counts(state) == (9, 0, 3)
+
+
+def test_an_eks_dump_without_kube_system_says_that_addresses_are_not_counted():
+    nodes = [dumped(ec2(labels={MANAGED: "workers"}))]
+    assert "pod addresses are not counted" in gaps(plan(nodes))
+    assert gaps(plan([*nodes, host_agent("cilium")])) == ""

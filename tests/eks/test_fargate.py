@@ -59,6 +59,7 @@ UNSUPPORTED = {
     "privileged containers": web(container={"securityContext": {"privileged": True}}),
     "nvidia.com/gpu": web(container={"resources": {"limits": {"nvidia.com/gpu": 1}}}),
     "kubernetes.io/arch=arm64": web(nodeSelector={"kubernetes.io/arch": "arm64"}),
+    "nodeSelector pool=ec2": web(nodeSelector={"pool": "ec2"}),
     "hostPath volumes": web(volumes=[{"name": "logs", "hostPath": {"path": "/var/log"}}]),
     "its largest size": asking("16", "120Gi"),
 }
@@ -121,3 +122,8 @@ def test_the_real_profile_wins_over_the_guess(tmp_path):
     profile = {"fargateProfileName": "apps", "selectors": [{"namespace": "default", "labels": {"app": "other"}}]}
     state = after([*fargate_dump(), aws_file(tmp_path, "fargateProfile", profile)], apply=[web(2)])
     assert state_of(state, "web").pending == 2
+
+
+def test_a_dumps_fargate_node_is_full_even_if_its_pod_is_left_out():
+    state = after(fargate_dump()[:1], apply=[daemon_set(tolerations=EVERYWHERE)])
+    assert "NotIn [fargate]" in finding(state, "daemonset-cannot-run").help

@@ -43,7 +43,10 @@ def test_the_peak_counts_the_surge_nodes_warm_pools():
         "addons": [{"name": "vpc-cni"}],
         "addonsConfig": {"disableDefaultAddons": True},
     }
-    assert "needs about 20 more addresses at the peak, 30 in all" in after([config], replace=WORKERS).machines[0].causes
+    assert (
+        "needs about 20 more addresses at the peak, 30 in the whole cluster"
+        in after([config], replace=WORKERS).machines[0].causes
+    )
 
 
 def test_a_subnet_with_no_room_for_the_surge_stops_it_before_any_drain(tmp_path):

@@ -11,7 +11,8 @@ A Fargate profile selects pods that Fargate cannot run. They stay Pending with `
 if an EC2 node has room: once a profile has claimed a pod, the default scheduler never sees it.
 
 Fargate has no privileged containers, hostNetwork, hostPort, hostPath or EBS volumes, GPUs or other devices, Arm or \
-Windows, and nothing above 16 vCPUs, 120 GB of memory or 175 GiB of ephemeral storage.
+Windows, and nothing above 16 vCPUs, 120 GB of memory or 175 GiB of ephemeral storage. Its nodes carry none of your \
+labels, so a nodeSelector for an EC2 group cannot be met either.
 
 Drop the feature, or narrow the profile's selectors so that these pods go to EC2.
 """

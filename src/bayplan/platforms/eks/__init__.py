@@ -2,7 +2,7 @@
 
 from bayplan.inputs import FileReader
 from bayplan.platforms.eks.aws_files import AwsFiles
-from bayplan.platforms.eks.eksctl.change import Eksctl
+from bayplan.platforms.eks.eksctl import Eksctl
 from bayplan.platforms.eks.fargate import Fargate
 from bayplan.platforms.eks.launch import InstanceSizes
 from bayplan.platforms.eks.pod_network import PodAddresses, ResourceWebhook

@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Labels, ObjectMeta
+from bayplan.kube.meta import ObjectMeta
 from bayplan.kube.node import HOSTNAME, ZONE, Node, NodeSpec, NodeStatus
-from bayplan.kube.pod import DEFAULT_SCHEDULER
+from bayplan.kube.pod import DEFAULT_SCHEDULER, PodObject
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.taints import Taint
 from bayplan.platforms.eks import fargate_profiles as profiles
-from bayplan.platforms.eks.fargate_pods import GIB, size_for, unsupported
-from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, FARGATE_PROFILE, FARGATE_SCHEDULER, OS
+from bayplan.platforms.eks.fargate_pods import GIB, NODE_LABELS, size_for, unsupported
+from bayplan.platforms.eks.labels import COMPUTE_TYPE, FARGATE_PROFILE, FARGATE_SCHEDULER
 from bayplan.results.words import listed
 from bayplan.simulation.draining import drain
 from bayplan.simulation.run import Run
@@ -38,11 +38,12 @@ class Fargate:
     def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
         if not any(document.kind == "Node" and is_fargate(document.view(Node)) for document in documents):
             return documents
-        pods = (document for document in documents if document.kind == "Pod")
+        pods = [document for document in documents if document.kind == "Pod"]
         guessed = profiles.inferred(pods, [document.name for document in documents if document.kind == profiles.KIND])
         for document in guessed:
             note(f"fargateprofile/{document.name}", _INFERRED)
-        return documents + guessed
+        occupied = {pod.view(PodObject).spec.node_name for pod in pods}
+        return [_full(d) if d.kind == "Node" and d.name not in occupied else d for d in documents] + guessed
 
     def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass:
         spec = cls.spec
@@ -77,12 +78,14 @@ class Fargate:
             return None
         if problems := unsupported(cluster, pod.cls):
             return f"Fargate does not support {listed(each.what for each in problems)}"
-        return None if _profile(cluster, pod.cls) else "it asks for Fargate, but no Fargate profile selects it"
+        if not cluster.objects.has(profiles.KIND) or _profile(cluster, pod.cls):
+            return None
+        return "it asks for Fargate, but no Fargate profile selects it"
 
     def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
         """A node goes with its pod."""
         nodes = run.cluster.nodes
-        left = (nodes.get(pod.node) for pod in gone if not pod.cls.owner.startswith("daemonset/"))
+        left = (nodes.get(pod.node) for pod in gone if pod.cls.spec.scheduler_name == FARGATE_SCHEDULER)
         if names := [node.name for node in left if node and is_fargate(node)]:
             run.cluster.remove_nodes(names)
 
@@ -96,6 +99,15 @@ class Fargate:
         return [name for name in names if name not in ours]
 
 
+def _full(document: Document) -> Document:
+    """A real Fargate node's one slot is taken, even if the dump leaves its pod out."""
+    node = document.view(Node)
+    if not (node.metadata.uid and is_fargate(node)):
+        return document
+    status = replace(node.status, allocatable={**node.allocatable, "pods": Quantity(0)})
+    return Document(document.api_version, document.kind, replace(node, status=status), document.data, document.source)
+
+
 def _profile(cluster: Cluster, cls: PodClass) -> str | None:
     return profiles.choose(cluster.objects.derived(profiles.KIND, profiles.read_profiles), cls.namespace, cls.labels)
 
@@ -107,8 +119,8 @@ def _zones(cluster: Cluster) -> list[str]:
 def _node_for(pod: Pod, zones: list[str]) -> Node:
     size, name = size_for(pod.cls), f"fargate-ip-new{pod.id}"
     assert size is not None
-    labels: Labels = {HOSTNAME: name, COMPUTE_TYPE: "fargate", OS: "linux", ARCH: "amd64"}
-    labels |= {f"beta.{OS}": "linux", f"beta.{ARCH}": "amd64"} | ({ZONE: zones[pod.id % len(zones)]} if zones else {})
+    zone = {ZONE: zones[pod.id % len(zones)]} if zones else {}
+    labels = NODE_LABELS | zone | pod.cls.spec.node_selector | {HOSTNAME: name}
     storage = max(pod.cls.requests.get("ephemeral-storage", 0), 20 * GIB)
     amounts = {"cpu": size.cpu, "memory": size.memory * 1000, "ephemeral-storage": storage * 1000, "pods": 1000}
     return Node(

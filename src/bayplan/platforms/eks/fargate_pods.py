@@ -7,12 +7,15 @@ from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import claim_refs
 from bayplan.kube.meta import FieldPath
+from bayplan.kube.node import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
 from bayplan.kube.quantity import format_units
-from bayplan.platforms.eks.labels import ARCH, OS
+from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, OS
 
 GIB = 2**30
 OVERHEAD = 256 * 2**20  # for the kubelet, kube-proxy and containerd
 MOST_STORAGE = 175 * GIB
+NODE_LABELS = {COMPUTE_TYPE: "fargate", OS: "linux", ARCH: "amd64", f"beta.{OS}": "linux", f"beta.{ARCH}": "amd64"}
+_PLACES = (ZONE, REGION, LEGACY_ZONE, LEGACY_REGION)
 # The memory, in GB, that goes with each amount of CPU.
 _MEMORY_BY_CPU = {
     250: (0.5, 1, 2),
@@ -56,9 +59,9 @@ def _of_pod(cluster: Cluster, cls: PodClass) -> Iterator[Unsupported]:
     spec = cls.spec
     if spec.host_network:
         yield Unsupported("hostNetwork", ("hostNetwork",))
-    for key, only in ((OS, "linux"), (ARCH, "amd64")):
-        if spec.node_selector.get(key, only) != only:
-            yield Unsupported(f"{key}={spec.node_selector[key]}", ("nodeSelector", key))
+    for key, value in spec.node_selector.items():
+        if NODE_LABELS.get(key) != value and key not in _PLACES:
+            yield Unsupported(f"the nodeSelector {key}={value}", ("nodeSelector", key))
     for index, volume in enumerate(spec.volumes):
         if volume.host_path:
             yield Unsupported("hostPath volumes", ("volumes", index))

@@ -1,7 +1,7 @@
 """The platform that gives pods their addresses, and strands those for which none is left."""
 
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -15,7 +15,7 @@ from bayplan.kube.selectors import LabelSelector, compile_selector
 from bayplan.platforms.eks import pod_cidr
 from bayplan.platforms.eks.books import STATE
 from bayplan.platforms.eks.cni import AWS_NODE
-from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_SCHEDULER, OS, WINDOWS_ADDRESS
+from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_SCHEDULER, MANAGED_GROUP, OS, WINDOWS_ADDRESS
 from bayplan.platforms.eks.ledger import ledger_of
 from bayplan.simulation.run import Run
 
@@ -26,13 +26,23 @@ class PodAddresses:
     def is_present(self, cluster: Cluster) -> bool:
         return AWS_NODE in cluster.workloads or STATE in cluster.platform_state or pod_cidr.any_range_limits(cluster)
 
+    def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
+        """A dump with nothing from kube-system does not show which CNI runs."""
+        nodes = (document.obj.metadata for document in documents if document.kind == "Node")
+        system = (d for d in documents if d.kind in ("DaemonSet", "Pod") and d.namespace == "kube-system")
+        if any(node.uid and MANAGED_GROUP in node.labels for node in nodes) and not any(system):
+            note(AWS_NODE, "it is not in the input, so pod addresses are not counted")
+        return documents
+
     def cluster_changed(self, run: Run) -> None:
         ledger_of(run).follow_cluster()
 
     def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
         ledger = ledger_of(run)
-        freed = [pod.row for pod in gone if pod.node]
-        ledger.serve([*freed, *ledger.books.starved] if freed else [], bound)
+        books = ledger.books
+        ledger.serve([pod.row for pod in gone if pod.node], bound)
+        if gone:  # a pool that shrank may have freed addresses for other nodes
+            ledger.serve([row for row in books.starved if books.room(books.accounts[row].sources) != 0], [])
 
     def reconcile(self, run: Run) -> bool:
         ledger_of(run).file()

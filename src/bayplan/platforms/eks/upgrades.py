@@ -158,7 +158,8 @@ class _Upgrade:
         surge = f"surges by up to {count(self.surge, 'node')} in {count(len(self.wanted), 'zone')}"
         lines = [f"{surge}, and drains {self.at_once} at a time"]
         if self.peak > self.held:
-            lines.append(f"needs about {self.peak - self.held:,} more addresses at the peak, {self.peak:,} in all")
+            more = self.peak - self.held
+            lines.append(f"needs about {more:,} more addresses at the peak, {self.peak:,} in the whole cluster")
         drawn = sorted((least, name) for name, least in self.least_free.items() if least < self.free[name])
         lines += [f"{name} falls from {self.free[name]:,} free to {least:,}" for least, name in drawn[:_MOST_SUBNETS]]
         return lines + ([self.failure] if self.failure else [])

@@ -1,1 +1,36 @@
-"""eksctl's ClusterConfig, as a cluster and as a change."""
+"""eksctl's ClusterConfig, as a cluster and as a change. Its modules load only when there is one."""
+
+from collections.abc import Callable
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Document
+from bayplan.simulation.run import Run
+
+KIND = "ClusterConfig.eksctl.io"
+
+
+class Eksctl:
+    def is_present(self, cluster: Cluster) -> bool:
+        return False  # it has no hook that runs for each pod
+
+    def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
+        configs = [document for document in documents if document.kind == KIND]
+        if not configs:
+            return documents
+        last = configs[-1]
+        if other := next((each for each in configs if each.name != last.name), None):
+            raise last.error(f"the input describes another cluster too, {other.name}; give one", ("metadata", "name"))
+        from bayplan.platforms.eks.eksctl.cluster import expand
+
+        return expand(last, documents, note)
+
+    def judge(self, run: Run, documents: list[Document]) -> list[Document]:
+        configs = [document for document in documents if document.kind == KIND]
+        if not configs:
+            return documents
+        if len(configs) > 1:
+            raise configs[1].error("a change can hold only one ClusterConfig")
+        from bayplan.platforms.eks.eksctl.change import Change
+
+        accepted = Change(run, configs[0], next(iter(run.cluster.objects.all(KIND)), None)).begin()
+        return [document for document in documents if accepted or document.kind != KIND]

@@ -1,12 +1,10 @@
 """A ClusterConfig as a change: whatever it takes to get from the cluster as it is to the one described."""
 
-from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
 
 from bayplan.cluster.pods import Pod
-from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import NodeGroup
@@ -16,7 +14,7 @@ from bayplan.platforms.eks.addresses import instance_type_of
 from bayplan.platforms.eks.cni import AWS_NODE
 from bayplan.platforms.eks.eksctl import addons
 from bayplan.platforms.eks.eksctl import cluster as described
-from bayplan.platforms.eks.eksctl.config import KIND, ClusterConfig
+from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.labels import COMPUTE_TYPE, FARGATE_PROFILE
 from bayplan.platforms.eks.launch import Launch, launch_of
@@ -27,25 +25,11 @@ from bayplan.simulation.run import Run
 _COREDNS = "deployment/kube-system/coredns"
 
 
-class Eksctl:
-    def is_present(self, cluster: Cluster) -> bool:
-        return False  # it has no hook that runs for each pod
-
-    def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
-        return described.expand(documents, note)
-
-    def judge(self, run: Run, documents: list[Document]) -> list[Document]:
-        configs = [document for document in documents if document.kind == KIND]
-        if len(configs) > 1:
-            raise configs[1].error("a change can hold only one ClusterConfig")
-        return [document for document in documents if document.kind != KIND or _Change(run, document).begin()]
-
-
-class _Change:
-    def __init__(self, run: Run, document: Document) -> None:
+class Change:
+    def __init__(self, run: Run, document: Document, old_document: Document | None) -> None:
         self.run, self.cluster, self.document = run, run.cluster, document
         self.new = document.decode(ClusterConfig)
-        self.old_document = next(iter(run.cluster.objects.all(KIND)), None)
+        self.old_document = old_document
         self.old = self.old_document.decode(ClusterConfig) if self.old_document else None
 
     def begin(self) -> bool:
@@ -63,7 +47,7 @@ class _Change:
         kept = {reader.group.name for reader in readers}
         for _, group in self.old.groups() if self.old else ():
             if group.name not in kept:
-                self.run.later.append(partial(self._delete, f"nodegroup/{group.name}"))
+                self.run.later.append(partial(self._delete_group, group.name))
         self._change_profiles()
         self._change_addons()
         described.note_gaps(new, set(cluster.nodes.label(COMPUTE_TYPE).code_of), cluster.note)
@@ -105,8 +89,8 @@ class _Change:
     def _replace(self, names: list[str]) -> None:
         node_groups.replace_nodes(self.run, [name for name in names if name in self.cluster.nodes.rows])
 
-    def _delete(self, ref: str) -> None:
-        editing.delete(self.run, ref)
+    def _delete_group(self, name: str) -> None:
+        editing.delete(self.run, f"nodegroup/{name}")
 
     def _change_profiles(self) -> None:
         objects, new = self.cluster.objects, described.profiles(self.document, self.new)

@@ -9,7 +9,7 @@ from bayplan.kube.node import NODE_GROUP, Node, NodeGroup
 from bayplan.platforms.eks import instances
 from bayplan.platforms.eks.cni import CniSettings
 from bayplan.platforms.eks.eksctl import addons
-from bayplan.platforms.eks.eksctl.config import KIND, ClusterConfig, derive
+from bayplan.platforms.eks.eksctl.config import ClusterConfig, derive
 from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.fargate_profiles import profile_document
 from bayplan.platforms.eks.instances import Catalog
@@ -18,14 +18,8 @@ from bayplan.platforms.eks.labels import COMPUTE_TYPE, EKSCTL_GROUP, MANAGED_GRO
 Note = Callable[[str, str], None]
 
 
-def expand(documents: list[Document], note: Note) -> list[Document]:
+def expand(document: Document, documents: list[Document], note: Note) -> list[Document]:
     """What the input has already, such as a dump's nodes or its own aws-node, wins over what the config implies."""
-    configs = [document for document in documents if document.kind == KIND]
-    if not configs:
-        return documents
-    document = configs[-1]
-    if other := next((each for each in configs if each.name != document.name), None):
-        raise document.error(f"the input describes another cluster too, {other.name}; give one", ("metadata", "name"))
     config = document.decode(ClusterConfig)
     nodes = [each.view(Node) for each in documents if each.kind == "Node"]
     readers = group_readers(document, config, instances.catalog_from(documents), nodes, note)

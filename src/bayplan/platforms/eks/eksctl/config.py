@@ -13,8 +13,6 @@ from bayplan.kube.taints import Taint
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.eks.fargate_profiles import ProfileSelector
 
-KIND = "ClusterConfig.eksctl.io"
-
 _Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_NODES)]
 _Share = Annotated[int, msgspec.Meta(ge=1, le=100)]
 _Name = Annotated[str, msgspec.Meta(min_length=1)]
