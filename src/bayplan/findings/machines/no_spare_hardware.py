@@ -72,7 +72,7 @@ def _help(shortage: Shortage) -> str:
     what = count(shortage.missing, "machine") + f" labelled {labels}" * bool(labels)
     anywhere = shortage.work[0].group.anywhere
     if any(work.under_way for work in shortage.work):
-        text = f"Register {what} as Hardware; with EKS Anywhere: {_REGISTER}. The rollout then goes on by itself."
+        text = f"Register {what} as Hardware (in EKS Anywhere: {_REGISTER}), and the rollout goes on by itself."
         if any(work.group.control_plane and work.count == 1 for work in shortage.work):
             text += " Do not delete the old Machine: it holds the only copy of etcd."
     else:

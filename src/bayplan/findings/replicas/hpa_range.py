@@ -4,7 +4,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.findings import scale_in_leaves_preferred_nodes as scale_in
 from bayplan.findings.context import Context, locate
-from bayplan.findings.preference import FIELD, Preference, loss, preference_of
+from bayplan.findings.preference import FIELD, Loss, Preference, loss, preference_of
 from bayplan.findings.replicas.room import shortage
 from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.document import Document
@@ -28,13 +28,14 @@ named under what is not modelled.
 """
 # Work is counted in pods placed, not in time, so that the same input gives the same plan.
 _BUDGET = 6000
+_BUDGET_PER_NODE = 4
 _SKIPPED = "to stay quick, maxReplicas was not tried for"
 
 
 def check(context: Context) -> Iterator[Problem]:
     cluster = context.cluster
     ranges = sorted(_ranges(context), key=lambda each: (each[0].ref not in context.log.touched, each[0].ref))
-    left, overhead, skipped = _BUDGET, _overhead(cluster) if ranges else 0, []
+    left, overhead, skipped = _BUDGET + _BUDGET_PER_NODE * len(cluster.nodes), _overhead(cluster) if ranges else 0, []
     for workload, hpa, most in ranges:
         work = overhead + min(most - workload.spec.replicas, _pod_slots(cluster) + _BUDGET // 10)
         if work > left:
@@ -76,14 +77,21 @@ def _try(context: Context, workload: Workload, hpa: Document, most: int) -> Iter
         yield Problem("note", workload.ref, message, details=details, source=locate(hpa, ("spec", "maxReplicas")))
     preference = preference_of(context.cluster, workload) if workload.kind == "Deployment" else None
     if preference and not scale_in.judge(context, preference):
-        trial.scale(workload.spec.replicas)
-        yield from _way_back(context, preference, trial, running)
+        yield from _way_back(context, preference, trial)
 
 
-def _way_back(context: Context, now: Preference, trial: Trial, peak: int) -> Iterator[Problem]:
-    workload = now.workload
-    back = preference_of(trial.cluster, workload)
-    lost = loss(now.pod_weights, back.pod_weights) if back else None
+def _way_back(context: Context, now: Preference, trial: Trial) -> Iterator[Problem]:
+    """From the top of the range, and failing that from a small overflow, when the other nodes are least crowded."""
+    workload, best = now.workload, max(now.pod_weights)
+    top = preference_of(trial.cluster, workload)
+    if top is None or min(top.pod_weights) >= best:
+        return
+    peak, small = len(top.pods), sum(weight >= best for weight in top.pod_weights) + workload.spec.replicas
+    lost = _return(now, trial)
+    if lost is None and small < peak:
+        trial = Trial(context.cluster, context.hooks, workload.ref, settled=True)
+        peak = trial.grow(small)
+        lost = _return(now, trial)
     if lost:
         message = (
             f"autoscaling {workload.name} to {peak:,} and back to {workload.spec.replicas:,} would take its pods on "
@@ -91,6 +99,12 @@ def _way_back(context: Context, now: Preference, trial: Trial, peak: int) -> Ite
         )
         source = context.locate_in_pod(workload, FIELD)
         yield Problem("note", workload.ref, message, help=scale_in.remedy(workload), source=source)
+
+
+def _return(now: Preference, trial: Trial) -> Loss | None:
+    trial.scale(now.workload.spec.replicas)
+    back = preference_of(trial.cluster, now.workload)
+    return loss(now.pod_weights, back.pod_weights) if back else None
 
 
 RULE = Rule("hpa-range", "Trouble lies within a HorizontalPodAutoscaler's range.", EXPLANATION, check)

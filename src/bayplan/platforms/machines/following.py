@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 
 from bayplan.cluster.state import Cluster
+from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document, format_path
 from bayplan.platforms.machines import judging
 from bayplan.platforms.machines.cluster_api.groups import missing_templates
@@ -18,6 +19,7 @@ from bayplan.simulation.run import Run
 
 _FOLLOWED = "machines: the objects that were followed"
 _UNFINISHED = "machines: the records of unfinished work"
+_AT_REST = "machines: the objects for which there was nothing to do"
 _REPLACED = "its nodes are replaced on request"
 
 
@@ -43,8 +45,11 @@ def _follow_if_present(run: Run) -> None:
 
 
 def follow(run: Run) -> bool:
-    """Roll the machines, unless this run has done so for the objects as they are. Returns whether it did."""
-    if run.memos.get(_FOLLOWED) == revision(run.cluster):
+    """Roll the machines, unless that has been done for the objects as they are. Returns whether it did."""
+    cluster = run.cluster
+    if node_lifecycle.down(cluster).any():
+        cluster.note("machines", "a MachineHealthCheck may replace the machine of a node that is down")
+    if revision(cluster) in (run.memos.get(_FOLLOWED), cluster.platform_state.get(_AT_REST)):
         return False
     objects = MachineObjects.of(run.cluster)
     groups = read_groups(objects)
@@ -91,6 +96,7 @@ def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, 
     run.memos[_FOLLOWED] = revision(cluster)  # first, since every drain asks the reconcilers again
     outcome = converge(run, fleet, objects, groups)
     cluster.platform_state[STATE] = outcome.fleet
+    cluster.platform_state[_AT_REST] = None if outcome.records else revision(cluster)
     superseded = set(map(id, run.memos.get(_UNFINISHED, ())))
     log.records[:] = [record for record in log.records if id(record) not in superseded] + outcome.records
     run.memos[_UNFINISHED] = outcome.unfinished
@@ -112,5 +118,3 @@ def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, Group]) -
             cluster.note(group.ref, "its machine config is not in the input, so the hardware that it needs is unknown")
     for document in objects.all("MachineDrainRule.cluster.x-k8s.io") if run.log.drained else ():
         cluster.note(document.ref, "drain rules are not followed: the pods that it skips are evicted too")
-    if any(node.readiness != "True" for node in cluster.nodes.all()):
-        cluster.note("machines", "a MachineHealthCheck may replace the machine of a node that is not ready")

@@ -100,7 +100,7 @@ def _documents(file: File, header: _Header) -> Iterator[Document]:
 
 
 def _records(file: File, header: _Header) -> Iterator[tuple[int, list[str]]]:
-    """From the header on, each with the line where it starts. Blank rows and comments are left out."""
+    """From the header on, each with the line where it starts. Blank rows, comments and code fences are left out."""
     import csv
 
     lines = islice(io.StringIO(file.text, newline=""), header.line - 1, None)
@@ -108,7 +108,7 @@ def _records(file: File, header: _Header) -> Iterator[tuple[int, list[str]]]:
     try:
         for record in reader:
             cells = [cell.strip(_PADDING) for cell in record]
-            comment = any(cells) and cells[0].startswith("#") and header.columns[0] != "bmc_password"
+            comment = any(cells) and cells[0].startswith(("#", "```")) and header.columns[0] != "bmc_password"
             if line == header.line or (any(cells) and not comment):
                 yield line, cells
             line = header.line + reader.line_num

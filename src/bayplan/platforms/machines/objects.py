@@ -21,9 +21,9 @@ def is_relevant(kind: str) -> bool:
     return kind.endswith((ANYWHERE, ".cluster.x-k8s.io")) or kind in (HARDWARE, ROW)
 
 
-def revision(cluster: Cluster) -> list[object]:
+def revision(cluster: Cluster) -> tuple[object, ...]:
     """Equal for as long as none of these objects changes, and cheap to ask."""
-    return [cluster.objects.derived(kind, _token) for kind in cluster.objects.kinds() if is_relevant(kind)]
+    return tuple(cluster.objects.derived(kind, _token) for kind in cluster.objects.kinds() if is_relevant(kind))
 
 
 def _token(documents: Iterable[Document]) -> object:
