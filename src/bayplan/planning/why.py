@@ -7,13 +7,14 @@ from msgspec.structs import replace
 from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
+from bayplan.findings.eks import pod_without_ip
 from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
 from bayplan.planning.observations import observed
 from bayplan.planning.plan import gaps_of
-from bayplan.planning.stages import load, simulate
-from bayplan.planning.summary import PoolOf, grouping
+from bayplan.planning.stages import Stage, load, simulate
+from bayplan.planning.summary import PoolOf, grouping, summarise
 from bayplan.planning.verdicts import explain_choice, explain_pending, explain_placed
 from bayplan.results.why import PodExplanation, Why
 from bayplan.scheduler.cycle import Cycle
@@ -39,8 +40,12 @@ def why(
     simulated = [group[0] for group in placed if _was_placed(given, group[0])]
     decided = _replay(given, question.changes, seed, listener, simulated, pool_of)
     pods = _explain_all(pending, pool_of)
+    causes = _why_no_start(last, pool_of) if any(group[0].cannot_start for group in placed) else {}
     for pod, *others in placed:
         explanation = decided.get(pod.id) or explain_placed(last.cluster, pod, pool_of)
+        if pod.cannot_start:
+            summary = f"It is bound to {pod.node}, but cannot start. {causes.get(pod.cls.owner, '')}".strip()
+            explanation = replace(explanation, summary=summary)
         pods.append(replace(explanation, stands_for=1 + len(others), observed=observed(last.cluster, pod, explanation)))
     for ref in refused:
         summary = f"Its pods are refused at admission: {last.cluster.not_created[ref].reason}."
@@ -60,7 +65,8 @@ class _Subjects:
         """Pending pods, groups of placed ones, and workloads whose pods admission refuses."""
         everyone = sorted(self._pods.values(), key=lambda each: (each[1].cls.owner, each[1].id))
         if not refs:
-            return [each for each in everyone if each[1].pending], [], []
+            stranded = _alike(self._settled, (pod for _, pod in everyone if pod.cannot_start), pool_of)
+            return [each for each in everyone if each[1].pending], stranded, []
         pending: dict[int, tuple[Cluster, Pod]] = {}
         placed: list[list[Pod]] = []
         for ref in refs:
@@ -78,8 +84,15 @@ def _alike(cluster: Cluster, pods: Iterable[Pod], pool_of: PoolOf) -> list[list[
     groups: dict[Hashable, list[Pod]] = {}
     for pod in pods:
         pool = pool_of(cluster.nodes[pod.row]) if pod.row >= 0 else ""
-        groups.setdefault((pod.cls.revision, pool, pod.missed_preference, pod.cannot_start, pod.ready), []).append(pod)
+        outcome = (pod.missed_preference, pod.cannot_start, pod.ready)
+        groups.setdefault((pod.cls.owner, pod.cls.revision, pool, outcome), []).append(pod)
     return list(groups.values())
+
+
+def _why_no_start(stage: Stage, pool_of: PoolOf) -> dict[str, str]:
+    """By workload. The scheduler was content with these pods, so the cause is a finding's to tell."""
+    findings = summarise(stage, None, pool_of).findings
+    return {each.object: f"{each.message}. {each.help}" for each in findings if each.code == pod_without_ip.RULE.code}
 
 
 def _was_placed(given: Cluster, pod: Pod) -> bool:
