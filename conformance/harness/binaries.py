@@ -9,7 +9,8 @@ from conformance.harness.waiting import HarnessError
 
 VERSION = "1.34.3"
 VARIABLE = "BAYPLAN_K8S_BIN"
-PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "helm", "kustomize")
+CONTROL_PLANE = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler")
+PROGRAMS = (*CONTROL_PLANE, "kubectl", "helm", "kustomize", "kyverno")
 PREFIX = Path(__file__).parents[2] / ".tools" / f"kubernetes-{VERSION}"
 
 
@@ -34,7 +35,7 @@ def _install() -> None:
         raise HarnessError(f"no Kubernetes binaries: install micromamba, or set {VARIABLE} to a folder that has them")
     command = [micromamba, "create", "--yes", "--quiet", "--prefix", str(PREFIX), "--channel", "conda-forge"]
     packages = ["etcd", f"kubernetes-server={VERSION}", f"kubernetes-client={VERSION}"]
-    packages += ["kubernetes-helm", "kustomize"]
+    packages += ["kubernetes-helm", "kustomize", "kyverno-cli"]
     done = subprocess.run([*command, *packages], capture_output=True, text=True)
     if done.returncode:
         raise HarnessError(f"micromamba could not install Kubernetes {VERSION}:\n{done.stderr[-2000:]}")
