@@ -7,6 +7,7 @@ READY := .venv/.ready
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	$(BIN)/python -m compileall -q src
 	touch $@
 
 # The example's change has a problem, so do not let its exit status fail make.
@@ -25,7 +26,9 @@ lint: $(READY)
 conformance: $(READY)
 	$(BIN)/python -m conformance
 
+# Compiled first, as an installed package is.
 bench: $(READY)
+	$(BIN)/python -m compileall -q src
 	$(BIN)/python -m benchmarks
 
 docs: $(READY)
