@@ -1,0 +1,1 @@
+"""Candidate cures for findings. Nothing here is offered until `planning.fix` has simulated it."""

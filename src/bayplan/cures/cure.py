@@ -1,0 +1,96 @@
+"""What a cure's module provides: for one finding, the candidates that are worth simulating."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from bayplan.cluster.workloads import Workload
+from bayplan.edits import Edit, NewObject
+from bayplan.findings.context import Context
+from bayplan.kube.change import Change
+from bayplan.kube.document import Document
+from bayplan.results.plan import Finding
+
+
+class Loss(IntEnum):
+    """How much of its author's intent a candidate gives up. The least wins; a tie goes to the one proposed first."""
+
+    NONE = 0  # it says what was meant all along
+    ROLLOUT = 1  # only the way of rolling out differs
+    LOOSER = 2  # a constraint holds less tightly, or others must make way
+    OUTAGE = 3  # there is a gap in service
+    PURPOSE = 4  # a constraint stops doing its job
+    DROPPED = 5  # fewer replicas, smaller requests or a weaker budget: never applied unless it is picked
+
+
+# `default`: applied if it ranks first. `on-request`: applied only if it is picked.
+# `advice`: never applied, such as buying hardware. It is told, and the finding counts as uncured.
+Offer = Literal["default", "on-request", "advice"]
+
+
+class Snippet(NamedTuple):
+    """Something for the user to run or paste."""
+
+    title: str  # "in the node group's user data"
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    """Edits and new objects take effect where their document (or `beside`) does: in the step that applies it, or,
+    if it is the cluster's own, in a step of their own that rolls them out before the user's first.
+
+    Advice with nothing to simulate is told as it is, and marked as not tried.
+    """
+
+    name: str  # for --pick: short, stable, and unique among one finding's candidates
+    summary: str  # what to do: "set maxUnavailable to 1"
+    loss: Loss
+    cost: str = ""  # the trade-off, in a clause. What the simulation shows of side effects is added to it
+    offer: Offer = "default"
+    edits: Sequence[Edit] = ()  # each to a document from `Case.written`
+    additions: Sequence[NewObject] = ()
+    snippets: Sequence[Snippet] = ()
+    # Stand-ins for what the user must do beyond the edits. They are simulated, and never written.
+    beforehand: Change = field(default_factory=Change)  # joins the step that rolls out edits to the cluster's objects
+    meanwhile: Change = field(default_factory=Change)  # joins the step in which the finding arises
+    # The edits to the cluster's objects cannot be rolled out: simulate a cluster that was built with them.
+    from_scratch: bool = False
+    # For a finding about the future: a further step, such as a restart, that must go through without an error.
+    proof: Change | None = None
+    # Says how it turned out, given the state in which the finding is gone: "3 of 3 preferred nodes are used".
+    outcome: Callable[[Context], str] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """A finding, and the state in which it arose. Cures that were chosen earlier are part of both."""
+
+    finding: Finding
+    context: Context
+    # The input's documents by kind and reference: of each, the last that was given up to the finding's step.
+    documents: Mapping[tuple[str, str], Document]
+    # Simulates a candidate and says whether it cures the finding, for a cure that must search for a number.
+    works: Callable[[Candidate], bool]
+    # For a last resort: the default candidates that failed, which may yet work together with it.
+    failed: Sequence[Candidate] = ()
+
+    @property
+    def workload(self) -> Workload | None:
+        """The finding's object, if that is a workload."""
+        return self.context.cluster.workloads.get(self.finding.object)
+
+    def written(self, held: Document | None) -> Document | None:
+        """What the user wrote for an object that the cluster holds, which may have been merged or scaled since."""
+        return self.documents.get((held.kind, held.ref)) if held else None
+
+    def all_written(self, kind: str) -> list[Document]:
+        return [document for (each, _), document in self.documents.items() if each == kind]
+
+
+@dataclass(frozen=True)
+class Cure:
+    codes: tuple[str, ...]  # the findings that it is asked about
+    propose: Callable[[Case], Iterable[Candidate]]
+    last_resort: bool = False  # asked only when no default candidate works
