@@ -53,6 +53,7 @@ RULES: tuple[Rule, ...] = (
     *machines.RULES,
     *replicas.RULES,
 )
+CODES = tuple(rule.code for rule in RULES)
 
 
 # The rules that report harm done, and not advice. A sweep runs only these.
@@ -87,7 +88,7 @@ def find(context: Context, earlier: Sequence[Finding] | None, rules: Sequence[Ru
         for rule, problem in found
         if covered.get((rule.code, problem.object), -1) < RANK[problem.severity]
     ]
-    findings = waived(findings, context.cluster)
+    findings = waived(findings, context.cluster, CODES)
     return ranked(findings if earlier is None else marked(findings, earlier))
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bayplan.cluster.state import Cluster
+from bayplan.findings import waivers
 from bayplan.kube.change import Change
 from bayplan.planning import variation
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
@@ -35,7 +36,16 @@ def plan_once(
         states.append(summarise(stage, states[-1] if states else None, pool_of))
     last = stages[-1].cluster
     pools = {node.name: pool_of(node) for node in last.nodes.by_row}
-    return Plan(start=states[0], steps=states[1:], not_modelled=gaps_of(last), node_pools=pools, seed=seed), stages
+    unused = waivers.unused((stage.cluster, state.findings) for stage, state in zip(stages, states, strict=True))
+    result = Plan(
+        start=states[0],
+        steps=states[1:],
+        not_modelled=gaps_of(last),
+        node_pools=pools,
+        seed=seed,
+        unused_waivers=unused,
+    )
+    return result, stages
 
 
 def gaps_of(cluster: Cluster) -> list[Gap]:

@@ -8,10 +8,11 @@ import msgspec
 
 from bayplan import inputs
 from bayplan.cluster.state import Cluster
-from bayplan.findings.rules import RULES
+from bayplan.findings.rules import CODES
 from bayplan.inputs import Expect, WorkloadExpect
 from bayplan.kube.document import InputError
 from bayplan.kube.selectors import parse_selector
+from bayplan.planning import variation
 from bayplan.planning.inputs import Listener
 from bayplan.planning.plan import plan_once
 from bayplan.planning.stages import load
@@ -20,13 +21,13 @@ from bayplan.results.plan import State, WorkloadState
 from bayplan.results.tests import Failure, ScenarioResult, TestReport
 from bayplan.simulation.steps import did_you_mean
 
-_CODES = [rule.code for rule in RULES]
-
 
 def test(
     paths: Iterable[str | os.PathLike[str]], *, seed: int = 0, runs: int = 1, listener: Listener | None = None
 ) -> TestReport:
     """Run the scenarios in these files and folders. With several runs, every one must meet every expectation."""
+    if runs < 1:
+        raise ValueError("runs must be at least 1")
     results = []
     for path in paths:
         files = inputs.find_scenarios(path)
@@ -44,11 +45,13 @@ test.__test__ = False  # type: ignore[attr-defined]  # not for pytest to collect
 def _run(file: Path, name: str, seeds: range, listener: Listener) -> ScenarioResult:
     scenario = inputs.read_scenario(file, readers=READERS, warn=listener.warn)
     for step in scenario.steps:
-        for code in {*step.expect.findings, *step.expect.no_findings}.difference(_CODES):
-            raise InputError(f"{code} is not a finding code{did_you_mean(code, _CODES)}", str(file), step.line)
+        for code in sorted({*step.expect.findings, *step.expect.no_findings}.difference(CODES)):
+            raise InputError(f"{code} is not a finding code{did_you_mean(code, CODES)}", str(file), step.line)
     given, changes = load(scenario.cluster), [step.change for step in scenario.steps]
+    plans = []
     for seed in seeds:
         plan, stages = plan_once(given, changes, seed, HOOKS.pool_of, listener)
+        plans.append(plan)
         suffix = f" (seed {seed})" if len(seeds) > 1 else ""
         outcomes = [
             Failure(step=number, line=step.line, message=problem + suffix) if problem else None
@@ -59,8 +62,18 @@ def _run(file: Path, name: str, seeds: range, listener: Listener) -> ScenarioRes
             break
     if not outcomes:
         listener.warn(f"{file}: has no expect block, so it checks nothing")
+    plan = variation.combine(plans) if len(plans) > 1 else plans[0]
+    for waiver in plan.unused_waivers:
+        listener.warn(f"scenario {scenario.name}: {waiver}")
     failures = list(filter(None, outcomes))
-    return ScenarioResult(name=scenario.name, file=name, checks=len(outcomes), passed=not failures, failures=failures)
+    return ScenarioResult(
+        name=scenario.name,
+        file=name,
+        checks=len(outcomes),
+        passed=not failures,
+        failures=failures,
+        waived=plan.waived(),
+    )
 
 
 def _compare(expect: Expect, state: State, cluster: Cluster) -> Iterator[str | None]:
@@ -75,11 +88,12 @@ def _compare(expect: Expect, state: State, cluster: Cluster) -> Iterator[str | N
     groups = {group.group: msgspec.to_builtins(group) for group in state.machines}
     for name, fields in expect.machines.items():
         yield from _compare_fields(f"machines {name}", fields, groups.get(name, {}))
-    found = {finding.code: finding for finding in reversed(state.findings)}
+    found = {finding.code for finding in state.findings}
     for code in expect.findings:
         yield None if code in found else f"expected the finding {code}, got {', '.join(sorted(found)) or 'none'}"
+    unwaived = {finding.code: finding for finding in reversed(state.findings) if not finding.waived}
     for code in expect.no_findings:
-        yield f"unexpected finding {code}: {found[code].message}" if code in found else None
+        yield f"unexpected finding {code}: {unwaived[code].message}" if code in unwaived else None
 
 
 def _compare_workload(wanted: WorkloadExpect, state: WorkloadState, cluster: Cluster) -> Iterator[str | None]:

@@ -15,7 +15,10 @@ def combine(plans: list[Plan]) -> Plan:
         replace(runs[0], findings=_findings(list(runs)), varies=_variations(list(runs), pools)) for runs in by_step
     ]
     gaps = sorted({gap for plan in plans for gap in plan.not_modelled}, key=lambda gap: (gap.object, gap.reason))
-    return replace(plans[0], start=states[0], steps=states[1:], not_modelled=gaps, runs=len(plans))
+    unused = [waiver for waiver in plans[0].unused_waivers if all(waiver in plan.unused_waivers for plan in plans)]
+    return replace(
+        plans[0], start=states[0], steps=states[1:], not_modelled=gaps, runs=len(plans), unused_waivers=unused
+    )
 
 
 def _findings(runs: list[State]) -> list[Finding]:
@@ -25,7 +28,7 @@ def _findings(runs: list[State]) -> list[Finding]:
         for finding in state.findings:
             seen.setdefault((finding.code, finding.object), {}).setdefault(number, []).append(finding)
     # Ties may decide which of two workloads is left out, but some new error is then still certain.
-    always_fails = all(any(f.new and f.severity == "error" for f in state.findings) for state in runs)
+    always_fails = all(any(f.new and f.severity == "error" and not f.waived for f in state.findings) for state in runs)
     combined = []
     for by_run in seen.values():
         hits = [found for found in by_run.values() if any(f.new for f in found)] or list(by_run.values())

@@ -17,7 +17,7 @@ def render(capacity: Capacity, page: Page) -> str:
     page.gap()
     for pool in page.some(capacity.pools, _MOST_POOLS, "pools"):
         size = f"  ({count(pool.nodes, 'node')}, {pool.running:,} running)"
-        page.line(Span(pool.pool, "bold"), f": {pool.more:,} more", Span(size, "dim"), indent=2)
+        page.flow(Span(pool.pool, "bold"), f": {pool.more:,} more", Span(size, "dim"), indent=2)
         for limit in page.some(pool.limits, _MOST_LIMITS, "limits", indent=6):
             where = "" if limit.nodes == pool.nodes else f" on {count(limit.nodes, 'node')}"
             page.prose(f"{limit.what}{where}: {limit.detail}", indent=6, hang=2)

@@ -85,6 +85,19 @@ def machine_counts(groups: list[MachineGroup]) -> str:
     return ", ".join(f"{number:,} to {verb}" for verb, number in totals.items() if number)
 
 
+def machine_change(group: MachineGroup) -> str:
+    return machine_counts([group]) or ("updated in place" if group.causes else "")
+
+
+def drains(state: State) -> dict[str, list[str]]:
+    """The nodes that were `drained`, and those with their `drain blocked`."""
+    by_verdict = {"drained": True, "drain blocked": False}
+    nodes = {
+        verdict: [name for name, got in state.drained.items() if got == done] for verdict, done in by_verdict.items()
+    }
+    return {verdict: names for verdict, names in nodes.items() if names}
+
+
 def pool_changes(before: State | None, after: State) -> list[tuple[str, str]]:
     """Each pool whose nodes change, and how. As a cluster settles, only their number can."""
     old = {pool.name: pool for pool in (before or after).pools}

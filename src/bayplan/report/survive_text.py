@@ -17,12 +17,13 @@ def render(survival: Survival, page: Page) -> str:
     page.gap()
     for loss in page.some(harmful, _MOST_LOSSES, f"{unit}s"):
         size = f"  ({count(loss.nodes, 'node')})" if survival.by != "node" else ""
-        page.line(Span(loss.name, "bold red" if loss.severity == "error" else "bold"), Span(size, "dim"), indent=2)
+        page.flow(Span(loss.name, "bold red" if loss.severity == "error" else "bold"), Span(size, "dim"), indent=2)
         for effect in _effects(loss):
             page.prose(effect, indent=4, hang=2)
-        causes = [finding.message for finding in loss.findings if finding.code != "downtime"]
+        causes = [f.message for f in loss.findings if f.code != "downtime" and not f.waived]
         for cause in page.some(causes, _MOST_CAUSES, "findings", indent=4):
             page.prose(f"- {cause}", indent=4, hang=2, style="dim")
+        findings_text.waived(page, [finding for finding in loss.findings if finding.waived], indent=4)
         page.gap()
     findings_text.gaps(page, survival.not_modelled)
     page.gap()

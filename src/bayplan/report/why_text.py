@@ -18,11 +18,11 @@ def render(why: Why, page: Page) -> str:
     shown = [pod for pod in why.pods if pod.same_as is None]
     for pod in page.some(shown, _MOST_PODS, "pods", indent=0):
         others = followers[pod.ref] + pod.stands_for - 1
-        page.line(Span(pod.ref, "bold"), Span(f"  (and {others:,} like it)" if others else "", "dim"))
+        page.flow(Span(pod.ref, "bold"), Span(f"  (and {others:,} like it)" if others else "", "dim"))
         _pod(page, pod)
         page.gap()
     if not shown:
-        page.line("No pod is pending. Name a pod or a workload to see why it is where it is.")
+        page.prose("No pod is pending. Name a pod or a workload to see why it is where it is.")
     subjects = {name for pod in why.pods for name in (pod.ref, pod.workload)} | {"cluster"}
     findings_text.gaps(page, [gap for gap in why.not_modelled if gap.object in subjects])
     return page.text()
@@ -34,7 +34,7 @@ def _pod(page: Page, pod: PodExplanation) -> None:
     page.gap()
     for group in page.some(pod.refused, _MOST_GROUPS, "groups of nodes"):
         nodes = listed(group.nodes) if len(group.nodes) <= 2 else count(len(group.nodes), "node")
-        page.line(Span("x ", "red"), f"{group.pool}: {nodes}", indent=2)
+        page.flow(Span("x ", "red"), f"{group.pool}: {nodes}", indent=2)
         for detail in group.details:
             page.prose(detail, indent=6, hang=2)
     page.gap()
@@ -73,7 +73,7 @@ def _scores(page: Page, pod: PodExplanation) -> None:
     page.table(rows, indent=4, right=range(1, len(columns) + 1))
     ties = sum(_total(node) == _total(scored[0]) for node in scored)
     if ties > 1:
-        page.line(Span(f"{ties:,} nodes tie for the best score; chance decides among them.", "dim"), indent=4)
+        page.prose(f"{ties:,} nodes tie for the best score; chance decides among them.", indent=4, style="dim")
 
 
 def _role(node: NodeVerdict, pod: PodExplanation, favourite: NodeVerdict) -> str:

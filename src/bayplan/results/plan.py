@@ -116,7 +116,7 @@ class UnusedWaiver(Record, frozen=True, kw_only=True):
 
     def __str__(self) -> str:
         place = f"{self.source}: " if self.source else ""
-        return f"{place}Waiver {self.name} matches nothing: there is no {self.code} finding on {self.object}"
+        return f"{place}Waiver {self.name} is unused: there is no {self.code} finding on {self.object}"
 
 
 class Plan(Record, frozen=True, kw_only=True):
@@ -133,6 +133,15 @@ class Plan(Record, frozen=True, kw_only=True):
         """The findings that the change brings, or with no change the cluster's, but for those that are waived."""
         findings = [f for state in self.steps for f in state.findings if f.new] if self.steps else self.start.findings
         return [finding for finding in findings if not finding.waived]
+
+    def waived(self) -> list[Finding]:
+        """The waived findings of every step, or with no change the cluster's. One that lasts is listed once."""
+        first, *later = self.steps or [self.start]
+        findings = [finding for finding in first.findings if finding.waived]
+        for state in later:
+            known = {(finding.code, finding.object) for finding in findings}
+            findings += [f for f in state.findings if f.waived and (f.new or (f.code, f.object) not in known)]
+        return findings
 
     def fails(self, threshold: Severity = "error") -> bool:
         """Whether a finding at issue is at least this severe."""

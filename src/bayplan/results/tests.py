@@ -1,12 +1,17 @@
 """Whether scenarios meet their expectations."""
 
 from bayplan.results.base import FORMAT_VERSION, Record
+from bayplan.results.plan import Finding
 
 
 class Failure(Record, frozen=True, kw_only=True):
     step: int  # from 1
     line: int | None
     message: str
+
+    def described(self, file: str) -> str:
+        place = f"{file}:{self.line}" if self.line else file
+        return f"{place}: step {self.step}: {self.message}"
 
 
 class ScenarioResult(Record, frozen=True, kw_only=True):
@@ -15,6 +20,7 @@ class ScenarioResult(Record, frozen=True, kw_only=True):
     checks: int
     passed: bool
     failures: list[Failure]
+    waived: list[Finding] = []  # `noFindings` passes over these
 
 
 class TestReport(Record, frozen=True, kw_only=True):

@@ -1,0 +1,87 @@
+"""A plan's findings, sorted into the groups that every format shows, and its line of totals."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from bayplan.report.changes import machine_counts, workload_changes
+from bayplan.results.base import Gap
+from bayplan.results.plan import RANK, Finding, Plan, State
+from bayplan.results.words import count
+
+
+def steps(plan: Plan) -> Iterator[tuple[str, State, State]]:
+    """Each step's title, and the states before and after it."""
+    for number, (before, after) in enumerate(pairwise([plan.start, *plan.steps]), 1):
+        yield f"Step {number}" if len(plan.steps) > 1 else "Change", before, after
+
+
+def brought(state: State) -> list[Finding]:
+    return [finding for finding in state.findings if finding.new and not finding.waived]
+
+
+def cured(before: State, after: State) -> list[Finding]:
+    """Errors that go away. One that only stands for an event of its step is not cured by the next."""
+    remaining = {(finding.code, finding.object) for finding in after.findings}
+    troubled = {finding.object for finding in after.findings if finding.severity == "error"}
+    gone = [f for f in before.findings if f.severity == "error" and (f.code, f.object) not in remaining]
+    return [f for f in gone if f.object not in troubled and f.code not in ("change-refused", "drain-blocked")]
+
+
+def still_there(plan: Plan) -> list[Finding]:
+    """The problems of the start that the last step leaves as they were."""
+    at_start = {(finding.code, finding.object) for finding in plan.start.findings}
+    last = plan.steps[-1].findings if plan.steps else ()
+    return [f for f in last if not f.new and not f.waived and (f.code, f.object) in at_start]
+
+
+def by_reason(not_modelled: Sequence[Gap]) -> dict[str, list[str]]:
+    objects: dict[str, list[str]] = {}
+    for gap in not_modelled:
+        objects.setdefault(gap.reason, []).append(gap.object)
+    return objects
+
+
+def ranges(state: State) -> dict[str, str]:
+    """For each object, its counts that depend on ties: `2 to 3 running, 0 to 1 pending`."""
+    by_object: dict[str, list[str]] = {}
+    for each in state.varies:
+        by_object.setdefault(each.object, []).append(f"{each.least:,} to {each.most:,} {each.what}")
+    return {ref: ", ".join(texts) for ref, texts in by_object.items()}
+
+
+def tally(findings: Sequence[Finding], adjective: str = "") -> str:
+    """`2 new errors, 1 new warning`"""
+    counts = Counter(finding.severity for finding in findings)
+    worst_first = sorted(counts, key=RANK.__getitem__, reverse=True)
+    return ", ".join(count(counts[severity], f"{adjective}{severity}") for severity in worst_first)
+
+
+def verdict(plan: Plan) -> str:
+    """`1 new error, 2 waived`"""
+    adjective, waived = "new " if plan.steps else "", len(plan.waived())
+    problems = tally(plan.at_issue(), adjective) or f"no {adjective}problems"
+    return f"{problems}, {waived:,} waived" if waived else problems
+
+
+def size(state: State) -> str:
+    nodes, pods = sum(pool.nodes for pool in state.pools), sum(workload.running for workload in state.workloads)
+    return f"Cluster: {count(nodes, 'node')} in {count(len(state.pools), 'pool')}, {count(pods, 'pod')} running."
+
+
+def totals(plan: Plan) -> str:
+    if not plan.steps:
+        return f"No change given. The cluster has {verdict(plan)}."
+    changes = [each for _, before, after in steps(plan) for each in workload_changes(before, after, plan.node_pools)]
+    signs = Counter(sign for sign, _ in {(change.sign, change.ref) for change in changes})
+    started = sum(change.after.created for change in changes if change.after)
+    stopped = sum(
+        c.after.deleted if c.after else c.before.running + c.before.pending if c.before else 0 for c in changes
+    )
+    machines = machine_counts([group for state in plan.steps for group in state.machines])
+    moves = (
+        f"{signs['+']:,} to add, {signs['~']:,} to change, {signs['-']:,} to remove; "
+        f"{count(started, 'pod')} created, {stopped:,} deleted"
+    )
+    parts = (machines and f"machines: {machines}", moves if changes else "no pod moves", verdict(plan))
+    return f"Plan: {'; '.join(filter(None, parts))}."
