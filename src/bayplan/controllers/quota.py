@@ -46,10 +46,7 @@ class Quotas:
 
     def _cost(self, cls: PodClass) -> dict[str, int]:
         if cls not in self._costs:
-            requests, limits = pod_total(cls.spec), pod_total(cls.spec, "limits")
-            cost = {"pods": 1000, "count/pods": 1000} | {name: n for name, n in requests.items() if "/" not in name}
-            cost |= {f"requests.{name}": n for name, n in requests.items()}
-            self._costs[cls] = cost | {f"limits.{name}": n for name, n in limits.items() if "/" not in name}
+            self._costs[cls] = pod_cost(cls)
         return self._costs[cls]
 
     def _exceeded(self, quota: Document, cls: PodClass) -> str | None:
@@ -66,6 +63,14 @@ class Quotas:
                 allowed, in_use, more = (format_quantity(name, n) for n in (hard, used[name], cost[name]))
                 return f"has {in_use} of {allowed} {name} in use, and a pod needs {more}"
         return None
+
+
+def pod_cost(cls: PodClass) -> dict[str, int]:
+    """What one pod uses of each thing that a quota may limit, in thousandths."""
+    requests, limits = pod_total(cls.spec), pod_total(cls.spec, "limits")
+    cost = {"pods": 1000, "count/pods": 1000} | {name: n for name, n in requests.items() if "/" not in name}
+    cost |= {f"requests.{name}": n for name, n in requests.items()}
+    return cost | {f"limits.{name}": n for name, n in limits.items() if "/" not in name}
 
 
 def _spec(quota: Document) -> QuotaSpec:

@@ -11,12 +11,17 @@ from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document
 from bayplan.kube.meta import ObjectMeta
 from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node, NodeGroup, NodeSpec
+from bayplan.kube.taints import Taint
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.hooks import Hooks, NodeFinisher, NodeReplacer
 from bayplan.simulation.run import Run
 
 # Taints that tell of one node's present state, which a new node would not inherit.
 _STATE_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedBy", "DeletionCandidateOf")
+
+
+def is_passing(taint: Taint) -> bool:
+    return taint.key.startswith(_STATE_TAINTS)
 
 
 def group_document(cluster: Cluster, name: str) -> Document | None:
@@ -75,7 +80,7 @@ def copies(run: Run, models: list[Node]) -> Iterator[Node]:
                 name=name, labels=model.labels | {HOSTNAME: name}, annotations=model.metadata.annotations
             ),
             spec=NodeSpec(
-                taints=tuple(taint for taint in model.spec.taints if not taint.key.startswith(_STATE_TAINTS)),
+                taints=tuple(taint for taint in model.spec.taints if not is_passing(taint)),
                 provider_id=model.spec.provider_id,
                 pod_cidr=model.spec.pod_cidr,
             ),
