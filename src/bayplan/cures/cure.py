@@ -62,6 +62,14 @@ class Candidate:
     # Says how it turned out, given the state in which the finding is gone: "3 of 3 preferred nodes are used".
     outcome: Callable[[Context], str] | None = None
 
+    @property
+    def is_default(self) -> bool:
+        return self.offer == "default" and self.loss < Loss.DROPPED
+
+    @property
+    def can_be_tried(self) -> bool:
+        return bool(self.edits or self.additions) or any(c != Change() for c in (self.beforehand, self.meanwhile))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
@@ -73,8 +81,7 @@ class Case:
     documents: Mapping[tuple[str, str], Document]
     # Simulates a candidate and says whether it cures the finding, for a cure that must search for a number.
     works: Callable[[Candidate], bool]
-    # For a last resort: the default candidates that failed, which may yet work together with it.
-    failed: Sequence[Candidate] = ()
+    step: int = 0  # 0 is the cluster as it stands
 
     @property
     def workload(self) -> Workload | None:

@@ -1,0 +1,78 @@
+"""Give the budgets that stop a drain some slack."""
+
+from collections.abc import Iterator
+
+from bayplan.cluster.budgets import budget_spec
+from bayplan.controllers.eviction import Denial
+from bayplan.cures.cure import Candidate, Case, Cure, Loss
+from bayplan.cures.template import template_of
+from bayplan.edits import Edit, Remove, Set, value_at
+from bayplan.kube.document import Document
+from bayplan.platforms.replicas.owners import hpas
+from bayplan.results.words import listed
+
+_REPLICAS = ("spec", "replicas")
+
+
+def propose(case: Case) -> Iterator[Candidate]:
+    here = case.context.log.blocked.get(case.finding.object.removeprefix("node/"))
+    if not (here and here.denials):
+        return
+    held = dict.fromkeys(budget for denial in here.denials for budget in denial.budgets)
+    budgets = [written for budget in held if (written := case.written(budget))]
+    names = listed(budget.name for budget in budgets)
+    yield from _more_replicas(case, here.denials)
+    if budgets and any(not denial.pod.ready for denial in here.denials):
+        yield Candidate(
+            name="evict-unready",
+            summary=f"set unhealthyPodEvictionPolicy to AlwaysAllow in {names}",
+            loss=Loss.DROPPED,
+            cost="a pod that is not ready may go even if it was about to be",
+            edits=[Edit(budget, (Set(("spec", "unhealthyPodEvictionPolicy"), "AlwaysAllow"),)) for budget in budgets],
+        )
+    if loosened := [
+        _one_may_go(budget) for budget in budgets if budget_spec(budget).max_unavailable in (None, 0, "0%")
+    ]:
+        yield Candidate(
+            name="loosen-budget",
+            summary=f"set maxUnavailable to 1 in {listed(edit.document.name for edit in loosened)}",
+            loss=Loss.DROPPED,
+            cost="a drain may take one pod at a time",
+            edits=loosened,
+        )
+
+
+def _one_may_go(budget: Document) -> Edit:
+    return Edit(budget, (Set(("spec", "maxUnavailable"), 1), Remove(("spec", "minAvailable"))))
+
+
+def _more_replicas(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
+    """Only a budget with a fixed minimum gains slack from another replica."""
+    cluster = case.context.cluster
+    needs = {d.pod.cls.owner: d.status.needed + 1 for d in denials if _is_fixed_minimum(d.budgets[0])}
+    templates = [template_of(case, cluster.workloads[ref]) for ref in needs if ref not in hpas(cluster)]
+    short = [
+        each
+        for each in filter(None, templates)
+        if each.workload.kind in ("Deployment", "StatefulSet")
+        and value_at(each.document.data, _REPLICAS) in (None, each.workload.spec.replicas)
+        and each.workload.spec.replicas < needs[each.workload.ref]
+    ]
+    if short:
+        # A lone replica may not bear a second beside it, nor a StatefulSet another member.
+        safe = all(each.workload.kind == "Deployment" and each.workload.spec.replicas > 1 for each in short)
+        yield Candidate(
+            name="more-replicas",
+            summary=f"raise {listed(f'{each.workload.name} to {needs[each.workload.ref]}' for each in short)} replicas",
+            loss=Loss.LOOSER,
+            cost="the budget holds, and the extra pods take room",
+            offer="default" if safe else "on-request",
+            edits=[edit for each in short for edit in each.edit(Set(_REPLICAS, needs[each.workload.ref]))],
+        )
+
+
+def _is_fixed_minimum(budget: Document) -> bool:
+    return isinstance(budget_spec(budget).min_available, int)
+
+
+CURE = Cure(("drain-blocked",), propose)

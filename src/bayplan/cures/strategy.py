@@ -1,0 +1,95 @@
+"""Give a rollout that is in its own way a strategy that can make progress."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from bayplan.controllers import deployment
+from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
+from bayplan.cures.template import Template, template_of
+from bayplan.edits import Operation, Remove, Set
+from bayplan.kube.change import Change
+from bayplan.results.words import agree, listed
+
+RECREATE_COST = "every rollout has a gap in service"
+_ROLLING = ("spec", "strategy", "rollingUpdate")
+
+
+def propose(case: Case) -> Iterator[Candidate]:
+    template = template_of(case)
+    if template is None:
+        return
+    workload, foreseen = template.workload, case.finding.code == "next-rollout-stalls"
+    if not (foreseen or case.context.states[workload.ref].outdated):
+        return
+    if workload.kind == "DaemonSet":
+        yield from _for_daemonset(template)
+    elif workload.kind == "Deployment" and workload.spec.strategy.type != "Recreate" and not workload.spec.paused:
+        candidates = [*_rolling(template, surge_is_refused=case.finding.code == "pod-not-created"), recreate(template)]
+        yield from (replace(each, proof=Change(restart=[workload.ref])) if foreseen else each for each in candidates)
+
+
+def recreating() -> list[Operation]:
+    return [Set(("spec", "strategy", "type"), "Recreate"), Remove(_ROLLING)]
+
+
+def recreate(template: Template) -> Candidate:
+    edits = template.edit(*recreating())
+    return Candidate(name="recreate", summary="roll with Recreate", loss=Loss.OUTAGE, cost=RECREATE_COST, edits=edits)
+
+
+def _rolling(template: Template, *, surge_is_refused: bool) -> list[Candidate]:
+    spec = template.workload.spec
+    surge, unavailable = deployment.limits(spec)
+    one_may_go = [] if unavailable else [Set((*_ROLLING, "maxUnavailable"), 1)]
+    left = spec.replicas - max(unavailable, 1)
+    cost = f"a rollout may leave {left} of {spec.replicas} pods ready" if left else RECREATE_COST
+    found = []
+    if one_may_go:
+        summary, edits = "set maxUnavailable to 1", template.edit(*one_may_go)
+        found.append(Candidate(name="max-unavailable", summary=summary, loss=Loss.ROLLOUT, cost=cost, edits=edits))
+    if surge:
+        summary = "set maxSurge to 0" + " and maxUnavailable to 1" * bool(one_may_go)
+        edits = template.edit(Set((*_ROLLING, "maxSurge"), 0), *one_may_go)
+        found.append(Candidate(name="no-surge", summary=summary, loss=Loss.ROLLOUT, cost=cost, edits=edits))
+    # A surge pod that a quota refuses makes the ReplicaSet back off, which slows the whole rollout.
+    return found[::-1] if surge_is_refused else found
+
+
+def _for_daemonset(template: Template) -> Iterator[Candidate]:
+    if template.workload.spec.update_strategy.rolling_update.max_surge not in (None, 0, "0%"):
+        rolling = ("spec", "updateStrategy", "rollingUpdate")
+        yield Candidate(
+            name="no-surge",
+            summary="set maxSurge to 0 and maxUnavailable to 1",
+            loss=Loss.ROLLOUT,
+            cost="in a rollout, each node in turn is briefly without it",
+            edits=template.edit(Set((*rolling, "maxSurge"), 0), Set((*rolling, "maxUnavailable"), 1)),
+        )
+
+
+def delete_stuck_pod(case: Case) -> Iterator[Candidate]:
+    """A StatefulSet waits for a Pending pod even after its template is mended."""
+    workload = case.workload
+    if workload is None or workload.kind != "StatefulSet" or workload.newest is None:
+        return
+    pods = [pod for pod in case.context.pods(workload) if pod.pending and pod.cls.revision != workload.newest.hash]
+    if pods:
+        names = [pod.name for pod in pods]
+        yield Candidate(
+            name="delete-pod",
+            summary=f"delete {listed(names)}, which {agree(len(pods), 'is', 'are')} Pending with the old template",
+            loss=Loss.NONE,
+            cost="nothing that runs is touched",
+            # No edit to a change can say this, so its plan would go on failing.
+            offer="advice" if case.step else "default",
+            snippets=[
+                Snippet("once the template is applied", f"kubectl -n {workload.namespace} delete pod {' '.join(names)}")
+            ],
+            meanwhile=Change(delete=[pod.ref for pod in pods]),
+        )
+
+
+CURES = (
+    Cure(("rollout-stalled", "next-rollout-stalls", "pod-not-created", "daemonset-cannot-run"), propose),
+    Cure(("rollout-stalled",), delete_stuck_pod),
+)

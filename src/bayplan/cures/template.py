@@ -1,0 +1,47 @@
+"""A workload's pod template as its author wrote it, which is what most cures edit."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bayplan.cluster.workloads import Workload
+from bayplan.cures.cure import Case
+from bayplan.edits import Edit, Operation, Remove, applied, value_at
+from bayplan.kube.affinity import PREFERRED, REQUIRED
+from bayplan.kube.document import Document
+from bayplan.kube.meta import FieldPath
+
+REQUIRED_NODES = ("affinity", "nodeAffinity", REQUIRED)
+REQUIRED_TERMS = (*REQUIRED_NODES, "nodeSelectorTerms")
+PREFERRED_NODES = ("affinity", "nodeAffinity", PREFERRED)
+
+# The findings that say that a workload's pods have no place.
+NO_PLACE = ("unschedulable", "rollout-stalled", "replicas-exceed-eligible-nodes")
+
+
+@dataclass(frozen=True)
+class Template:
+    workload: Workload
+    document: Document
+
+    def path(self, *field: str | int) -> FieldPath:
+        """Of a field of the pod's spec."""
+        return (*self.workload.pod_spec_field, *field)
+
+    def get(self, *field: str | int) -> Any:
+        return value_at(self.document.data, self.path(*field))
+
+    def edit(self, *operations: Operation) -> list[Edit]:
+        """What a removal leaves empty goes too, so that no `nodeSelector: {}` stays behind."""
+        done, data = list(operations), applied(self.document.data, operations)
+        for path in (operation.path for operation in operations if isinstance(operation, Remove)):
+            while value_at(data, path := path[:-1]) in ({}, []) and isinstance(path[-1], str):
+                done.append(Remove(path))
+                data = applied(data, done[-1:])
+        return [Edit(self.document, tuple(done))]
+
+
+def template_of(case: Case, workload: Workload | None = None) -> Template | None:
+    """By default, of the finding's own object. None if the input shows only its pods."""
+    workload = workload or case.workload
+    document = case.written(workload.document) if workload else None
+    return Template(workload, document) if workload and document else None
