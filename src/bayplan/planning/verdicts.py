@@ -1,11 +1,12 @@
 """One pod against every node."""
 
 from random import Random
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
-from bayplan.cluster.nodes import Ints
+from bayplan.cluster.nodes import Ints, Mask
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.planning.summary import PoolOf
@@ -14,6 +15,7 @@ from bayplan.results.why import NodeGroupVerdict, NodeVerdict, PodExplanation, P
 from bayplan.results.words import count, listed
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.diagnosis import NOT_NAMED, considered, upstream_message, weighted_scores
+from bayplan.scheduler.framework import Check
 from bayplan.scheduler.plugins.node_affinity import preference
 from bayplan.scheduler.preemption import Preemptor
 from bayplan.scheduler.scheduler import profile_for
@@ -26,21 +28,22 @@ _MISSED = {
 }
 
 
+class TurnedDown(NamedTuple):
+    """The nodes of one pool that fail the same checks."""
+
+    pool: str
+    rows: Ints
+    checks: list[Check]
+
+
 def explain_pending(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanation:
     """Judged alone, with no sampling."""
     profile = profile_for(cluster, pod.cls)
     if profile is None:
-        reasons = filter(None, (placer.explain(cluster, pod) for placer in HOOKS.all(PodPlacer)))
-        reason = next(reasons, f"it is for the scheduler {pod.cls.spec.scheduler_name}, which is not modelled")
-        return PodExplanation(ref=pod.ref, workload=pod.cls.owner, summary=f"It stays Pending: {reason}.")
+        return PodExplanation(ref=pod.ref, workload=pod.cls.owner, summary=foreign_summary(cluster, pod))
     cycle = Cycle(cluster, pod.cls, profile)
     rows = np.flatnonzero(cycle.feasible & considered(cycle, pod.target))
-    summary = (
-        f"It fits on {len(rows):,} of {count(len(cluster.nodes.rows), 'node')}." if len(rows) else "It fits on no node."
-    )
-    if gates := pod.cls.spec.scheduling_gates:
-        summary = f"It waits for the scheduling gate {listed(gate.name for gate in gates)}. {summary}"
-    explanation = _explanation(pod, cycle, rows, summary, pool_of)
+    explanation = _explanation(pod, cycle, rows, pending_summary(cluster, pod, len(rows)), pool_of)
     best = [] if len(rows) else Preemptor(cluster, Random(0)).best(pod, cycle, sample=False)
     options = [
         Victims(node=cluster.nodes[row].name, victims=[v.ref for v in victims]) for row, victims in (b() for b in best)
@@ -51,12 +54,8 @@ def explain_pending(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanati
 
 def explain_choice(pod: Pod, cycle: Cycle, scored: Ints, chosen: int, pool_of: PoolOf) -> PodExplanation:
     """At the moment when the simulated scheduler chose a node."""
-    node, feasible = cycle.cluster.nodes[chosen].name, int(cycle.feasible.sum())
-    sampled = f", of which {len(scored):,} were scored" if 1 < len(scored) < feasible else ""
-    summary = f"It goes to {node}" + ("." if pod.target else f": it fitted on {count(feasible, 'node')}{sampled}.")
-    if missed := "" if pod.target else cycle.missed_preference(scored, chosen):
-        summary += f" {_MISSED[missed]}"
-    return replace(_explanation(pod, cycle, scored, summary, pool_of), node=node)
+    summary = choice_summary(pod, cycle, scored, chosen)
+    return replace(_explanation(pod, cycle, scored, summary, pool_of), node=cycle.cluster.nodes[chosen].name)
 
 
 def explain_placed(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanation:
@@ -73,21 +72,62 @@ def explain_placed(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanatio
     return replace(_explanation(lifted, cycle, rows, summary, pool_of), node=pod.node)
 
 
+def foreign_summary(cluster: Cluster, pod: Pod) -> str:
+    """For a pending pod that is not kube-scheduler's."""
+    reasons = filter(None, (placer.explain(cluster, pod) for placer in HOOKS.all(PodPlacer)))
+    reason = next(reasons, f"it is for the scheduler {pod.cls.spec.scheduler_name}, which is not modelled")
+    return f"It stays Pending: {reason}."
+
+
+def pending_summary(cluster: Cluster, pod: Pod, fits: int) -> str:
+    summary = f"It fits on {fits:,} of {count(len(cluster.nodes.rows), 'node')}." if fits else "It fits on no node."
+    if gates := pod.cls.spec.scheduling_gates:
+        return f"It waits for the scheduling gate {listed(gate.name for gate in gates)}. {summary}"
+    return summary
+
+
+def choice_summary(pod: Pod, cycle: Cycle, scored: Ints, chosen: int) -> str:
+    node, feasible = cycle.cluster.nodes[chosen].name, int(cycle.feasible.sum())
+    sampled = f", of which {len(scored):,} were scored" if 1 < len(scored) < feasible else ""
+    summary = f"It goes to {node}" + ("." if pod.target else f": it fitted on {count(feasible, 'node')}{sampled}.")
+    if missed := "" if pod.target else cycle.missed_preference(scored, chosen):
+        summary += f" {_MISSED[missed]}"
+    return summary
+
+
+def turned_down(cycle: Cycle, within: Mask, pool_of: PoolOf) -> list[TurnedDown]:
+    """Those of these nodes that refuse the pod, the groups that came closest first."""
+    refusing = within & ~cycle.feasible
+    groups: list[tuple[tuple[int, ...], Ints]] = [((), np.flatnonzero(refusing))]
+    for index, check in enumerate(cycle.checks):
+        if (refusing & ~check.ok).any():
+            split = [(failed, rows, check.ok.take(rows)) for failed, rows in groups]
+            groups = [((*failed, index), rows[~ok]) for failed, rows, ok in split if not ok.all()]
+            groups += [(failed, rows[ok]) for failed, rows, ok in split if ok.any()]
+    pools = cycle.cluster.nodes.column(pool_of, pool_of)
+    found = {
+        (str(pools.values[code]), failed): rows[pools.codes.take(rows) == code]
+        for failed, rows in groups
+        for code in np.flatnonzero(np.bincount(pools.codes.take(rows))).tolist()
+    }
+    return [
+        TurnedDown(pool, found[pool, failed], [cycle.checks[index] for index in failed])
+        for pool, failed in sorted(found, key=lambda key: (len(key[1]), key))
+    ]
+
+
 def _explanation(pod: Pod, cycle: Cycle, scored: Ints, summary: str, pool_of: PoolOf) -> PodExplanation:
     nodes, within = cycle.cluster.nodes, considered(cycle, pod.target)
     columns = {name: column.tolist() for name, column in weighted_scores(cycle, scored).items()}
     scores = {row: {name: column[i] for name, column in columns.items()} for i, row in enumerate(scored.tolist())}
     weights = preference(nodes, pod.cls.spec.affinity.node_affinity.preferred)
     verdicts = []
-    groups: dict[tuple[str, tuple[int, ...]], list[int]] = {}
     for name, row in sorted(nodes.rows.items()):
         pool = pool_of(nodes[row])
         if pod.target and not within[row]:
             verdicts.append(NodeVerdict(name=name, pool=pool, feasible=False, reasons=[NOT_NAMED]))
             continue
         failed = tuple(index for index, check in enumerate(cycle.checks) if not check.ok[row])
-        if failed:
-            groups.setdefault((pool, failed), []).append(row)
         verdicts.append(
             NodeVerdict(
                 name=name,
@@ -99,12 +139,10 @@ def _explanation(pod: Pod, cycle: Cycle, scored: Ints, summary: str, pool_of: Po
                 preference=int(weights[row]),
             )
         )
-    refused = [
-        NodeGroupVerdict(
-            pool=pool,
-            nodes=[nodes[row].name for row in rows],
-            details=list(dict.fromkeys(cycle.checks[index].summary(np.array(rows)) for index in failed)),
-        )
-        for (pool, failed), rows in sorted(groups.items(), key=lambda item: (len(item[0][1]), item[0]))
-    ]
+    refused = []
+    for pool, rows, checks in turned_down(cycle, within if pod.target else nodes.present, pool_of):
+        names = sorted(nodes[row].name for row in rows.tolist())
+        by_name = np.array([nodes.rows[name] for name in names])
+        details = list(dict.fromkeys(check.summary(by_name) for check in checks))
+        refused.append(NodeGroupVerdict(pool=pool, nodes=names, details=details))
     return PodExplanation(ref=pod.ref, workload=pod.cls.owner, summary=summary, nodes=verdicts, refused=refused)
