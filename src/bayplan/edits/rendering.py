@@ -40,7 +40,8 @@ def style_of(text: str, root: Node) -> Style:
     gaps = [text[member.after : member.node.start] for member in items if member.node.shape is dict]
     braces = [content_start(text, node) for node in nodes if node.flow and node.shape is dict and node.members]
     as_json = root.flow and all(text[member.start] == '"' for member in entries)
-    indent = _commonest((step for node, step in nested if step and (node.shape is dict or node.flow)), "  ")
+    top = margin(text, root.members[0].start, flow=True) if root.flow and root.members else ""
+    indent = _commonest((step for node, step in nested if step and (node.shape is dict or node.flow)), top or "  ")
     return Style(
         newline="\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n",
         indent=indent,
