@@ -1,0 +1,45 @@
+"""A plan with every node and pod, for drawing."""
+
+from bayplan.planning import variation
+from bayplan.planning.inputs import Inputs, Listener, read_inputs
+from bayplan.planning.picture_findings import concerns
+from bayplan.planning.picture_nodes import NodeRoll
+from bayplan.planning.picture_pods import PodRoll
+from bayplan.planning.picture_reasons import Reasons
+from bayplan.planning.plan import plan_once
+from bayplan.planning.stages import Witness, load
+from bayplan.planning.summary import grouping
+from bayplan.results.picture import Frame, Picture
+
+
+def picture(
+    inputs: Inputs, *, seed: int = 0, runs: int = 1, group_by: str | None = None, listener: Listener | None = None
+) -> Picture:
+    """The same plan as `plan` gives, with where each pod is in each state, and why. It draws the first run."""
+    if runs < 1:
+        raise ValueError("runs must be at least 1")
+    listener = listener or Listener()
+    question = read_inputs(inputs, listener)
+    given, pool_of = load(question.cluster), grouping(group_by)
+    reasons = Reasons(pool_of)
+    plan, stages = plan_once(given, question.changes, seed, pool_of, Witness(listener, reasons.observe))
+    others = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(1, runs)]
+    plan = variation.combine([plan, *others]) if others else plan
+
+    nodes = NodeRoll(stages, pool_of)
+    pods = PodRoll(nodes, reasons)
+    frames = []
+    for stage, state in zip(stages, [plan.start, *plan.steps], strict=True):
+        loads, removed = nodes.advance(stage.cluster)
+        batches, gone = pods.advance(stage.cluster, state)
+        about = concerns(stage, state, pods)
+        frames.append(Frame(loads=loads, removed=removed, batches=batches, gone=gone, concerns=about))
+        listener.progress("Drawing", len(frames), len(stages))
+    return Picture(
+        plan=plan,
+        nodes=nodes.berths,
+        pods=pods.names,
+        workloads=list(pods.workloads),
+        reasons=list(reasons.numbers),
+        frames=frames,
+    )

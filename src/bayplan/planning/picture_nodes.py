@@ -1,0 +1,73 @@
+"""The picture's nodes and their gauges."""
+
+from collections.abc import Iterator, Sequence
+
+from bayplan.cluster.pods import Pod
+from bayplan.cluster.state import Cluster
+from bayplan.kube.node import Node
+from bayplan.planning.stages import Stage
+from bayplan.planning.summary import PoolOf
+from bayplan.platforms.eks.addresses import instance_type_of
+from bayplan.platforms.eks.books import books_of
+from bayplan.platforms.eks.ledger import needs_address
+from bayplan.platforms.eks.subnets import zone_of
+from bayplan.results.picture import NOWHERE, Berth, Load
+
+UNLISTED = "unlisted nodes"
+
+
+class NodeRoll:
+    """Every node of any stage. Its number is its row, which is never reused; unlisted nodes follow."""
+
+    def __init__(self, stages: Sequence[Stage], pool_of: PoolOf) -> None:
+        self.berths = [_berth(node, pool_of) for node in stages[-1].cluster.nodes.by_row]
+        names = sorted({pod.node for stage in stages for pod in stage.cluster.pods if pod.row < 0 and pod.node})
+        self._unlisted = {name: number for number, name in enumerate(names, len(self.berths))}
+        self.berths += [Berth(name=name, pool=UNLISTED, unlisted=True) for name in names]
+        self._loads: dict[int, Load] = {}
+
+    def of(self, pod: Pod) -> int:
+        if not pod.node:
+            return NOWHERE
+        return pod.row if pod.row >= 0 else self._unlisted[pod.node]
+
+    def advance(self, cluster: Cluster) -> tuple[list[Load], list[int]]:
+        """The loads that differ from those of the last call, and the nodes that have gone since."""
+        before = self._loads
+        self._loads = now = {load.node: load for load in _loads(cluster)}
+        now |= {number: Load(node=number) for number in self._unlisted.values()}
+        return [load for node, load in now.items() if load != before.get(node)], sorted(before.keys() - now.keys())
+
+
+def _berth(node: Node, pool_of: PoolOf) -> Berth:
+    return Berth(name=node.name, pool=pool_of(node), zone=zone_of(node), instance_type=instance_type_of(node))
+
+
+def _loads(cluster: Cluster) -> Iterator[Load]:
+    nodes, addresses = cluster.nodes, _addresses(cluster)
+    cpu, memory, pods = (
+        list(zip(cluster.requested(resource).tolist(), nodes.allocatable(resource).tolist(), strict=True))
+        for resource in ("cpu", "memory", "pods")
+    )
+    for row in nodes.rows.values():
+        node = nodes[row]
+        yield Load(
+            node=row,
+            cpu=cpu[row],
+            memory=memory[row],
+            pods=pods[row],
+            addresses=addresses.get(row),
+            cordoned=node.spec.unschedulable,
+            readiness=node.readiness,
+            taints=tuple(map(str, node.spec.taints)),
+        )
+
+
+def _addresses(cluster: Cluster) -> dict[int, tuple[int, int]]:
+    """Held and available, for the rows whose network sets a limit."""
+    books = books_of(cluster)
+    return {
+        row: (sum(needs_address(pod) and not pod.cannot_start for pod in cluster.pods.on(row)), limit)
+        for row, account in (books.accounts.items() if books else ())
+        if (limit := account.supply.addresses.count) is not None
+    }

@@ -1,0 +1,97 @@
+// The panel that says why a pod is where it is, or what a node holds.
+
+const STATUS_NOTES = {
+  unready: "It is bound, but not ready.",
+  terminating: "It is being deleted, and holds its place until its node lets it go.",
+  left: "It goes in this step. This is what was said of it before.",
+};
+
+function drawInspector() {
+  const [panel, { kind, id } = {}] = [byId("inspector"), view.selected];
+  const subject = kind && view.scene[`${kind}s`][id];
+  panel.hidden = !subject;
+  if (!subject) return;
+  const close = el("button.close", { "aria-label": "Close", onclick: () => select() }, "×");
+  fill(panel, close, kind === "pod" ? aboutPod(subject) : aboutNode(subject));
+}
+
+function aboutPod(pod) {
+  const { workload, batch, node } = pod;
+  const requests = joined(batch.cpu && `${cores(batch.cpu)} CPU`, batch.memory && `${bytes(batch.memory)} memory`);
+  const status = joined(STATUS_WORDS[pod.status], pod.arrived && "arrived in this step", batch.outdated && "old template");
+  const note = node?.marks.includes("failed") && isThere(pod) ? "Its node has failed." : "";
+  return [
+    el("header", el(`span${podClasses(pod)}`, { "aria-hidden": "true" }, workload.code), el("h2", podName(pod))),
+    facts({
+      Status: el(isStuck(pod) ? "strong.trouble" : "span", status),
+      Workload: el("button.link", { "data-workload": workload.ref }, workload.ref),
+      Node: node && nodeLink(node),
+      Requests: pod.name && (requests || "no CPU or memory"),
+    }),
+    el("h3", isStuck(pod) ? "Why it is stuck" : "Why this node"),
+    pod.status in STATUS_NOTES && el("p", `${note} ${STATUS_NOTES[pod.status]}`),
+    reasonFor(pod, view.data.reasons[batch.why]),
+    findingsAbout((concern) => concern.pods.includes(pod.id)),
+  ];
+}
+
+function reasonFor(pod, { summary, subject, message, refusals = [], ranking }) {
+  const refusal = ({ nodes, details }) => el("li", el("b", nodes), details.map((detail) => el("small", detail)));
+  const borrowed = subject && subject !== pod.name;
+  return [
+    borrowed && el("p.aside", "Among so many pods, one speaks for each template. What follows is about ", el("b", subject), "."),
+    el("p", summary),
+    ranking && scoreTable(ranking),
+    refusals.length && [ranking && el("h3", "Nodes that did not fit"), el("ul.refusals", refusals.map(refusal))],
+    message && el("p.event", el("b", "Predicted event "), message),
+  ];
+}
+
+function scoreTable({ plugins, candidates, ties }) {
+  const row = (name, values, classes = new Set(values).size > 1 ? "" : ".quiet") =>
+    el(`tr${classes}`, el("th", { scope: "row" }, name), values.map((value) => el("td", String(value))));
+  const heading = ({ node, role }) => el("th", { scope: "col" }, node, el("small", role));
+  const wrappable = (plugin) => plugin.split(/(?=[A-Z])/).map((word) => [word, el("wbr")]);
+  const rows = plugins.map((plugin, index) => row(wrappable(plugin), candidates.map(({ scores }) => scores[index])));
+  return [
+    el(
+      "table.scores",
+      el("thead", el("tr", el("th", { scope: "col" }, "Score"), candidates.map(heading))),
+      el("tbody", rows, row("Total", candidates.map(({ scores }) => sum(scores, Number)), ".total")),
+    ),
+    ties > 1 && el("p.quiet", `${number(ties)} nodes tie for the best score; chance decides among them.`),
+  ];
+}
+
+function aboutNode(node) {
+  const { load, pods } = node;
+  return [
+    el("header", el("h2", node.name)),
+    el("div.tags", node.marks.map((mark) => markTag(mark))),
+    node.unlisted && el("p", "Pods name this node, but the input lacks it."),
+    facts({
+      Pool: node.pool,
+      Zone: node.zone,
+      Type: node.instanceType,
+      Taints: load?.taints.length && load.taints.map((taint) => el("div", taint)),
+      Addresses: load && !load.addresses && "no limit is known",
+    }),
+    gauges([node], true),
+    findingsAbout((concern) => concern.nodes.includes(node.id)),
+    el("h3", joined(count(sum(pods, isThere), "pod"), movesOf(pods))),
+    el("div.rows.roving", some(inStowageOrder(pods), 120, "pod", podRow)),
+  ];
+}
+
+function facts(values) {
+  return el("dl", Object.entries(values).map(([name, value]) => value && [el("dt", name), el("dd", value)]));
+}
+
+function findingsAbout(applies) {
+  const cards = findingCards().filter((card) => applies(view.scene.concerns[card.dataset.finding]));
+  const link = (card) => {
+    const head = card.querySelector(".finding-head").cloneNode(true);
+    return el("button.row", { onclick: () => jumpToFinding(card) }, head);
+  };
+  return cards.length && [el("h3", "Findings"), el("div.rows", cards.map(link))];
+}

@@ -1,0 +1,94 @@
+// The data of results/picture.py, as objects that refer to each other.
+
+const NOWHERE = -1;
+const HUES = 12;
+const STUCK = ["pending", "no-address", "not-created"];
+
+async function readData() {
+  const { type, textContent } = byId("data");
+  if (type === "application/json") return JSON.parse(textContent);
+  const binary = atob(textContent);
+  const packed = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  return new Response(new Response(packed).body.pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+/** Each gets a colour, and letters that no other has. */
+function makeWorkloads(refs) {
+  const workloads = refs.map((ref) => {
+    const [kind, namespace, ...name] = ref.split("/");
+    return { ref, kind, namespace, name: name.join("/") || namespace };
+  });
+  const taken = new Set();
+  let spare = 36 * 36;
+  [...workloads].sort((a, b) => byName(a.name, b.name) || byName(a.ref, b.ref)).forEach((workload, rank) => {
+    const words = workload.name.toLowerCase().match(/[a-z0-9]+/g) ?? ["x"];
+    const seconds = [...words.slice(1).map((word) => word[0]), ...words.join("").slice(1), ..."123456789"];
+    const free = seconds.map((second) => words[0][0].toUpperCase() + second).find((code) => !taken.has(code));
+    Object.assign(workload, { rank, hue: rank % HUES, code: free ?? (spare++).toString(36) });
+    taken.add(workload.code);
+  });
+  return workloads;
+}
+
+/** A frame holds only what changed, so play them up to this one. */
+function replay(data, step) {
+  const [loads, batchOf, nodeOf] = [[], new Array(data.pods.length), new Int32Array(data.pods.length)];
+  for (const frame of data.frames.slice(0, step + 1)) {
+    for (const load of frame.loads) loads[load.node] = load;
+    for (const node of frame.removed) loads[node] = undefined;
+    for (const pod of frame.gone) batchOf[pod] = undefined;
+    for (const batch of frame.batches) {
+      batch.pods.forEach((pod, index) => {
+        batchOf[pod] = batch;
+        nodeOf[pod] = batch.nodes[index];
+      });
+    }
+  }
+  return { loads, batchOf, nodeOf };
+}
+
+/** The nodes and pods after a step, with those that the step took away. Both lists are by number, with holes. */
+function makeScene(data, workloads, step) {
+  const now = replay(data, step);
+  const before = step ? replay(data, step - 1) : now;
+  const nodes = [];
+  data.nodes.forEach((berth, id) => {
+    const [load, was] = [now.loads[id], before.loads[id]];
+    if (load || was) nodes[id] = { id, ...berth, load, marks: marksOf(load, was), pods: [] };
+  });
+  const pods = [];
+  data.pods.forEach((name, id) => {
+    const { batchOf, nodeOf } = now.batchOf[id] ? now : before;
+    const [batch, left] = [batchOf[id], !now.batchOf[id]];
+    if (!batch || (left && nodeOf[id] === NOWHERE)) return;
+    const node = nodes[nodeOf[id]];
+    const arrived = !left && !!node && (!before.batchOf[id] || before.nodeOf[id] !== nodeOf[id]);
+    const status = left ? "left" : batch.status;
+    pods[id] = { id, name, batch, node, status, arrived, workload: workloads[batch.workload] };
+    node?.pods.push(pods[id]);
+  });
+  return { nodes, pods, concerns: data.frames[step].concerns };
+}
+
+/** The worst first. */
+function marksOf(load, was) {
+  if (!load) return ["removed"];
+  const marks = {
+    failed: load.readiness === "Unknown",
+    "not ready": load.readiness === "False",
+    cordoned: load.cordoned,
+    added: !was,
+  };
+  return Object.keys(marks).filter((mark) => marks[mark]);
+}
+
+const isStuck = (pod) => STUCK.includes(pod.status);
+const isThere = (pod) => pod.status !== "left";
+const inStowageOrder = (pods) =>
+  [...pods].sort((a, b) => isThere(b) - isThere(a) || a.workload.rank - b.workload.rank || a.id - b.id);
+
+/** `[taken, available]` over those of these nodes that have the gauge, or null if none has. */
+function total(nodes, resource) {
+  const gauges = nodes.map((node) => !node.unlisted && node.load?.[resource]).filter(Boolean);
+  return gauges.length ? [sum(gauges, ([taken]) => taken), sum(gauges, ([, available]) => available)] : null;
+}

@@ -1,0 +1,79 @@
+// The steps and findings are in the page already. This shows one step's, and ties them to the drawing.
+
+const LINES_AT_ONCE = 8;
+
+const chapters = [...document.querySelectorAll(".chapter")];
+const stepButtons = [...document.querySelectorAll("#steps button")];
+const findingCards = () => [...chapters[view.step].querySelectorAll(".finding")];
+const concernOf = (card) => view.scene.concerns[card.dataset.finding];
+
+function drawStory() {
+  chapters.forEach((chapter, step) => (chapter.hidden = step !== view.step));
+  stepButtons.forEach((button, step) => button.setAttribute("aria-current", step === view.step && "step"));
+  for (const listing of document.querySelectorAll("#side .listing")) shorten(listing, LINES_AT_ONCE);
+}
+
+/** Hide the lines that the filters rule out, and all but the first few of the rest. */
+function shorten(listing, most) {
+  const lines = [...listing.children];
+  const wanted = lines.filter((line) => view.matchesObject(line.dataset.object));
+  const shown = new Set(wanted.slice(0, most));
+  for (const line of lines) line.hidden = !shown.has(line);
+  listing.hidden = !shown.size;
+  const onclick = () => {
+    shorten(listing, Infinity);
+    wanted[most].querySelector("summary")?.focus();
+  };
+  const filtered = lines.length - wanted.length;
+  listing.parentElement.querySelector(".shortened")?.remove();
+  listing.after(
+    el(
+      "p.shortened",
+      wanted.length > most && el("button.more", { onclick }, `${number(wanted.length - most)} more`),
+      filtered && el("span.quiet", `${number(filtered)} hidden by the filters`),
+    ),
+  );
+}
+
+/** Open one finding and light up what it is about; or with none, close it. */
+function openFinding(card) {
+  if (view.finding) view.finding.open = false;
+  view.finding = card;
+  if (card) {
+    const { pods, nodes } = concernOf(card);
+    const [ownPods, ownNodes] = [pods.map((id) => view.scene.pods[id]).filter(Boolean), nodes.map((id) => view.scene.nodes[id])];
+    fill(
+      card.querySelector(".concerned"),
+      ownNodes.length && [el("h3", count(ownNodes.length, "node")), el("div.links", some(ownNodes, 6, "node", nodeLink))],
+      ownPods.length && [el("h3", count(ownPods.length, "pod")), el("div.rows", some(ownPods, 5, "pod", podRow))],
+    );
+    card.open = true;
+  }
+  drawHighlights();
+}
+
+function jumpToFinding(card) {
+  select();
+  card.hidden = card.parentElement.hidden = false;
+  openFinding(card);
+  card.querySelector("summary").focus();
+}
+
+function drawHighlights() {
+  const concern = view.finding ? concernOf(view.finding) : { pods: [], nodes: [] };
+  const lit = { pod: new Set(concern.pods), node: new Set(concern.nodes) };
+  const hosts = new Set(concern.pods.map((id) => view.scene.pods[id]?.node?.id));
+  const { kind: selectedKind, id: selectedId } = view.selected ?? {};
+  const selectedHost = selectedKind === "pod" ? view.scene.pods[selectedId]?.node?.id : undefined;
+  byId("drawing").classList.toggle("spotlit", lit.pod.size > 0);
+  for (const element of byId("drawing").querySelectorAll("[data-pod], [data-node]")) {
+    const { kind, id } = subjectOf(element);
+    const isTile = element.classList.contains("tile");
+    element.classList.toggle("lit", lit[kind].has(id) || (isTile && hosts.has(id)));
+    element.classList.toggle("selected", (kind === selectedKind && id === selectedId) || (isTile && id === selectedHost));
+  }
+}
+
+function subjectOf({ dataset }) {
+  return "pod" in dataset ? { kind: "pod", id: +dataset.pod } : { kind: "node", id: +dataset.node };
+}

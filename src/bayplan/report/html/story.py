@@ -1,0 +1,103 @@
+"""The page's words: all that it can say without its scripts."""
+
+from typing import NamedTuple
+
+from bayplan.report import outline
+from bayplan.report.changes import WorkloadChange, drains, machine_change, pool_changes, workload_changes
+from bayplan.results.picture import Concern, Picture
+from bayplan.results.plan import RANK, Finding, Plan, State
+from bayplan.results.words import count, listed
+
+
+class Verdict(NamedTuple):
+    tone: str  # a severity, or `fine`
+    headline: str
+    detail: str
+
+
+class Entry(NamedTuple):
+    number: int  # among the state's findings
+    finding: Finding
+    concern: Concern
+
+
+class Chapter(NamedTuple):
+    """One state of the plan."""
+
+    name: str
+    state: State
+    tone: str
+    outcome: str
+    sections: dict[str, list[Entry]]  # findings, by heading
+    cured: list[Finding]
+    node_changes: list[str]
+    workload_changes: list[WorkloadChange]
+
+
+def verdict(plan: Plan) -> Verdict:
+    last = (plan.steps or [plan.start])[-1]
+    subject = {0: "The cluster has", 1: "This change brings"}.get(
+        len(plan.steps), f"These {len(plan.steps)} steps bring"
+    )
+    running = sum(workload.running for workload in last.workloads)
+    stuck = sum(workload.pending + workload.without_ip + workload.not_created for workload in last.workloads)
+    nodes = count(sum(pool.nodes for pool in last.pools), "node")
+    detail = f"{count(running, 'pod')} running on {nodes}, {f'{stuck:,}' if stuck else 'none'} stuck."
+    when = "In the end" if plan.steps else "No change was given"
+    return Verdict(_tone(plan.at_issue()), f"{subject} {outline.verdict(plan)}", f"{when}: {detail}")
+
+
+def chapters(picture: Picture) -> list[Chapter]:
+    plan, made = picture.plan, []
+    states = [plan.start, *plan.steps]
+    for number, (state, frame) in enumerate(zip(states, picture.frames, strict=True)):
+        before = states[number - 1] if number else None
+        at_issue = [finding for finding in state.findings if not finding.waived and (finding.new or not before)]
+        adjective = "new " if before else ""
+        made.append(
+            Chapter(
+                name=_name(number, len(plan.steps)),
+                state=state,
+                tone=_tone(at_issue),
+                outcome=outline.tally(at_issue, adjective) or f"no {adjective}problems",
+                sections=_sections(state, frame.concerns, first=before is None),
+                cured=outline.cured(before, state) if before else [],
+                node_changes=_node_changes(before, state),
+                workload_changes=workload_changes(before, state, plan.node_pools),
+            )
+        )
+    return made
+
+
+def opening(told: list[Chapter]) -> int:
+    """The step to show first: the earliest with a new error, failing that with a new warning, or else the last."""
+    bad = (n for tone in ("error", "warning") for n, chapter in enumerate(told) if n and chapter.tone == tone)
+    return next(bad, len(told) - 1)
+
+
+def _name(number: int, steps: int) -> str:
+    if not number:
+        return "Before" if steps else "Now"
+    return "After" if steps == 1 else f"Step {number}"
+
+
+def _tone(findings: list[Finding]) -> str:
+    return max((finding.severity for finding in findings), key=RANK.__getitem__, default="fine")
+
+
+def _sections(state: State, concerns: list[Concern], *, first: bool) -> dict[str, list[Entry]]:
+    sections: dict[str, list[Entry]] = {}
+    for number, (finding, concern) in enumerate(zip(state.findings, concerns, strict=True)):
+        heading = "Problems" if first else "New problems" if finding.new else "There before"
+        sections.setdefault("Waived" if finding.waived else heading, []).append(Entry(number, finding, concern))
+    return sections
+
+
+def _node_changes(before: State | None, after: State) -> list[str]:
+    lines = []
+    for group in after.machines:
+        if text := machine_change(group):
+            causes = f" ({'; '.join(group.causes)})" if group.causes else ""
+            lines.append(f"machines {group.group}: {text}{', blocked' * group.blocked}{causes}")
+    lines += [f"pool {name}: {text}" for name, text in pool_changes(before, after)]
+    return lines + [f"{outcome}: {listed(names)}" for outcome, names in drains(after).items()]
