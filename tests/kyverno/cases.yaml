@@ -1,4 +1,4 @@
-# Rules that both the real kyverno CLI and bayplan run: python -m conformance.kyverno_cli
+# Rules that both the real kyverno CLI and bayplan run: pytest conformance/kyverno
 pod:
   apiVersion: v1
   kind: Pod

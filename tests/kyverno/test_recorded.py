@@ -1,10 +1,10 @@
-"""What the real kyverno CLI made of cases.yaml. After changing that: python -m conformance.kyverno_cli --record"""
+"""What the real kyverno CLI made of cases.yaml. After changing that: python -m conformance.kyverno"""
 
 import json
 
 import pytest
 
-from conformance.kyverno_cli import RECORDED, cases, ours
+from conformance.kyverno.cli import RECORDED, cases, ours
 
 ANSWERS = json.loads(RECORDED.read_text())["answers"]
 

@@ -1,15 +1,9 @@
-"""Check bayplan's Kyverno evaluator against the real CLI, offline: `python -m conformance.kyverno_cli [--record]`.
+"""Running the same mutate rules through bayplan's evaluator and the real kyverno CLI."""
 
-The CLI needs a cluster for `apiCall`, which is not checked here, and to find a Pod as a target, so a ConfigMap is one.
-"""
-
-import argparse
 import json
 import os
 import re
-import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,9 +18,10 @@ from bayplan.platforms.kyverno.errors import RuleError, Unsupported
 from bayplan.platforms.kyverno.matching import Request, selects
 from bayplan.platforms.kyverno.patterns import like
 from bayplan.platforms.kyverno.policy import Rule
-from conformance.harness.binaries import VARIABLE
+from bayplan.platforms.kyverno.scope import Get
+from conformance.harness.waiting import HarnessError
 
-FOLDER = Path(__file__).parents[1] / "tests" / "kyverno"
+FOLDER = Path(__file__).parents[2] / "tests" / "kyverno"
 RECORDED = FOLDER / "recorded.json"
 FAILS = "the rule fails"
 _BATCH = 25  # the CLI's work grows with policies times resources
@@ -69,16 +64,18 @@ def cases() -> list[Case]:
     binding = {"apiVersion": "v1", "kind": "Binding", "metadata": {}, "target": {"kind": "Node", "name": "node-a"}}
     found = [(title, rule, table["pod"]) for title, rule in _pod_rules(table)]
     found += [(title, rule, binding) for title, rule in table["bindings"].items()]
-    return [
-        Case(title, _BASE_RULE | rule, _named(resource, f"case-{number}"))
-        for number, (title, rule, resource) in enumerate(found)
-    ]
+    return [case_of(number, *each) for number, each in enumerate(found)]
 
 
-def ours(case: Case) -> Any:
-    def get(path: str) -> Json:
-        raise Unsupported(path)
+def case_of(number: int, title: str, rule: Json, resource: Json) -> Case:
+    return Case(title, _BASE_RULE | rule, _named(resource, f"case-{number}"))
 
+
+def _no_cluster(path: str) -> Json:
+    raise Unsupported(path)
+
+
+def ours(case: Case, get: Get = _no_cluster) -> Any:
     def find(kind: str, namespace: str, name: str) -> list[Json]:
         return [case.target] if case.target and like(case.name, namespace) and like(case.name, name) else []
 
@@ -93,27 +90,29 @@ def ours(case: Case) -> Any:
         return FAILS
 
 
-def theirs(program: str, batch: list[Case]) -> dict[str, Any]:
+def theirs(program: Path, batch: list[Case], kubeconfig: Path | None = None) -> dict[str, Any]:
+    """With a kubeconfig, the resources must be in that cluster. Without, it makes no apiCall and targets no Pod."""
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "out").mkdir()
         files = {
-            "policies.yaml": [_policy(case) for case in batch],
+            "policies.yaml": [_policy(case, reads_cluster=bool(kubeconfig)) for case in batch],
             "resources.yaml": [case.resource for case in batch],
             "targets.yaml": [case.target for case in batch if case.target],
             "values.yaml": [_BINDING_VALUES],
         }
         for name, documents in files.items():
             (folder / name).write_text(yaml.safe_dump_all(documents))
-        command = [program, "apply", "policies.yaml", "--resource=resources.yaml", "--output=out", "--continue-on-fail"]
-        command += ["--policy-report", "--output-format=json"]
+        command = [str(program), "apply", "policies.yaml", "--output=out"]
+        command += ["--continue-on-fail", "--policy-report", "--output-format=json"]
+        command += ["--cluster", f"--kubeconfig={kubeconfig}"] if kubeconfig else ["--resource=resources.yaml"]
         command += ["--target-resource=targets.yaml"] * bool(batch[0].target)
         command += ["--values-file=values.yaml"] * (batch[0].resource["kind"] == "Binding")
         environment = {"HOME": temporary, "KUBECONFIG": os.devnull}
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
         reports = [json.loads(text) for text in re.findall(r'\{"kind":.*', done.stdout)]
         if (done.returncode and not reports) or "skipped" in done.stdout.partition("{")[0].lower():
-            raise SystemExit(f"kyverno could not run the cases:\n{done.stdout[:2000]}{done.stderr[-2000:]}")
+            raise HarnessError(f"kyverno could not run the cases:\n{done.stdout[:2000]}{done.stderr[-2000:]}")
         results = [result for report in reports for result in report.get("results") or ()]
         failed = {result["policy"].rpartition("/")[2] for result in results if result["result"] == "error"}
         return {
@@ -121,28 +120,15 @@ def theirs(program: str, batch: list[Case]) -> dict[str, Any]:
         }
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m conformance.kyverno_cli", description=__doc__)
-    parser.add_argument("--record", action="store_true", help="save the CLI's answers for the tests")
-    record = parser.parse_args().record
-    program = shutil.which("kyverno", path=os.environ.get(VARIABLE)) or shutil.which("kyverno")
-    if program is None:
-        raise SystemExit(f"kyverno is not on PATH or in {VARIABLE}; conda-forge has it as kyverno-cli")
-    every, answers = cases(), {}
+def answers(program: Path, every: list[Case]) -> dict[str, Any]:
+    """The CLI's answer to each case, by its title."""
     alone = [case for case in every if case.target or case.resource["kind"] == "Binding"]
     together = [case for case in every if case not in alone]
     batches = [together[start : start + _BATCH] for start in range(0, len(together), _BATCH)]
+    found: dict[str, Any] = {}
     for batch in batches + [[case] for case in alone]:
-        answers |= theirs(str(Path(program).resolve()), batch)
-    differing = [case for case in every if ours(case) != answers[case.title]]
-    for case in differing:
-        print(f"{case.title}\n  kyverno: {answers[case.title]}\n  bayplan: {ours(case)}")
-    version = subprocess.run([program, "version"], capture_output=True, text=True, check=True).stdout.split()[1]
-    print(f"{len(every) - len(differing)} of {len(every)} cases agree with kyverno {version}")
-    if record:
-        lines = ",\n".join(f"  {json.dumps(title)}: {json.dumps(each)}" for title, each in answers.items())
-        RECORDED.write_text(f'{{"version": "{version}", "answers": {{\n{lines}\n}}}}\n')
-    return 1 if differing else 0
+        found |= theirs(program, batch)
+    return found
 
 
 def _pod_rules(table: Json) -> Iterator[tuple[str, Json]]:
@@ -155,12 +141,15 @@ def _pod_rules(table: Json) -> Iterator[tuple[str, Json]]:
     yield from (table["rules"] | table["targets"]).items()
 
 
-def _policy(case: Case) -> Json:
-    """A namespaced one may not have a variable for its targets' namespace."""
+def _policy(case: Case, *, reads_cluster: bool) -> Json:
+    """A namespaced one may not have a variable for its targets' namespace, nor read outside its own."""
     metadata = {"name": case.name, "annotations": {"pod-policies.kyverno.io/autogen-controllers": "none"}}
-    scoped = {"kind": "ClusterPolicy"} if case.target else {"kind": "Policy"}
-    metadata |= {} if case.target else {"namespace": case.name}
-    return {"apiVersion": "kyverno.io/v1", **scoped, "metadata": metadata, "spec": {"rules": [case.rule]}}
+    kind, rule = "ClusterPolicy", case.rule
+    if reads_cluster:
+        rule = rule | {"match": {"any": [{"resources": {"kinds": ["Pod"], "names": [case.name]}}]}}
+    elif not case.target:
+        kind, metadata = "Policy", metadata | {"namespace": case.name}
+    return {"apiVersion": "kyverno.io/v1", "kind": kind, "metadata": metadata, "spec": {"rules": [rule]}}
 
 
 def _named(resource: Json, name: str) -> Json:
@@ -191,7 +180,3 @@ def _leaves(value: Any, path: str) -> Iterator[tuple[str, Any]]:
             yield from _leaves(each, f"{path}/{each.get('name', index) if isinstance(each, dict) else index}")
     else:
         yield path, value
-
-
-if __name__ == "__main__":
-    sys.exit(main())

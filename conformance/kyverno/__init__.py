@@ -1,0 +1,1 @@
+"""bayplan's Kyverno evaluator against the real CLI."""
