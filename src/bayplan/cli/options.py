@@ -32,6 +32,12 @@ def _many(*names: str, metavar: str, help: str, **more: Any) -> Callable[[F], F]
     return click.option(*names, metavar=metavar, help=help, multiple=True, **more)
 
 
+context = click.option("--context", metavar="NAME", help="Read the live cluster of this kubeconfig context.")
+kubeconfig = click.option(
+    "--kubeconfig", metavar="FILE", type=click.Path(readable=False), help="Read a live cluster, with this kubeconfig."
+)
+
+
 def inputs(command: F) -> F:
     """A cluster and a change. The command gets them as keyword arguments for `Inputs`."""
     return _inputs(command, _many("--drain", metavar="NODES", help="Drain nodes, under the pods' budgets."))
@@ -45,6 +51,9 @@ def inputs_but_drain(command: F) -> F:
 def _inputs(command: F, drain: Callable[[F], F]) -> F:
     decorate: Callable[[F], F] = _together(
         _many("-c", "--cluster", metavar="PATH", type=_PATH, help="The cluster: a file, a folder or -. Repeatable."),
+        click.option("--live", is_flag=True, help="Read the live cluster of the current context; -c adds to it."),
+        context,
+        kubeconfig,
         _many("-f", "--filename", "apply", metavar="PATH", type=_PATH, help="Manifests to apply. Repeatable."),
         _many(
             "--previous", metavar="PATH", type=_PATH, help="The manifests applied last time; what is gone is pruned."

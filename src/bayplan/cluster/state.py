@@ -33,6 +33,7 @@ class Cluster:
         self.journal: list[PodChange] = []
         # Kinds that the real cluster may have and the input does not show.
         self.unlisted: frozenset[str] = frozenset()
+        self.unread: frozenset[str] = frozenset()  # those of them that a live read asked for and did not get
         self.last_applied: dict[tuple[str, str], Json] = {}  # what steps have applied, by kind and reference
         # What admission said of each workload and revision. It holds until an object changes.
         self.admitted: dict[tuple[str, str], PodClass | Refused] = {}

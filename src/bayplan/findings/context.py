@@ -14,6 +14,7 @@ from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import Node
+from bayplan.kube.snapshot import ClusterSource
 from bayplan.results.plan import Location, WorkloadState
 from bayplan.results.words import count, listed
 from bayplan.scheduler.cycle import Cycle
@@ -107,7 +108,9 @@ class Context:
 
 def locate(document: Document | None, path: FieldPath = ()) -> Location | None:
     source = document.source if document else None
-    return Location.of(source.name, source.line(path), source.path) if source else None
+    if source is None or isinstance(source, ClusterSource):
+        return None
+    return Location.of(source.name, source.line(path), source.path)
 
 
 def on_down_node(cluster: Cluster, pod: Pod) -> bool:

@@ -12,9 +12,10 @@ from bayplan.kube.meta import FieldPath, Json
 from bayplan.kube.patch import path_before, three_way
 from bayplan.kube.updates import refusal
 
-__all__ = ["LAST_APPLIED", "RESTARTED_AT", "apply", "last_applied", "refusal"]
+__all__ = ["LAST_APPLIED", "OUTLINE", "RESTARTED_AT", "apply", "last_applied", "refusal"]
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+OUTLINE = "bayplan/last-applied-outline"  # in a snapshot, in place of that: its fields without their values
 RESTARTED_AT = "kubectl.kubernetes.io/restartedAt"
 
 _SERVER_METADATA = frozenset(
@@ -33,7 +34,8 @@ _KEPT_BY_KIND: dict[str, tuple[FieldPath, ...]] = {
 
 def last_applied(document: Document) -> Json | None:
     """The manifest that kubectl, or `apply` here, recorded on the object."""
-    text = document.obj.metadata.annotations.get(LAST_APPLIED, "")
+    annotations = document.obj.metadata.annotations
+    text = annotations.get(LAST_APPLIED) or annotations.get(OUTLINE, "")
     try:
         return decode_json(msgspec.Raw(text)) if text.lstrip().startswith("{") else None
     except ValueError:

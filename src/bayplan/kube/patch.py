@@ -45,6 +45,19 @@ def three_way(live: Json, last: Json, new: Json, *, strategic: bool, field: str 
     return merged
 
 
+def outline(last: Json, field: str = "") -> Json:
+    """All that `three_way` reads of the last manifest: which fields it had, and the keys of its list items."""
+
+    def emptied(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return outline(value)
+        if _keyed(key, value):
+            return [outline(item, key) for item in value]
+        return value if key == _MERGE_KEYS.get(field) else 0
+
+    return {key: emptied(key, value) for key, value in last.items()}
+
+
 def path_before(field: FieldPath, merged: Any, manifest: Any) -> FieldPath:
     """Where a field of a merged object stands in the manifest, as far as the manifest has it."""
     path: list[str | int] = []

@@ -1,1 +1,1 @@
-"""Everything that talks to a running cluster: the API client and the in-cluster controller."""
+"""Everything that talks to a running cluster: the API client, reading, snapshots and the in-cluster controller."""

@@ -44,8 +44,8 @@ def capacity(
 ) -> Capacity:
     """Add replicas, after the change if there is one, until no more run. Nothing is preempted and no node is added."""
     listener = listener or Listener()
-    ref = to_ref(ref, inputs.namespace)
     question = read_inputs(inputs, listener)
+    ref = to_ref(ref, question.namespace)
     *_, last = simulate(load(question.cluster), question.changes, seed, listener)
     before, cluster = last.cluster, last.cluster.fork()
     run = Run(cluster, HOOKS, seed, progress=partial(listener.progress, "Adding replicas"))

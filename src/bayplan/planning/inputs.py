@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from bayplan import inputs
@@ -11,7 +11,9 @@ from bayplan.kube.document import Document, InputError
 from bayplan.kube.kinds import parse_ref
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.validation.workloads import MAX_REPLICAS
+from bayplan.planning.revealing import open_snapshots
 from bayplan.platforms import READERS
+from bayplan.results.words import listed
 
 # A file, a folder, `-` for standard input, or one object.
 Item = str | os.PathLike[str] | Mapping[str, Any]
@@ -23,6 +25,10 @@ class Inputs:
     """A cluster and a change to it, or a scenario for both. The fields mirror the command line's flags."""
 
     cluster: Sequence[Item] = ()
+    # Any of these three reads a live cluster, to which `cluster` then adds. Without them nothing is contacted.
+    live: bool = False
+    context: str | None = None
+    kubeconfig: str | os.PathLike[str] | None = None
     apply: Sequence[Item] = ()
     previous: Sequence[Item] = ()
     delete: Sequence[str] = ()
@@ -53,6 +59,7 @@ class Listener:
 class Question(NamedTuple):
     cluster: Sequence[Document]
     changes: Sequence[Change]
+    namespace: str | None = None  # for references that name none: the one asked for, else a live context's
 
 
 def read_inputs(given: Inputs, listener: Listener) -> Question:
@@ -61,14 +68,22 @@ def read_inputs(given: Inputs, listener: Listener) -> Question:
     if given.scenario is not None:
         if given != Inputs(scenario=given.scenario):
             raise InputError("a scenario holds both the cluster and the change; give no other inputs with it")
-        scenario = inputs.read_scenario(given.scenario, readers=READERS, warn=listener.warn)
+        scenario = read_scenario(given.scenario, listener)
         return Question(scenario.cluster, [step.change for step in scenario.steps])
+    if given.live or given.context is not None or given.kubeconfig is not None:
+        return _with_live_cluster(given, listener)
     if not given.cluster:
-        raise InputError("no cluster was given: pass a dump or a NodeGroup with -c, or a scenario with -s")
-    items = [*given.cluster, *[_AUTOSCALER] * given.autoscale]
-    cluster = _read(items, given.namespace, listener.warn, manifest=False)
-    change = _change(given, listener)
-    return Question(cluster, [change] if change != Change() or given.apply else [])
+        raise InputError(
+            "no cluster was given: pass a dump or a NodeGroup with -c, a live one with --live or --context, "
+            "or a scenario with -s"
+        )
+    files, changes = _files(given, listener), _changes(given, given.namespace, listener)
+    return Question(open_snapshots(files, changes), changes, given.namespace)
+
+
+def read_scenario(path: str | os.PathLike[str], listener: Listener) -> inputs.Scenario:
+    scenario = inputs.read_scenario(path, readers=READERS, warn=listener.warn)
+    return replace(scenario, cluster=list(open_snapshots(scenario.cluster, (step.change for step in scenario.steps))))
 
 
 def to_ref(text: str, namespace: str | None) -> str:
@@ -78,17 +93,39 @@ def to_ref(text: str, namespace: str | None) -> str:
         raise InputError(str(error)) from None
 
 
-def _change(given: Inputs, listener: Listener) -> Change:
-    namespace = given.namespace
+def _with_live_cluster(given: Inputs, listener: Listener) -> Question:
+    """The files come first, so that a slip in one shows before the cluster is troubled."""
+    from bayplan.planning.connecting import Connection
+
+    connection = Connection(given.kubeconfig, given.context)
+    namespace, placed = given.namespace or connection.namespace, connection.in_namespace
+    files = placed(_files(given, listener))
+    changes = [
+        replace(change, apply=placed(change.apply), previous=placed(change.previous))
+        for change in _changes(given, namespace, listener)
+    ]
+    reading = connection.read(listener.progress)
+    if reading.unread:
+        listener.warn(f"could not read {listed((each.object for each in reading.unread), 5)}")
+    cluster = [Document.of(reading.header()), *reading.documents, *open_snapshots(files, changes)]
+    return Question(cluster, changes, namespace)
+
+
+def _files(given: Inputs, listener: Listener) -> tuple[Document, ...]:
+    return _read([*given.cluster, *[_AUTOSCALER] * given.autoscale], given.namespace, listener.warn, manifest=False)
+
+
+def _changes(given: Inputs, namespace: str | None, listener: Listener) -> list[Change]:
+    """One or none. `namespace` is for references."""
     for counts, most in ((given.scale, MAX_REPLICAS), (given.resize, MAX_NODES)):
         for name, number in counts.items():
             if not 0 <= number <= most:
                 raise InputError(f"{name}={number}: the count must be from 0 to {most:,}")
     if given.previous and not given.apply:
         raise InputError("--previous needs the new manifests too, with -f")
-    return Change(
-        apply=_read(given.apply, namespace, listener.warn, manifest=True),
-        previous=_read(given.previous, namespace, listener.warn, manifest=True),
+    change = Change(
+        apply=_read(given.apply, given.namespace, listener.warn, manifest=True),
+        previous=_read(given.previous, given.namespace, listener.warn, manifest=True),
         delete=tuple(to_ref(text, namespace) for text in given.delete),
         scale={to_ref(text, namespace): replicas for text, replicas in given.scale.items()},
         restart=tuple(to_ref(text, namespace) for text in given.restart),
@@ -100,6 +137,7 @@ def _change(given: Inputs, listener: Listener) -> Change:
         resize=dict(given.resize),
         taint=tuple(given.taint),
     )
+    return [change] if change != Change() or given.apply else []
 
 
 def _read(

@@ -30,7 +30,7 @@ def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evic
         [n for n in names if not cluster.nodes[cluster.nodes.rows[n]].spec.unschedulable],
         node_lifecycle.cordoned,
     )
-    if BUDGET in cluster.unlisted:
+    if BUDGET in cluster.unlisted - cluster.unread:
         cluster.note("poddisruptionbudgets", "the input has none; if the cluster has some, they could block the drain")
     pods = [pod for name in names for pod in cluster.pods.on(cluster.nodes.rows[name]) if evictable(pod)]
     while True:

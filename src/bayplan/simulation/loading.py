@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
 from bayplan.controllers import node_lifecycle
+from bayplan.kube import snapshot
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.node import Node, NodeGroup
@@ -33,7 +34,8 @@ def load(documents: Iterable[Document], hooks: Hooks) -> Cluster:
             cluster.objects.put(document)
     pods, nodes = kinds.get("Pod", []), [document.view(Node) for document in kinds.get("Node", [])]
     cluster.captured_at = latest_timestamp(nodes, pods)
-    cluster.unlisted = _unlisted(kinds)
+    cluster.unread = _unread(cluster, kinds)
+    cluster.unlisted = cluster.unread if snapshot.KIND in kinds else _unlisted(kinds)
     cluster.put_nodes(map(node_lifecycle.with_condition_taints, nodes))
     for group in kinds.get("NodeGroup", []):
         cluster.put_nodes(node_groups.missing_nodes(cluster, hooks, group, group.view(NodeGroup).spec.count))
@@ -41,6 +43,16 @@ def load(documents: Iterable[Document], hooks: Hooks) -> Cluster:
     adopt(cluster, [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])], pods)
     _assume_mounted_claims(cluster)
     return cluster
+
+
+def _unread(cluster: Cluster, kinds: dict[str, list[Document]]) -> frozenset[str]:
+    """A live read or a snapshot says what it lacks. Files that are given with it may make up for that."""
+    lacking = set()
+    for unread in (each for header in kinds.get(snapshot.KIND, []) for each in snapshot.read_header(header).unread):
+        given = any("/" not in unread.object or each.ref == unread.object for each in kinds.get(unread.kind, []))
+        cluster.note(unread.object, f"{unread.reason}; what the files hold is used instead" if given else unread.reason)
+        lacking |= {unread.kind} if unread.kind and not given else set()
+    return frozenset(lacking)
 
 
 def _unlisted(kinds: dict[str, list[Document]]) -> frozenset[str]:

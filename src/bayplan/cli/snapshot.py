@@ -1,0 +1,51 @@
+import os
+import sys
+
+import click
+
+from bayplan.cli import options
+
+
+@click.command()
+@click.option(
+    "--out",
+    metavar="FILE",
+    type=click.Path(allow_dash=True, readable=False),
+    default="-",
+    help="Where to write it; gzipped if the name ends in .gz. Default: standard output.",
+)
+@click.option("--live", is_flag=True, expose_value=False, help="Use the current context, which is the default.")
+@options.context
+@options.kubeconfig
+@options.output()
+def snapshot(out: str, context: str | None, kubeconfig: str | None, output: str) -> None:
+    """Save a live cluster for offline use.
+
+    It writes a Kubernetes List that gives the same plans as the cluster. Secrets are never read; env values,
+    arguments and annotations are replaced by digests. With --out, -o is the format of the summary.
+
+    \b
+      bayplan snapshot --context prod --out prod.json.gz
+      bayplan plan -c prod.json.gz -f web.yaml
+    """
+    from bayplan.cli.session import session, show
+    from bayplan.kube.document import InputError
+    from bayplan.planning.snapshot import snapshot as save
+    from bayplan.report.page import printable
+    from bayplan.results.words import count
+
+    with session() as listener:
+        try:
+            result = save(
+                sys.stdout.buffer if out == "-" else out, context=context, kubeconfig=kubeconfig, listener=listener
+            )
+            sys.stdout.buffer.flush()
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
+            if isinstance(error, BrokenPipeError):
+                return
+            raise InputError(f"cannot be written: {error.strerror}", "standard output") from None
+    if out != "-":
+        nodes, pods = (count(result.objects.get(kind, 0), kind.lower()) for kind in ("Node", "Pod"))
+        total = count(sum(result.objects.values()), "object")
+        show(result, output, lambda *_: f"Saved {nodes} and {pods}, {total} in all, to {printable(out)}\n")

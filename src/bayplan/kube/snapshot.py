@@ -1,0 +1,50 @@
+"""What was read from a cluster, now or into a snapshot: where it came from, and what could not be read."""
+
+from dataclasses import dataclass
+
+from bayplan.kube.document import Document, Source
+from bayplan.kube.meta import FieldPath, Model, Object
+
+API_VERSION, KIND = "bayplan/v1", "Snapshot"
+FORMAT_VERSION = 1
+
+
+class Unread(Model, frozen=True):
+    object: str  # a resource such as `nodepools.karpenter.sh`, or one object's reference
+    reason: str
+    kind: str = ""  # empty if it has no bearing on whether the plan is complete
+
+
+class Header(Object, frozen=True):
+    """The first item of a snapshot. A live read has one too, with no salt."""
+
+    format_version: int = 0
+    salt: str = ""  # of its digests
+    unread: tuple[Unread, ...] = ()
+
+
+class _Versioned(Model, frozen=True):
+    format_version: int
+
+
+def read_header(document: Document) -> Header:
+    version = document.decode(_Versioned).format_version
+    if version > FORMAT_VERSION:
+        cause = f"is {version}, and this bayplan reads up to {FORMAT_VERSION}; open it with a later release"
+        raise document.error(cause, ("formatVersion",))
+    return document.decode(Header)
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterSource:
+    """The source of an object that lives in a cluster. There is no file to edit, and findings point to none."""
+
+    path: str  # for errors: `context prod`, or the snapshot's file
+    saved: Source | None = None  # its place in a snapshot
+
+    @property
+    def name(self) -> str:
+        return "cluster"
+
+    def line(self, field: FieldPath = ()) -> int | None:
+        return self.saved.line(field) if self.saved else None

@@ -1,0 +1,96 @@
+"""Kyverno's policies. Plans run their rules, so those stay, less the values that they would write into pods."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+import yaml
+
+from bayplan.kube.document import Document
+from bayplan.kube.meta import Json
+from bayplan.kube.snapshot import Unread
+from bayplan.live import needs
+from bayplan.live.redaction import built_in
+from bayplan.live.redaction.hiding import Hider
+from bayplan.live.trees import mappings
+from bayplan.platforms.kyverno.patterns import as_text
+
+_SELECTING = ("name", "match", "exclude")
+_RUN = ("context", "preconditions", "celPreconditions", "mutate", "validate")
+_STAND_IN = r'"UNQUOTEDVARIABLE(\d+)_"|(?:UNQUOTED)?VARIABLE(\d+)_'
+_READS_HIDDEN = re.compile(r"\.(env|args|command)\b|\((env|args|command|value)\)")
+
+
+def policy(hider: Hider, written: Json) -> Json:
+    """Without the status, which repeats the rules."""
+    spec = written.get("spec") or {}
+    return {"spec": spec | {"rules": [_rule(hider, rule) for rule in mappings(spec.get("rules"))]}}
+
+
+def blind_spots(documents: Sequence[Document]) -> Iterator[Unread]:
+    for document, rule in needs.placement_rules(documents):
+        if _READS_HIDDEN.search(as_text(rule)):
+            reason = f"its rule {rule.get('name')} reads env values or arguments, which the snapshot hides"
+            yield Unread(document.ref, reason)
+
+
+def _rule(hider: Hider, rule: Json) -> Json:
+    kept = {key: rule[key] for key in _SELECTING if key in rule}
+    run = {key: rule[key] for key in _RUN if key in rule}
+    return {**kept, **_part(hider, run, literals=needs.bears_on_placement(rule))}
+
+
+def _part(hider: Hider, value: Any, *, literals: bool) -> Any:
+    """`literals` spares the values of its variables, which may end up anywhere."""
+    if isinstance(value, list):
+        return [_part(hider, item, literals=literals) for item in value]
+    if not isinstance(value, dict):
+        return value
+    result = {}
+    for key, item in value.items():
+        if key in ("patchStrategicMerge", "pattern", "anyPattern"):
+            result[key] = built_in.tree(hider, item)
+        elif key == "patchesJson6902" and isinstance(item, str):
+            result[key] = _json_patch(hider, item)
+        elif key in ("service", "data", "manifests", "imageRegistry"):  # requests to other servers, and keys
+            result[key] = hider.all(item)
+        elif key == "variable" and isinstance(item, dict) and not literals:
+            result[key] = item | {name: hider.all(item[name]) for name in ("value", "default") if name in item}
+        else:
+            result[key] = _part(hider, item, literals=literals)
+    return result
+
+
+def _json_patch(hider: Hider, text: str) -> str:
+    """It is YAML only once its variables are filled in, so words stand in for them meanwhile."""
+    variables: list[str] = []
+
+    def word(match: re.Match[str]) -> str:
+        variables.append(match[0])
+        unquoted = text[: match.start()].endswith(": ") and text[match.end() : match.end() + 1] in "\n,}"
+        return f"{'UNQUOTED' if unquoted else ''}VARIABLE{len(variables) - 1}_"
+
+    try:
+        operations = list(mappings(yaml.safe_load(re.sub(r"\{\{.*?\}\}", word, text))))
+        hidden = [_operation(hider, each) for each in operations]
+        encoded = msgspec.json.encode(hidden).decode()
+        restored = re.sub(_STAND_IN, lambda match: variables[int(match[1] or match[2])], encoded)
+    except (yaml.YAMLError, ValueError, TypeError, IndexError, RecursionError):
+        return hider.text(text)  # Kyverno cannot run it either
+    return text if hidden == operations else restored
+
+
+def _operation(hider: Hider, operation: Json) -> Json:
+    """Its value is treated as it would be at its path in a pod."""
+    if "value" not in operation:
+        return operation
+    steps = [step.replace("~1", "/") for step in str(operation.get("path")).split("/")[1:]]
+    keys = [step for step in steps if not (step == "-" or step.isdecimal() or "VARIABLE" in step)]
+    value = operation["value"]
+    for key in reversed(keys):
+        value = {key: value}
+    value = built_in.tree(hider, value)
+    for key in keys:
+        value = value[key]
+    return operation | {"value": value}

@@ -1,0 +1,72 @@
+"""Opening snapshots: wherever a digest stands for a value that the other inputs spell out, that value goes back in.
+
+A digest that is left then differs from every value in the manifests, just as the value behind it does. So templates
+compare and merge as they would on the live cluster, and the engine need not know of digests.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from bayplan.kube import snapshot
+from bayplan.kube.change import Change
+from bayplan.kube.digests import digest, digest_in
+from bayplan.kube.document import Document
+from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.snapshot import ClusterSource
+from bayplan.platforms.eks import eksctl
+from bayplan.platforms.eks.cni import AWS_NODE
+from bayplan.simulation.ownership import Families
+
+
+def open_snapshots(cluster: Sequence[Document], changes: Iterable[Change]) -> Sequence[Document]:
+    headers = [document for document in cluster if document.kind == snapshot.KIND]
+    salts = [salt for header in headers if (salt := snapshot.read_header(header).salt)]
+    if not salts:
+        return cluster
+    files = {header.source and header.source.path for header in headers}
+    written = [document for change in changes for document in (*change.apply, *change.previous)]
+    for document in cluster:
+        if (source := document.source) is None or source.path not in files:
+            written += [document] * (document.kind not in ("Node", "Pod"))
+        elif not isinstance(source, ClusterSource):
+            document.source = ClusterSource(source.path, source)
+    texts = {text for document in written for text in _texts(document.data)}
+    known = {digest(salt, text): text for salt in salts for text in texts}
+    compared = _compared(cluster, written)
+    return [Document.of(_revealed(d.data, known), d.source) if d in compared else d for d in cluster]
+
+
+def _compared(cluster: Sequence[Document], written: list[Document]) -> set[Document]:
+    """The objects that these may be compared with. Going through all the pods of a large cluster would be slow."""
+    refs = {AWS_NODE if document.kind == eksctl.KIND else document.ref for document in written}
+    namespaces = {ref.split("/")[1] for ref in refs}
+    custom = any("." in document.kind for document in written)  # those refer to each other
+    near = [document for document in cluster if document.namespace in namespaces]
+    workloads = [document for kind in WORKLOAD_KINDS for document in near if document.kind == kind]
+    families = Families(workloads, [document for document in near if document.kind == "Pod"]).by_ref
+    found = {d for d in cluster if (custom and "." in d.kind) or (d.kind != "Pod" and d.ref in refs)}
+    for family in (families[ref] for ref in refs & families.keys()):
+        found.update(family.replica_sets.values(), *family.pods.values())
+    return found
+
+
+def _texts(value: Any, key: str = "") -> Iterator[str]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _texts(item, name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str):
+        yield value
+        if key == "configurationValues":  # JSON or YAML in a string, which eksctl turns into aws-node's env
+            yield from re.findall(r"""[^\s"',{}]+""", value)
+
+
+def _revealed(value: Any, known: dict[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {key: _revealed(item, known) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_revealed(item, known) for item in value]
+    return known.get(digest_in(value) or "", value) if isinstance(value, str) else value

@@ -1,0 +1,9 @@
+"""What `bayplan snapshot` saved."""
+
+from bayplan.results.base import FORMAT_VERSION, Gap, Record
+
+
+class Snapshot(Record, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    objects: dict[str, int]  # by kind
+    not_modelled: list[Gap]  # what could not be read; plans against the snapshot repeat these
