@@ -1,3 +1,3 @@
-from bayplan.cli import main
+from bayplan.cli.process import run
 
-main(prog_name="bayplan")
+run()

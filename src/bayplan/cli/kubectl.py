@@ -5,14 +5,14 @@ import sys
 import click
 from click.shell_completion import ShellComplete
 
-from bayplan.cli import main
+from bayplan.cli import main, process
 
 # The last line of a completion tells kubectl what the shell should do besides.
 _OFFER_FILES, _OFFER_NO_FILES = ":0", ":4"
 
 
 def plugin() -> None:
-    main(prog_name="kubectl bayplan")
+    process.run("kubectl bayplan")
 
 
 def complete() -> None:

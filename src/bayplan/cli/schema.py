@@ -1,8 +1,10 @@
 import click
 
+NAMES = ("scenario", "nodegroup", "waiver", "plan")
+
 
 @click.command()
-@click.argument("name", type=click.Choice(["scenario", "nodegroup", "waiver", "plan"]))
+@click.argument("name", type=click.Choice(NAMES))
 def schema(name: str) -> None:
     """Print the JSON Schema of one of bayplan's own formats."""
     from bayplan.cli.session import write

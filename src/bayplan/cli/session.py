@@ -7,14 +7,15 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TextIO, TypeVar
 
 import click
 
 from bayplan.kube.document import InputError
 from bayplan.planning.inputs import Listener
 from bayplan.report import json
-from bayplan.report.page import Page, printable
+from bayplan.report.escaping import printable
+from bayplan.report.page import Page
 from bayplan.results.base import Record
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ _PIPED_WIDTH = 100  # fixed, so that piped output is the same everywhere
 class Terminal(Listener):
     def __init__(self) -> None:
         self._bar: Progress | None = None
-        self._bar_from = time.monotonic() + _BAR_AFTER_SECONDS if sys.stderr.isatty() else float("inf")
+        self._bar_from = time.monotonic() + _BAR_AFTER_SECONDS if _takes_escapes(sys.stderr) else float("inf")
 
     def warn(self, message: str) -> None:
         click.echo(f"warning: {printable(message)}", err=True)
@@ -40,12 +41,13 @@ class Terminal(Listener):
             if time.monotonic() < self._bar_from:
                 return
             from rich.console import Console  # slow to import, and most runs are over before a bar is due
-            from rich.progress import Progress
+            from rich.progress import Progress, TextColumn
 
-            self._bar = Progress(console=Console(stderr=True), transient=True, refresh_per_second=4)
-            self._bar.add_task(task)
+            columns = (TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:])
+            self._bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+            self._bar.add_task("")
             self._bar.start()
-        self._bar.update(self._bar.task_ids[0], description=task, completed=done, total=total)
+        self._bar.update(self._bar.task_ids[0], description=printable(task), completed=done, total=total)
 
     def close(self) -> None:
         if self._bar is not None:
@@ -75,10 +77,7 @@ def show(result: R, output: str, as_text: Callable[[R, Page], str], *, everythin
     if output == "json":
         write(json.render(result))
         return
-    on_screen = sys.stdout.isatty()
-    colour = on_screen and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    width = min(shutil.get_terminal_size().columns, _WIDEST) if on_screen else _PIPED_WIDTH
-    write(as_text(result, Page(width, colour, everything)))
+    write(as_text(result, Page(_width(), _takes_escapes(sys.stdout) and not os.environ.get("NO_COLOR"), everything)))
 
 
 def write(text: str) -> None:
@@ -88,3 +87,13 @@ def write(text: str) -> None:
         sys.stdout.buffer.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _takes_escapes(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def _width() -> int:
+    if not (sys.stdout.isatty() or os.environ.get("COLUMNS")):
+        return _PIPED_WIDTH
+    return min(shutil.get_terminal_size((_PIPED_WIDTH, 24)).columns, _WIDEST)

@@ -5,11 +5,16 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from bayplan.findings.waivers import WaiverObject
+from bayplan.findings.waivers import WaiverObject, WaiverSpec
 from bayplan.kube.meta import Json, Model, Object
 from bayplan.kube.node import NodeGroup
 from bayplan.kube.quantity import Quantity
+from bayplan.kube.taints import EFFECTS
+from bayplan.kube.validation.objects import MAX_NODES
+from bayplan.results.base import FORMAT_VERSION
 from bayplan.results.plan import Plan
+
+_QUANTITY = r"^ *[+-]?[0-9.]*([numkMGTPE]|[KMGTPE]i|[eE][+-]?[0-9]+)? *$"
 
 Whole = Annotated[int, Meta(ge=0)]
 Count = Whole | Annotated[list[Whole], Meta(min_length=2, max_length=2, description="[min, max]")]
@@ -86,20 +91,52 @@ _KINDS: dict[str, tuple[str, type[Object]]] = {
     "waiver": ("Waiver", WaiverObject),
 }
 
+# What the readers check in code, for the sake of their messages, and so the types do not say. By type.
+_NODES = {"minimum": 0, "maximum": MAX_NODES}
+_NAMED = {"required": ["metadata", "spec"], "properties": {"metadata": {"required": ["name"]}}}
+_SIZED = {"required": ["size"], "properties": {"size": {"required": ["cpu", "memory"]}}}
+_RULES: dict[str, Json] = {
+    "Plan": {"required": ["formatVersion"], "properties": {"formatVersion": {"const": FORMAT_VERSION}}},
+    "NodeGroup": _NAMED,
+    "NodeGroupSpec": {
+        "properties": {
+            **dict.fromkeys(("count", "minCount", "maxCount"), _NODES),
+            "taints": {"items": {"pattern": f"^[^=:]+(=[^:]*)?:({'|'.join(EFFECTS)})$"}},
+        },
+        "anyOf": [{"required": ["instanceType"]}, _SIZED],
+    },
+    "Waiver": _NAMED,
+    "WaiverSpec": {"properties": {field: {"pattern": r"\S"} for field in WaiverSpec.__struct_fields__}},
+    "WorkloadExpect": {"minProperties": 1},
+    "Step": {
+        "minProperties": 1,
+        "if": {"required": ["expect"]},
+        "then": {"maxProperties": 2},
+        "else": {"maxProperties": 1},
+    },
+}
+
 
 def json_schema(name: str) -> Json:
     """The schema for `plan`, or for a kind's name in lower case."""
-    schema = msgspec.json.schema(Plan if name == "plan" else _as_written(*_KINDS[name]), schema_hook=_custom)
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
+    root = Plan if name == "plan" else _as_written(*_KINDS[name])
+    _, types = msgspec.json.schema_components([root], schema_hook=_custom)
+    types = {
+        title: schema | {"allOf": [_RULES[title]]} if title in _RULES else schema for title, schema in types.items()
+    }
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **types.pop(root.__name__), "$defs": types}
 
 
 def _as_written(kind: str, type_: type[Object]) -> type[msgspec.Struct]:
     """A typed view leaves out the two fields that chose it."""
     header: list[Any] = [("api_version", Literal["bayplan/v1"]), ("kind", Literal[kind])]
-    return msgspec.defstruct(kind, header, bases=(type_,), kw_only=True, frozen=True, namespace={"__doc__": None})
+    namespace = {"__doc__": type_.__doc__}
+    return msgspec.defstruct(
+        kind, header, bases=(type_,), kw_only=True, forbid_unknown_fields=True, namespace=namespace
+    )
 
 
 def _custom(type_: type) -> Json:
     if type_ is not Quantity:
         raise NotImplementedError(type_)
-    return {"type": ["string", "number"], "description": "A quantity such as 250m, 2 or 512Mi."}
+    return {"type": ["string", "number"], "pattern": _QUANTITY, "description": "A quantity such as 250m, 2 or 512Mi."}
