@@ -1,0 +1,52 @@
+from typing import Any, Literal
+
+import click
+
+from bayplan.cli import options
+
+
+@click.command()
+@options.inputs
+@click.option("--write", is_flag=True, help="Edit the input files, changing only the lines concerned.")
+@click.option(
+    "--pick", metavar="[REF=]CURE", multiple=True, help="Take this cure in place of the first in rank. Repeatable."
+)
+@options.output()
+@options.everything
+@options.seed
+@click.option("--runs", metavar="N", type=click.IntRange(min=1), default=3, help="Seeds to try each with. Default 3.")
+@click.option(
+    "--fail-on",
+    type=click.Choice(["error", "warning", "never"]),
+    default="error",
+    help="The least severe finding left that makes the exit status 1. Default error.",
+)
+def fix(
+    write: bool,
+    pick: tuple[str, ...],
+    output: str,
+    everything: bool,
+    seed: int,
+    runs: int,
+    fail_on: Literal["error", "warning", "never"],
+    **inputs: Any,
+) -> None:
+    """Which edit cures it? Prints a diff that has been tried.
+
+    An object from standard input, a dump or a live cluster gets a patch instead. No cluster is ever changed.
+
+    \b
+      bayplan fix -c dump.json -f manifests/ --write
+      bayplan fix -c dump.json -f web.yaml | git apply
+      bayplan fix --live --pick deploy/kube-system/calico-typha=prefer-role-recreate
+    """
+    from bayplan.cli.session import session, show
+    from bayplan.planning import fix as fixing
+    from bayplan.planning.inputs import Inputs
+    from bayplan.report import fix_text
+
+    with session() as listener:
+        result = fixing.fix(Inputs(**inputs), seed=seed, runs=runs, pick=pick, write=write, listener=listener)
+    show(result, output, fix_text.render, everything=everything)
+    if fail_on != "never" and result.fails(fail_on):
+        raise SystemExit(1)

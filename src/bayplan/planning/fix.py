@@ -1,0 +1,124 @@
+"""Which edit cures it?"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from bayplan import edits
+from bayplan.kube.document import InputError
+from bayplan.kube.kinds import parse_ref
+from bayplan.planning.fix_search import Search
+from bayplan.planning.fix_stories import Story
+from bayplan.planning.fix_treatment import Given, Treatment
+from bayplan.planning.fix_trial import World
+from bayplan.planning.inputs import Inputs, Listener, Question, read_inputs
+from bayplan.planning.plan import gaps_of
+from bayplan.planning.stages import Stage, load, simulate
+from bayplan.results.fix import FileEdit, Fix, Fixes, Manager, ObjectPatch
+from bayplan.results.words import listed
+
+RUNS = 3
+
+
+class Pick(NamedTuple):
+    text: str
+    name: str
+    objects: tuple[str, ...]  # the ways to read its REF; none if it is for every finding
+
+    @classmethod
+    def parse(cls, text: str, namespace: str | None) -> "Pick":
+        ref, _, name = text.rpartition("=")
+        objects = [ref] if ref else []
+        with suppress(ValueError):
+            objects += [parse_ref(each, namespace) for each in objects]
+        return cls(text, name, tuple(objects))
+
+    def is_for(self, ref: str) -> bool:
+        return not self.objects or ref in self.objects
+
+
+def fix(
+    inputs: Inputs,
+    *,
+    seed: int = 0,
+    runs: int = RUNS,
+    pick: Sequence[str] = (),
+    write: bool = False,
+    listener: Listener | None = None,
+) -> Fixes:
+    """Find edits that cure the findings, each tried with `runs` seeds. No file changes unless `write` is set.
+
+    Each of `pick` is a cure's name, or `REF=NAME` for one object alone, to take in place of the first in rank.
+    """
+    listener = listener or Listener()
+    question = read_inputs(inputs, listener)
+    stages = list(simulate(load(question.cluster), question.changes, seed, listener))
+    return fix_stages(question, stages, seed=seed, runs=runs, pick=pick, write=write, listener=listener)
+
+
+def fix_stages(
+    question: Question,
+    stages: Sequence[Stage],
+    *,
+    seed: int = 0,
+    runs: int = RUNS,
+    pick: Sequence[str] = (),
+    write: bool = False,
+    listener: Listener | None = None,
+) -> Fixes:
+    """The same, for a question that has been simulated with this seed."""
+    if runs < 1:
+        raise ValueError("runs must be at least 1")
+    listener = listener or Listener()
+    picks = [Pick.parse(text, question.namespace) for text in pick]
+    untreated = Treatment(Given(question))
+    played = [stages, *(simulate(stages[0].before, question.changes, seed + n, listener) for n in range(1, runs))]
+    stories = [Story.of(untreated.as_it_stands, each, seed + n) for n, each in enumerate(played)]
+    search = Search(World(untreated, stories), lambda ref: [p.name for p in picks if p.is_for(ref)], listener)
+    fixes = search.run()
+    for each in picks:
+        _check_pick(each, fixes, listener)
+    treatment = search.world.treatment
+    changes: list[edits.Edit | edits.NewObject] = [*treatment.edits, *(each.new for each in treatment.added)]
+    rewrites, patches = edits.deliver(changes, manifests=treatment.given.manifests)
+    if write:
+        edits.write(rewrites)
+    return Fixes(
+        fixes=fixes,
+        files=[FileEdit(path=each.path, diff=each.diff, caveat=each.caveat) for each in rewrites],
+        patches=list(map(_patch, patches)),
+        managers=_managers(treatment),
+        written=write and bool(rewrites),
+        remaining=search.remaining(),
+        left_alone=search.left_alone(),
+        not_modelled=gaps_of(search.world.stories[0].moments[-1].context.cluster),
+        seed=seed,
+        runs=runs,
+    )
+
+
+def _check_pick(pick: Pick, fixes: Sequence[Fix], listener: Listener) -> None:
+    """After a slip, no other cure may be written in its place. With nothing to write, it may be a second run."""
+    ours = [fix for fix in fixes if pick.is_for(fix.finding.object)]
+    offered = [option for fix in ours for option in (fix.cure, *fix.runners_up) if option]
+    if any(f"{option.name}+".startswith(f"{pick.name}+") for option in offered):
+        return
+    if failure := next((o.failure for fix in ours for o in fix.rejected if o.name == pick.name), None):
+        listener.warn(f"--pick {pick.text} is no cure: {failure}")
+        return
+    choices = f"; there is {listed((option.name for option in offered), 10)}" if offered else ""
+    message = f"--pick {pick.text}: no finding has such a cure{choices}"
+    if any(fix.cure for fix in fixes):
+        raise InputError(message)
+    listener.warn(message)
+
+
+def _patch(patch: edits.Patch) -> ObjectPatch:
+    return ObjectPatch(
+        object=patch.ref, type=patch.type, patch=patch.data, yaml=patch.text, command=patch.command, reason=patch.reason
+    )
+
+
+def _managers(treatment: Treatment) -> list[Manager]:
+    found = {edit.document.ref: edits.manager_of(edit.document) for edit in treatment.edits}
+    return [Manager(object=ref, name=each.name, advice=each.advice) for ref, each in found.items() if each]

@@ -1,0 +1,141 @@
+"""Curing findings one after another, each on top of the cures before it, until no more can be."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from bayplan.cures.cure import Candidate
+from bayplan.kube.change import Change
+from bayplan.planning.fix_options import Options
+from bayplan.planning.fix_stories import Story, key_of
+from bayplan.planning.fix_trial import Part, Target, Trial, World, outcome
+from bayplan.planning.inputs import Listener
+from bayplan.results.fix import Fix, Option, Snippet
+from bayplan.results.plan import RANK, Finding
+
+Key = tuple[int, str, str]
+
+
+class Cured(NamedTuple):
+    fix: Fix
+    parts: Sequence[Part]
+
+
+class Search:
+    def __init__(self, world: World, picks_for: Callable[[str], Sequence[str]], listener: Listener) -> None:
+        self.world, self._picks_for, self._listener = world, picks_for, listener
+        self._cured: list[Cured] = []
+        self._uncured: dict[Key, Fix] = {}
+        self._at_first = {target.key for target in _findings(world.stories)}
+        changes = world.treatment.given.changes
+        self._has_change = any(change != Change() for change in changes)
+        self._refs = [{document.ref for document in change.apply} for change in changes]
+        self._paths = [{d.source.path for d in change.apply if d.source} for change in changes]
+
+    def run(self) -> list[Fix]:
+        """A cure may make room for another, so what could not be cured is tried again after each."""
+        thorough = False
+        while True:
+            progressed = self._pass(thorough)
+            if thorough and not progressed:
+                return [*map(self._in_the_end, self._cured), *self._uncured.values()]
+            thorough = not progressed
+
+    def remaining(self) -> list[Finding]:
+        return [target.finding for target in _findings(self.world.stories) if self._is_at_issue(target)]
+
+    def left_alone(self) -> int:
+        ours = {key_of(target.finding) for target in self._targets()}
+        old = [target.finding for target in _findings(self.world.stories) if target.step == len(self._refs) - 1]
+        return sum(finding.severity != "note" and key_of(finding) not in ours for finding in old)
+
+    def _pass(self, thorough: bool) -> bool:
+        self._uncured, before = {}, len(self._cured)
+        keys, targets = [target.key for target in self._targets()], {t.key: t for t in self._targets()}
+        for done, key in enumerate(keys):
+            self._listener.progress("Trying cures", done, len(keys))
+            if key not in targets:
+                continue
+            options = Options(self.world, targets[key], self._picks_for(key[2]))
+            options.search(thorough=thorough)
+            if options.chosen and options.chosen.world:
+                self.world, had = options.chosen.world, targets
+                targets = {target.key: target for target in self._targets()}
+                self._record(options, [t.finding for k, t in had.items() if k != key and k not in targets])
+            elif key in self._at_first:
+                self._uncured[key] = _fix(options)
+        return len(self._cured) > before
+
+    def _record(self, options: Options, gone: list[Finding]) -> None:
+        assert options.chosen is not None
+        left = {key_of(target.finding) for target in _findings(self.world.stories) if target.step}
+        others = {key_of(each): each for each in gone if key_of(each) not in left | {key_of(options.target.finding)}}
+        self._cured.append(Cured(replace(_fix(options), also_cures=list(others.values())), options.chosen.parts))
+
+    def _in_the_end(self, cured: Cured) -> Fix:
+        """Later cures may have changed how this one turns out."""
+        fix, stories = cured.fix, self.world.stories
+        assert fix.cure is not None
+        final = {key_of(target.finding): target.finding for target in reversed(list(_findings(stories)))}
+        effects = [final[key_of(each)] for each in fix.cure.side_effects if key_of(each) in final]
+        trade_off = _trade_off([part.candidate for part in cured.parts], outcome(cured.parts, stories))
+        return replace(fix, cure=replace(fix.cure, side_effects=effects, trade_off=trade_off))
+
+    def _targets(self) -> list[Target]:
+        """The worst first. They include those of the edited files, or a second run would edit more."""
+        found = {target.key: target for target in _findings(self.world.stories)}
+        if self.world.treatment.edits_cluster_files:
+            found = {t.key: t for t in _findings(self.world.written) if t.key not in self._at_first} | found
+        ours = (t for t in found.values() if t.key not in self.world.cured and (self._is_at_issue(t) or self._owns(t)))
+        return sorted(ours, key=lambda target: (-RANK[target.finding.severity], target.step, target.key[2], target.key))
+
+    def _is_at_issue(self, target: Target) -> bool:
+        return bool(target.step and target.finding.new) if self._has_change else not target.step
+
+    def _owns(self, target: Target) -> bool:
+        """An old problem in the manifests being applied is theirs to mend, though it does not fail them."""
+        finding = target.finding
+        in_their_files = finding.source is not None and finding.source.path in self._paths[target.step]
+        return finding.object in self._refs[target.step] or in_their_files
+
+
+def _findings(stories: Sequence[Story]) -> Iterator[Target]:
+    """Each once, from the first seed that has it."""
+    seen: set[Key] = set()
+    for story in stories:
+        for step, (context, findings) in enumerate(story.moments):
+            for target in (Target(finding, step, context) for finding in findings if not finding.waived):
+                if target.key not in seen:
+                    seen.add(target.key)
+                    yield target
+
+
+def _fix(options: Options) -> Fix:
+    others = sorted((trial for trial in options.trials if trial is not options.chosen), key=lambda trial: trial.loss)
+    return Fix(
+        finding=options.target.finding,
+        step=options.target.step,
+        cure=_option(options.chosen) if options.chosen else None,
+        runners_up=[_option(trial) for trial in others if not trial.failure and not trial.is_advice],
+        advice=[_option(trial) for trial in others if not trial.failure and trial.is_advice],
+        rejected=[_option(trial) for trial in others if trial.failure],
+    )
+
+
+def _option(trial: Trial) -> Option:
+    candidates = trial.candidates
+    return Option(
+        name=trial.name,
+        summary=", and ".join(candidate.summary for candidate in candidates),
+        trade_off=_trade_off(candidates, trial.outcome),
+        offer="advice" if trial.is_advice else "default" if trial.is_default else "on-request",
+        simulated=all(candidate.can_be_tried for candidate in candidates),
+        failure=trial.failure,
+        side_effects=trial.side_effects,
+        snippets=[Snippet(title=title, text=text) for each in candidates for title, text in each.snippets],
+    )
+
+
+def _trade_off(candidates: Sequence[Candidate], result: str) -> str:
+    return "; ".join(dict.fromkeys(filter(None, (result, *(candidate.cost for candidate in candidates)))))

@@ -1,0 +1,190 @@
+"""Trying a candidate: is the finding gone with every seed, and is nothing new as bad?"""
+
+import gc
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from bayplan.cures.cure import Candidate, Loss
+from bayplan.edits import PathError
+from bayplan.findings.context import Context
+from bayplan.findings.rules import RULES, marked
+from bayplan.kube.document import InputError
+from bayplan.planning.fix_stories import Moment, Story, key_of, step
+from bayplan.planning.fix_treatment import Script, Treatment
+from bayplan.planning.stages import load
+from bayplan.results.plan import RANK, Finding
+
+_RULES = {rule.code: rule for rule in RULES}
+
+
+class Target(NamedTuple):
+    """A finding in the state in which it arises."""
+
+    finding: Finding
+    step: int
+    context: Context
+
+    @property
+    def key(self) -> tuple[int, str, str]:
+        return self.step, *key_of(self.finding)
+
+
+class Part(NamedTuple):
+    candidate: Candidate
+    step: int
+
+
+@dataclass(frozen=True)
+class World:
+    """The inputs with the cures chosen so far, and how they play out with each seed."""
+
+    treatment: Treatment
+    stories: Sequence[Story]
+    cured: frozenset[tuple[int, str, str]] = frozenset()
+
+    @cached_property
+    def written(self) -> list[Story]:
+        return list(_retold(self.stories, self.treatment.as_written))
+
+
+@dataclass
+class Trial:
+    """One candidate; or one that falls short, and another for what it leaves."""
+
+    parts: tuple[Part, ...]
+    world: World | None = None  # with it applied, if it works and could be tried
+    failure: str | None = None
+    in_the_way: Target | None = None  # what a second candidate would have to cure
+    side_effects: list[Finding] = field(default_factory=list)
+    outcome: str = ""
+
+    @property
+    def candidates(self) -> list[Candidate]:
+        return [part.candidate for part in self.parts]
+
+    @property
+    def name(self) -> str:
+        return "+".join(candidate.name for candidate in self.candidates)
+
+    @property
+    def loss(self) -> Loss:
+        return max(candidate.loss for candidate in self.candidates)
+
+    @property
+    def is_default(self) -> bool:
+        return all(candidate.is_default for candidate in self.candidates)
+
+    @property
+    def is_advice(self) -> bool:
+        return any(candidate.offer == "advice" or not candidate.can_be_tried for candidate in self.candidates)
+
+
+def attempt(world: World, target: Target, *parts: Part) -> Trial:
+    trial = Trial(parts)
+    if not all(candidate.can_be_tried for candidate in trial.candidates):
+        return trial
+    stories: list[Story] = []
+    try:
+        treatment = treated(world, parts)
+        for story, before in zip(_retold(world.stories, treatment.as_it_stands), world.stories, strict=True):
+            stories.append(story)
+            _judge(trial, world, target, before, story, must_go=True)
+            _check_rollout(trial, story.moments[target.step])
+            _prove(trial, story)
+            if trial.failure:
+                trial.failure += f" (with seed {story.start.seed})" * (len(stories) > 1)
+                break
+        else:
+            trial.world = World(treatment, stories, world.cured | {target.key})
+    except (InputError, PathError) as error:
+        trial.failure = f"it cannot be carried out: {error}"
+    trial.outcome = outcome(parts, stories)
+    gc.collect(0)  # the command line turns the collector off, and each trial leaves its forks behind
+    return trial
+
+
+def confirm(trial: Trial, world: World, target: Target) -> bool:
+    """Where the cluster's own files change, `plan` will start from those. It must agree."""
+    if trial.world is None or not trial.world.treatment.edits_cluster_files:
+        return trial.world is not None
+    given, touched = world.treatment.given, trial.world.treatment.edits[len(world.treatment.edits) :]
+    must_go = bool(touched) and all(given.is_in_file(edit.document) for edit in touched)
+    check = Trial(trial.parts)
+    for before, story in zip(world.written, trial.world.written, strict=True):
+        _judge(check, world, target, before, story, must_go=must_go)
+    if check.failure:
+        trial.world, trial.failure = None, f"in a plan of the edited files, {check.failure}"
+    return trial.world is not None
+
+
+def treated(world: World, parts: Sequence[Part]) -> Treatment:
+    treatment = world.treatment
+    for part in parts:
+        treatment = treatment.plus(*part)
+    return treatment
+
+
+def outcome(parts: Sequence[Part], stories: Sequence[Story]) -> str:
+    """What the candidates make of the result, each way that it fell."""
+    told = (
+        dict.fromkeys(candidate.outcome(story.moments[at].context) for story in stories)
+        for candidate, at in parts
+        if candidate.outcome
+    )
+    return "; ".join(filter(None, (" or, as ties fall, ".join(filter(None, ways)) for ways in told)))
+
+
+def _retold(stories: Sequence[Story], script: Script) -> Iterator[Story]:
+    loaded = None if script.cluster is stories[0].script.cluster else load(script.cluster)
+    return (story.retold(script, loaded) for story in stories)
+
+
+def _judge(trial: Trial, world: World, target: Target, before: Story, after: Story, *, must_go: bool) -> None:
+    bar, worse = RANK[target.finding.severity], list[Target]()
+    for at, (was, now) in enumerate(zip(before.moments, after.moments, strict=True)):
+        for finding in marked(now.findings, was.findings) if now is not was else ():
+            if finding.new and not finding.waived:
+                _add_side_effect(trial, finding)
+                brought = Target(finding, at, now.context)
+                worse += [brought] * (RANK[finding.severity] >= bar or brought.key in world.cured)
+    moment = after.moments[target.step]
+    left = moment.finding(target.finding)
+    if must_go and left:
+        changed = left.message != target.finding.message
+        trial.failure = f"still, {left.message}" if changed else "it changes nothing"
+        trial.in_the_way = Target(left, target.step, moment.context) if changed else None
+    elif worse:
+        trial.in_the_way = max(worse, key=lambda each: RANK[each.finding.severity])
+        trial.failure = f"then {trial.in_the_way.finding.message}"
+    elif must_go and _is_hidden(moment, target.finding):
+        trial.failure = "another finding only hides it"
+
+
+def _is_hidden(moment: Moment, finding: Finding) -> bool:
+    """Asks the rule itself, since a plan leaves out a finding that another explains."""
+    return any(problem.object == finding.object for problem in _RULES[finding.code].check(moment.context))
+
+
+def _check_rollout(trial: Trial, moment: Moment) -> None:
+    """Some findings go quiet while a rollout is stuck. A DaemonSet picks its nodes whether or not it rolls."""
+    for edit in (edit for candidate in trial.candidates for edit in candidate.edits):
+        state = moment.context.states.get(edit.document.ref)
+        rolls = any(operation.path[:2] == ("spec", "template") for operation in edit.operations)
+        if not trial.failure and state and state.outdated and rolls and edit.document.kind != "DaemonSet":
+            trial.failure = f"the edit never reaches all the pods of {edit.document.name}"
+
+
+def _prove(trial: Trial, story: Story) -> None:
+    for candidate, at in trial.parts:
+        if candidate.proof is None or trial.failure:
+            continue
+        for finding in step(story.moments[at], candidate.proof, story.start.seed).findings:
+            if finding.new and not finding.waived and finding.severity == "error":
+                trial.failure = f"when put to the test, {finding.message}"
+
+
+def _add_side_effect(trial: Trial, finding: Finding) -> None:
+    if all(key_of(known) != key_of(finding) for known in trial.side_effects):
+        trial.side_effects.append(finding)
