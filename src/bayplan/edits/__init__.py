@@ -9,6 +9,7 @@
 Both functions raise InputError. `manager_of` also serves for an object whose file is rewritten.
 """
 
+from bayplan.edits.conforming import edited_text
 from bayplan.edits.delivery import Delivery, deliver
 from bayplan.edits.managers import Manager, manager_of
 from bayplan.edits.operations import Append, Edit, NewObject, Operation, PathError, Remove, Set, applied, value_at
@@ -32,6 +33,7 @@ __all__ = [
     "applied",
     "as_yaml",
     "deliver",
+    "edited_text",
     "manager_of",
     "value_at",
     "write",

@@ -1,15 +1,18 @@
 """Bring the text of one document to a wanted value, one splice at a time."""
 
-from collections.abc import Callable
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 import yaml
 
-from bayplan.edits.operations import value_at
+from bayplan.edits.operations import Operation, applied, value_at
 from bayplan.edits.rendering import Style, is_filled, style_of
 from bayplan.edits.splicing import BlockSplicer, FlowSplicer
 from bayplan.edits.tree import MERGE, Node, json_tree, readable, yaml_tree
+from bayplan.inputs.json_file import looks_like_json
 from bayplan.inputs.yaml_builder import Builder, BuildError
 from bayplan.kube.meta import FieldPath
 
@@ -73,6 +76,21 @@ def conformed(text: str, syntax: Syntax, wanted: Any) -> str:
             break
         value = after
     raise Unsafe(fault or NOT_READ_BACK)
+
+
+def edited_text(text: str, operations: Iterable[Operation]) -> str:
+    """For JSON or YAML that is held in a string. What cannot be spliced is written anew."""
+    syntax = JSON if looks_like_json(text.encode()) else YAML
+    try:
+        values = syntax.values(text)
+    except Unsafe:
+        syntax, values = YAML, YAML.values(text)
+    old = values[0] if values and values[0] else {}
+    new = applied(old, operations)
+    with suppress(Unsafe):
+        if old:
+            return conformed(text, syntax, new)
+    return json.dumps(new)
 
 
 def _shared(root: Node, path: FieldPath) -> str:

@@ -11,6 +11,7 @@ from bayplan.edits.rewriting import Rewrite, Rewriter
 from bayplan.edits.sources import place_of
 from bayplan.inputs import File
 from bayplan.kube.document import Document
+from bayplan.kube.snapshot import ClusterSource
 
 Change = Edit | NewObject
 
@@ -61,6 +62,8 @@ def _file_of(document: Document | None, applied: set[int]) -> File:
     if document is None:
         raise Unsafe("it is a new object")
     place, served = place_of(document), bool(document.obj.metadata.uid)
+    if isinstance(document.source, ClusterSource) and document.source.saved:
+        raise Unsafe("it came from a snapshot of the cluster")
     if place is None:
         raise Unsafe("it is in the live cluster" if served else "it came from no file")
     if served and id(document.source) not in applied:

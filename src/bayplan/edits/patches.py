@@ -9,6 +9,7 @@ from bayplan.edits.conforming import same
 from bayplan.edits.managers import Manager, manager_of
 from bayplan.edits.operations import Edit, NewObject, value_at
 from bayplan.edits.rendering import as_yaml
+from bayplan.kube.digests import digest_in
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
 
@@ -51,6 +52,8 @@ def patch_for(change: Edit | NewObject, reason: str) -> Patch:
     words += [*([] if strategic else ["--type", "merge"]), "-p", json.dumps(body, separators=(",", ":"))]
     data = head | {"metadata": metadata} | body | {"metadata": metadata}
     command = shlex.join(words) if _is_served(document) else ""
+    if digest_in(command):  # a list goes whole, and would overwrite the real values with their digests
+        command, reason = "", f"{reason}, which hides values that this patch holds; put those back first"
     return Patch(document.ref, "strategic" if strategic else "merge", data, command, reason, manager_of(document))
 
 
