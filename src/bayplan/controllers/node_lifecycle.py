@@ -9,6 +9,8 @@ from bayplan.kube.meta import Condition
 from bayplan.kube.node import Node
 from bayplan.kube.taints import CORDON, NOT_READY, OUT_OF_SERVICE, UNREACHABLE, Taint
 
+_MACHINE_FAILED = "MachineFailed"
+
 
 def with_taint(node: Node, taint: Taint) -> Node:
     return replace(node, spec=replace(node.spec, taints=(*without_taint(node, taint).spec.taints, taint)))
@@ -27,11 +29,15 @@ def uncordoned(node: Node) -> Node:
     return without_taint(replace(node, spec=replace(node.spec, unschedulable=False)), CORDON)
 
 
-def failed(node: Node) -> Node:
+def failed(node: Node, *, alone: bool = False) -> Node:
     """Its kubelet has gone silent. The Node object stays until someone deletes it."""
-    return with_condition_taints(
-        replace(node, status=replace(node.status, conditions=(Condition("Ready", "Unknown"),)))
-    )
+    silent = Condition("Ready", "Unknown", reason=_MACHINE_FAILED * alone)
+    return with_condition_taints(replace(node, status=replace(node.status, conditions=(silent,))))
+
+
+def failed_alone(node: Node) -> bool:
+    """Whether the fault is known to be the machine's, and not its zone's."""
+    return any(condition.reason == _MACHINE_FAILED for condition in node.status.conditions)
 
 
 def with_condition_taints(node: Node) -> Node:

@@ -37,7 +37,7 @@ def survive(
     units, losses, gaps = _units(base.cluster, by), [], dict(base.cluster.not_modelled)
     hooks = HOOKS.pinned(base.cluster)
     for name, nodes in units.items():
-        change = Change(drain=nodes) if drain else Change(fail=nodes)
+        change = Change(drain=nodes) if drain else Change(fail=_selection(base.cluster, by, name, nodes))
         stage = advance(base.cluster, change, seed, Listener(), hooks=hooks)
         losses.append(_loss(name, len(nodes), stage, states, known))
         gaps |= stage.cluster.not_modelled
@@ -59,6 +59,13 @@ def _units(cluster: Cluster, by: str) -> dict[str, list[str]]:
     if not units:
         raise InputError("the cluster has no nodes" if by == "node" else f"no node has a {by} label")
     return units
+
+
+def _selection(cluster: Cluster, by: str, unit: str, nodes: list[str]) -> list[str]:
+    """A zone is lost by its label, which tells autoscalers that more than its machines has failed."""
+    zonal = by in ("zone", ZONE, LEGACY_ZONE)
+    selectors = (f"{key}={unit}" for key in (ZONE, LEGACY_ZONE) if zonal)
+    return next(([each] for each in selectors if set(cluster.nodes.select(each)) == set(nodes)), nodes)
 
 
 def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState], known: list[Finding]) -> Loss:
