@@ -94,6 +94,6 @@ def _takes_escapes(stream: TextIO) -> bool:
 
 
 def _width() -> int:
-    if not (sys.stdout.isatty() or os.environ.get("COLUMNS")):
-        return _PIPED_WIDTH
-    return min(shutil.get_terminal_size((_PIPED_WIDTH, 24)).columns, _WIDEST)
+    columns = shutil.get_terminal_size().columns
+    # In a pipe, only a COLUMNS below 80 is a wish: programs that load readline export 80 unasked.
+    return min(columns, _WIDEST) if sys.stdout.isatty() or columns < 80 else _PIPED_WIDTH
