@@ -1,15 +1,23 @@
+import asyncio
 import json
+import socket
 import threading
+from contextlib import AsyncExitStack
 
 import pytest
+from aiohttp import web
 from click.testing import CliRunner
 
 from bayplan.cli.controller import controller
+from bayplan.kube.document import InputError
 from bayplan.live.client import Resource
-from bayplan.live.controller import records
+from bayplan.live.controller import records, serving
 from bayplan.live.controller.cache import Cache
+from bayplan.live.controller.caches import Caches
+from bayplan.live.controller.duty import Context
 from bayplan.live.controller.election import Election
-from bayplan.live.controller.replicas import rival_after
+from bayplan.live.controller.replicas import Replicas, rival_after
+from bayplan.live.controller.settings import Address, Settings
 from bayplan.live.controller.stabilisation import Window
 from bayplan.live.controller.work_queue import WorkQueue
 from bayplan.live.controller.writer import NotLeadingError, RateLimit, Subject, Writer
@@ -34,6 +42,12 @@ def test_a_key_waits_once_and_urgent_ones_go_first():
     queue = WorkQueue()
     queue.add(A), queue.add(A), queue.add(B, urgent=True)
     assert taken(queue) == [B, A]
+
+
+def test_urgent_keys_are_served_in_the_order_that_they_came():
+    queue, late = WorkQueue(), ("ns", "late")
+    queue.add(late), queue.add(A, urgent=True), queue.add(B, urgent=True), queue.add(A), queue.add(late, urgent=True)
+    assert taken(queue) == [A, B, late]
 
 
 def test_a_key_that_is_added_while_in_hand_returns_afterwards():
@@ -95,6 +109,7 @@ RIVALS = {
     "a manifest that resets the count is": (None, seen(3, "bayplan", "scale"), seen(1, "argocd"), "argocd"),
     "dropping the count from the manifest is not": ("helm", seen(2, "helm"), seen(1), None),
     "a claim lasts": ("argocd", seen(1, "argocd"), seen(1, "argocd"), "argocd"),
+    "until the leader has recorded a handover": ("hpa", seen(1, "hpa"), seen(1, "bayplan", "scale"), None),
     "editing the annotation ends it": ("argocd", seen(1, "argocd"), seen(1, "argocd", formula="y"), None),
 }
 
@@ -174,11 +189,40 @@ def test_a_replica_that_has_lost_the_lease_sends_nothing(server):
     assert not server.queries
 
 
+def test_replicas_are_not_lowered_on_a_view_that_may_be_out_of_date(server):
+    chosen = dict.fromkeys(Settings.__annotations__) | {"namespaces": (), "pod_ip": "off", "stabilisation": 0}
+    settings, client = Settings(**chosen), server.client()
+    caches, writer = Caches(settings), Writer(client, lambda: True, 100, dry_run=False)
+    duty = Replicas(Context(settings, "own", client, caches, writer, lambda: 0))
+    for cache in caches.all:
+        cache._replace("", [])
+    caches.deployments._replace("", [dns := seen(7, formula='{"linear": {"nodesPerReplica": 1}}')])
+    caches.nodes._interrupted("", ApiError(0, "no answer"))
+    duty.reconcile(dns.key)
+    assert not server.queries
+    caches.nodes._replace("", [])
+    server.answers += [(200, {}), (201, {})]  # the count, and the Event
+    duty.reconcile(dns.key)
+    assert not server.answers
+
+
 def test_a_warning_is_told_once_unless_it_was_not_recorded(server):
     writer = Writer(server.client((500, {}), (201, {}), (201, {})), lambda: True, 100, dry_run=False)
     for _ in range(4):
         writer.event(Subject("v1", "Pod", A), "Reason", "message")
     assert len(server.queries) == 2
+
+
+def test_a_port_that_is_taken_is_an_error_unless_there_is_another_choice():
+    async def listen(*ports):
+        async with AsyncExitStack() as stack:
+            return await serving._listen(stack, web.Application(), [Address("127.0.0.1", port) for port in ports])
+
+    with socket.create_server(("127.0.0.1", 0)) as occupant:
+        port = occupant.getsockname()[1]
+        assert asyncio.run(listen(port, 0)) not in (port, 0)
+        with pytest.raises(InputError, match=f"cannot listen on 127.0.0.1:{port}"):
+            asyncio.run(listen(port))
 
 
 @pytest.mark.parametrize(
@@ -187,6 +231,7 @@ def test_a_warning_is_told_once_unless_it_was_not_recorded(server):
         (["--no-scale-in", "--no-replicas"], "every duty is off"),
         (["--pod-ip=on"], "needs --tls-dir"),
         (["--listen=8080"], "is not HOST:PORT"),
+        (["-n", "shop,web"], "'shop,web' is not a Kubernetes name"),
     ],
 )
 def test_bad_usage(tmp_path, flags, words):

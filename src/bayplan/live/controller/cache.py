@@ -132,6 +132,7 @@ class Cache(Store[T]):
         self.name = name or resource.plural
         self._query, self._metadata_only, self._optional = query, metadata_only, optional
         self.installed = False  # whether the server knows the kind
+        self.last_error = ""
         self._listed: set[str] = set()
         self._current_since: dict[str, float | None] = dict.fromkeys(self.scopes)
         metrics.CACHE_OBJECTS.labels(self.name).set_function(self.__len__)
@@ -170,9 +171,9 @@ class Cache(Store[T]):
         if status == 404 and self._optional:
             self._replace(scope, [], installed=False)
             return _ABSENT_PAUSE
-        self._current_since[scope] = None
-        say = logs.info if status == 410 else logs.warning
-        say("watch interrupted; listing again", resource=self.name, error=error)
+        message = "cannot list; will retry" if self._current_since[scope] is None else "watch broke; listing again"
+        self._current_since[scope], self.last_error = None, str(error)
+        (logs.info if status == 410 else logs.warning)(message, resource=self.name, error=error)
         return error.retry_after if isinstance(error, ApiError) else 0
 
     def _list(self, client: Client, scope: str) -> str:

@@ -87,7 +87,7 @@ class DeletionCosts(Duty):
 
 
 class ScaleInAnnotations(Duty):
-    """Reports a value that is not understood, also on a Deployment that has no pods."""
+    """Reports an annotation that can do nothing, also on a Deployment that has no pods."""
 
     name = "scale-in-annotations"
 
@@ -100,11 +100,14 @@ class ScaleInAnnotations(Duty):
         return self._annotated(self._deployments.all())
 
     def reconcile(self, key: Key) -> None:
-        if deployment := self._deployments.get(key):
-            try:
-                scale_in.by_preference(deployment.annotations)
-            except ValueError as error:
-                self.writer.event(deployment.subject, "BadAnnotation", f"{SCALE_IN}: {error}")
+        if (deployment := self._deployments.get(key)) is None:
+            return
+        try:
+            if scale_in.by_preference(deployment.annotations) and not deployment.terms:
+                message = f"{SCALE_IN} does nothing: the pods have no preferred node affinity to follow."
+                self.writer.event(deployment.subject, "NoPreference", message)
+        except ValueError as error:
+            self.writer.event(deployment.subject, "BadAnnotation", f"{SCALE_IN}: {error}")
 
     def _annotated(self, deployments: list[DeploymentRecord]) -> Iterable[Key]:
         covers = self.context.settings.covers

@@ -81,6 +81,8 @@ class Replicas(Duty):
         target = self._grown(deployment, wanted, memory) if wanted > current else min(current, floor)
         if target != current:
             self._scale(deployment, target, f"for {size.nodes} nodes and {size.cores} cores", memory)
+        elif deployment.scaled_by and MANAGER not in deployment.set_by:
+            self._claim(deployment, memory)
 
     def _formula(self, deployment: DeploymentRecord) -> proportional.Formula | None:
         """None if the count is not ours to set. An Event says why."""
@@ -149,6 +151,16 @@ class Replicas(Duty):
             message = f"Scaled from {deployment.replicas} to {target} replicas, {why}."
             self.writer.event(deployment.subject, "Scaled", message, warning=False)
 
+    def _claim(self, deployment: DeploymentRecord, memory: _Memory) -> None:
+        """Record that the count was handed over, or after a restart its former writer would pass for a rival.
+
+        Applying the value that a field already has makes us one of its managers, and changes nothing else.
+        """
+        metadata = {"name": deployment.key[1], "resourceVersion": deployment.version}
+        scale = {"apiVersion": "autoscaling/v1", "kind": "Scale", "spec": {"replicas": deployment.replicas}}
+        if self.writer.patch(self._deployments.resource, deployment.key, scale | {"metadata": metadata}, "scale"):
+            memory.superseded = deployment.version
+
     def _deployment_changed(self, old: DeploymentRecord | None, new: DeploymentRecord | None) -> None:
         latest = new or old
         if latest is None or not self.context.settings.covers(latest.key[0]):
@@ -182,7 +194,7 @@ def rival_after(rival: str | None, old: DeploymentRecord | None, new: Deployment
     elif old.replicas != new.replicas:
         writers = new.set_by
     else:
-        return rival
+        return None if MANAGER in new.set_by else rival
     return None if MANAGER in writers else next(iter(writers), None)
 
 

@@ -1,5 +1,6 @@
 """How many replicas can be placed: the cluster is read, and simulated as in a plan."""
 
+import gc
 from collections.abc import Iterator
 from functools import partial
 
@@ -30,6 +31,13 @@ _CONFIG_MAPS = ("amazon-vpc-cni", "cluster-autoscaler-status")
 
 def room_for(client: Client, ref: str, wanted: int) -> int:
     """Growth is rare, so the cluster is read when needed and not kept in memory."""
+    try:
+        return _trial(client, ref, wanted)
+    finally:
+        gc.collect()  # a simulation is full of cycles, so trials would otherwise pile up their copies of the cluster
+
+
+def _trial(client: Client, ref: str, wanted: int) -> int:
     cluster = load(_read(client), HOOKS)
     cluster.unlisted = frozenset()  # a kind with no objects was asked for all the same
     return placeable(cluster, HOOKS, ref, wanted) if ref in cluster.workloads else 0

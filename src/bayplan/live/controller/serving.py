@@ -17,6 +17,7 @@ from bayplan.live.controller.settings import Address, Settings
 from bayplan.live.transport import Transport
 
 _LARGEST_REVIEW = 8 * 2**20  # the API server takes objects of up to 3 MiB
+_DEFAULT_ADDRESSES = [Address("127.0.0.1", 8080), Address("127.0.0.1", 0)]  # on a laptop, 8080 is often taken
 
 
 class Certificate:
@@ -56,11 +57,12 @@ async def _serve(settings: Settings, controller: Controller) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     certificate = Certificate(settings.tls_dir) if controller.admission and settings.tls_dir else None
+    status_at = [settings.listen] if settings.listen else _DEFAULT_ADDRESSES
     async with AsyncExitStack() as stack:
-        ports = {"port": await _listen(stack, _status(controller, stopping), settings.listen)}
+        ports = {"port": await _listen(stack, _status(controller, stopping), status_at)}
         if certificate and controller.admission:
             webhook = _webhook(controller.admission)
-            ports["webhookPort"] = await _listen(stack, webhook, settings.webhook_listen, certificate.context)
+            ports["webhookPort"] = await _listen(stack, webhook, [settings.webhook_listen], certificate.context)
         controller.start()
         logs.info("started", duties=[duty.name for duty in controller.duties], dryRun=settings.dry_run, **ports)
         while not stopping.is_set():
@@ -82,8 +84,10 @@ def _status(controller: Controller, stopping: asyncio.Event) -> web.Application:
         return verdict([f"the thread {name} has died" for name in controller.dead_threads()])
 
     async def readyz(_: web.Request) -> web.Response:
-        unlisted = [f"{cache.name} not listed yet" for cache in controller.caches.all if not cache.listed]
-        return verdict(["stopping"] if stopping.is_set() else unlisted)
+        """Once ready it stays so: without the API server, admission still answers from the caches."""
+        unlisted = (cache for cache in controller.caches.all if not cache.listed)
+        problems = [f"{cache.name}: {cache.last_error or 'not listed yet'}" for cache in unlisted]
+        return verdict(["stopping"] if stopping.is_set() else problems)
 
     async def metrics(_: web.Request) -> web.Response:
         headers = {"Content-Type": prometheus_client.CONTENT_TYPE_LATEST}
@@ -106,12 +110,18 @@ def _webhook(admission: Admission) -> web.Application:
     return app
 
 
-async def _listen(stack: AsyncExitStack, app: web.Application, at: Address, tls: ssl.SSLContext | None = None) -> int:
+async def _listen(
+    stack: AsyncExitStack, app: web.Application, choices: list[Address], tls: ssl.SSLContext | None = None
+) -> int:
+    """Takes the first address that is free, and returns its port."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
-    try:
-        await web.TCPSite(runner, at.host or None, at.port, ssl_context=tls).start()
-    except OSError as error:
-        raise InputError(f"cannot listen on {at.host}:{at.port}: {error.strerror}") from None
-    return int(runner.addresses[0][1])
+    for at in choices:
+        try:
+            await web.TCPSite(runner, at.host or None, at.port, ssl_context=tls).start()
+        except OSError as error:
+            cause = f"cannot listen on {at.host}:{at.port}: {error.strerror}"
+        else:
+            return int(runner.addresses[0][1])
+    raise InputError(cause)

@@ -23,7 +23,7 @@ class Settings:
     qps: float
     lease_name: str
     lease_seconds: int
-    listen: Address
+    listen: Address | None  # None for the default
     webhook_listen: Address
     tls_dir: str | None
     shutdown_delay: float

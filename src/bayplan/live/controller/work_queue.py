@@ -15,24 +15,26 @@ class WorkQueue:
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
         self._changed = threading.Condition()
-        self._ready: OrderedDict[Key, float] = OrderedDict()  # with when each fell due
+        self._urgent: OrderedDict[Key, float] = OrderedDict()  # with when each fell due
+        self._backlog: OrderedDict[Key, float] = OrderedDict()
         self._working: dict[Key, bool] = {}  # with whether it was added again meanwhile
         self._due: dict[Key, float] = {}
         self._timers: list[tuple[float, Key]] = []  # a heap; entries that differ from `_due` are spent
         self._failures: dict[Key, int] = {}
 
     def __len__(self) -> int:
-        return len(self._ready)
+        return len(self._urgent) + len(self._backlog)
 
     def add(self, key: Key, *, urgent: bool = False) -> None:
-        """An urgent key goes ahead of any backlog."""
+        """An urgent key goes ahead of the backlog, but not of other urgent ones, or a burst would starve its first."""
         with self._changed:
             if key in self._working:
                 self._working[key] = True
                 return
-            self._ready.setdefault(key, self._clock())
             if urgent:
-                self._ready.move_to_end(key, last=False)
+                self._urgent.setdefault(key, self._backlog.pop(key, self._clock()))
+            elif key not in self._urgent:
+                self._backlog.setdefault(key, self._clock())
             self._changed.notify()
 
     def add_after(self, key: Key, seconds: float) -> None:
@@ -48,12 +50,12 @@ class WorkQueue:
         """A key and when it fell due, if one comes in time. Call `done` with it."""
         with self._changed:
             self._release_timers()
-            if not self._ready:
+            if not self:
                 self._changed.wait(min(patience, self._timers[0][0] - self._clock()) if self._timers else patience)
                 self._release_timers()
-            if not self._ready:
+            if not self:
                 return None
-            key, since = self._ready.popitem(last=False)
+            key, since = (self._urgent or self._backlog).popitem(last=False)
             self._working[key] = False
             return key, since
 

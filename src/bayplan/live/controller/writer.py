@@ -55,14 +55,13 @@ class Writer:
         self._told: dict[tuple[Subject, str], float] = {}  # oldest first
 
     def patch(self, resource: Resource, key: Key, patch: Json | list[Json], subresource: str = "") -> bytes | None:
-        """A merge patch, or a list of JSON Patch operations. Returns the new object; None in a dry run."""
+        """Returns the new object; None in a dry run."""
         path, name = resource.path(*key, subresource), f"{resource.plural}/{subresource}".rstrip("/")
         if self._dry_run:
             metrics.WRITES.labels(name, "dry-run").inc()
             logs.info("would patch", path=path, patch=patch)
             return None
-        headers = {"Content-Type": "application/json-patch+json"} if isinstance(patch, list) else {}
-        answer = self._send(name, "PATCH", path, patch, headers)
+        answer = self._send(name, "PATCH", path, patch, {"Content-Type": _media_type(patch)})
         logs.debug("patched", path=path, patch=patch)
         return answer
 
@@ -106,6 +105,13 @@ class Writer:
             raise
         metrics.WRITES.labels(name, "ok").inc()
         return answer
+
+
+def _media_type(patch: Json | list[Json]) -> str:
+    """A list of operations, an object to apply on the server's side, or just the fields to merge."""
+    if isinstance(patch, list):
+        return "application/json-patch+json"
+    return "application/apply-patch+yaml" if "kind" in patch else "application/merge-patch+json"
 
 
 def _event(subject: Subject, reason: str, message: str, warning: bool) -> Json:
