@@ -67,8 +67,14 @@ class World:
                 self.api.delete_all(kind, namespace)
         self.api.delete_all("Node")
         self.api.delete_all("Lease", chart.HOME)
-        # A controller may have made one more pod before it heard that its owner was gone.
-        wait_for("pods to go", lambda: not self.api.items("Pod") or self.api.delete_all("Pod", self.namespace))
+        wait_for("pods to go", self._swept)
+
+    def _swept(self):
+        """A controller may have made one more before it heard that its owner was gone."""
+        left = self.api.items("ReplicaSet") + self.api.items("Pod")
+        for kind, namespace in sorted({(each["kind"], each["metadata"]["namespace"]) for each in left}, reverse=True):
+            self.api.delete_all(kind, namespace)
+        return not left
 
 
 @pytest.fixture(scope="session")
@@ -87,3 +93,8 @@ def world(plane):
     print(*lines, sep="\n")
     assert not [line for line in lines if line["level"] == "error"]
     assert world.expects_refusals or not [line for line in lines if ": 403 " in line.get("error", "")]
+
+
+@pytest.fixture
+def own_node(world):
+    return world.api.create(builders.node("own", cpu="8", labels={"pool": "own"}))

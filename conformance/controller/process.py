@@ -51,7 +51,12 @@ class Replica:
         return [line for line in lines if line["message"].startswith(message)]
 
     def port(self, name: str = "port") -> int:
-        return wait_for("the controller to start", lambda: self.log("started"))[0][name]
+        def started() -> list[Json]:
+            if self.process.poll() is not None:
+                raise HarnessError(f"the controller exited:\n{self.log_file.read_text()[-3000:]}")
+            return self.log("started")
+
+        return wait_for("the controller to start", started)[0][name]
 
     def get(self, path: str) -> tuple[int, str]:
         with closing(http.client.HTTPConnection("127.0.0.1", self.port(), timeout=60)) as connection:

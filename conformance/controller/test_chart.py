@@ -5,7 +5,7 @@ from bayplan.live.errors import ApiError
 from conformance.controller import chart
 from conformance.harness import HarnessError, wait_for
 from conformance.harness.api import path, path_of
-from tests.builders import node, obj, pod
+from tests.builders import node, nodes, obj, pod
 
 EVERYTHING = "podIP.enabled=true"
 OWNER = {"apiVersion": "v1", "kind": "Node", "name": "n1", "uid": "1"}
@@ -28,6 +28,28 @@ def refusal(release, where, patch):
 def test_the_api_server_accepts_every_object(plane, release, values):
     objects = chart.render(plane, "check", values)
     assert chart.apply(plane, objects, "--dry-run=server").count("(server dry run)") == len(objects)
+
+
+def test_helm_installs_two_replicas_apart_under_a_budget_and_removes_all_again(world):
+    """Without the webhook, whose Service the API server would dial."""
+    world.api.create_all(nodes(2, labels={"kubernetes.io/os": "linux"}))
+    here = ("-n", world.namespace)
+    chart.helm(world.plane, "install", "bayplan", str(chart.CHART), *here)
+    assert {each["spec"]["nodeName"] for each in world.bound(2)} == {"n1", "n2"}
+
+    def allowed():
+        return world.api.get("PodDisruptionBudget", world.namespace, "bayplan")["status"]["disruptionsAllowed"]
+
+    def roles():
+        return {each["metadata"]["name"] for each in world.api.items("ClusterRole")}
+
+    wait_for("the budget", lambda: allowed() == 1)
+    assert "bayplan-replicas-room" in roles()
+    changes = ("--reuse-values", "--set=replicas.enabled=false")
+    chart.helm(world.plane, "upgrade", "bayplan", str(chart.CHART), *here, *changes)
+    assert roles() & {"bayplan-replicas-room", "bayplan-scale-in-nodes"} == {"bayplan-scale-in-nodes"}
+    chart.helm(world.plane, "uninstall", "bayplan", *here)
+    assert "bayplan-scale-in-nodes" not in roles()
 
 
 def test_its_pods_meet_the_restricted_standard(world, release):

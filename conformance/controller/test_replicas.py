@@ -96,5 +96,21 @@ def test_it_stands_back_for_an_hpa_or_another_writer_and_a_bad_annotation_stops_
     await_count(world, 3)
 
 
+def test_a_count_that_was_handed_over_unchanged_is_still_ours_after_a_restart(world):
+    world.api.create_all(nodes(3))
+    made = world.create(deployment("dns"))
+    world.plane.kubectl("scale", "deployment/dns", "--replicas=3", "-n", world.namespace)
+    first = world.start(*RELEASE).ready()
+    world.annotate(made, linear())
+    wait_for("the claim", lambda: first.metric("bayplan_writes_total", resource="deployments/scale", result="ok"))
+    first.process.terminate()
+    first.process.wait(60)
+    world.start(*RELEASE)
+    world.api.create(node("n4"))
+    await_count(world, 4)
+    world.plane.kubectl("scale", "deployment/dns", "--replicas=2", "-n", world.namespace)
+    world.event(made, "ReplicasSetByAnother", "kubectl has set the replicas")
+
+
 def _seconds(line):
     return datetime.fromisoformat(line["time"]).timestamp()

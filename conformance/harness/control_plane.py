@@ -87,6 +87,7 @@ class ControlPlane:
             "--service-cluster-ip-range=10.96.0.0/16",
             "--enable-priority-and-fairness=false",
             "--allow-privileged",
+            "--shutdown-watch-termination-grace-period=1s",  # or a gentle stop waits a minute for the watches
             # Each of these relies on a controller that is not running.
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
         )
@@ -158,9 +159,10 @@ class ControlPlane:
                 raise HarnessError(f"{program} exited:\n{self.log(program).read_text(errors='replace')[-2000:]}")
         return True
 
-    def stop(self, program: str) -> None:
+    def stop(self, program: str, gently: bool = False) -> None:
+        """Its data is disposable, and a gentle stop takes seconds."""
         if process := self._processes.get(program):
-            process.kill()  # its data is disposable, and a graceful stop takes seconds
+            process.send_signal(signal.SIGTERM if gently else signal.SIGKILL)
             process.wait()
             del self._processes[program]
 
