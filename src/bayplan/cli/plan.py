@@ -1,13 +1,17 @@
-from typing import Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from bayplan.cli import options
 
+if TYPE_CHECKING:
+    from bayplan import Inputs, Plan
+
 
 @click.command()
 @options.inputs
-@options.output()
+@options.output("markdown", "html", "sarif")
 @options.group_by
 @options.everything
 @options.seed
@@ -30,11 +34,41 @@ def plan(
       bayplan plan -c dump.json --drain topology.kubernetes.io/zone=eu-west-1a
     """
     import bayplan
-    from bayplan.cli.session import session, show
-    from bayplan.report import plan_text
+    from bayplan.cli.session import session, show, write
+    from bayplan.report import plan_markdown, plan_text
 
+    given = bayplan.Inputs(**inputs)
     with session() as listener:
-        result = bayplan.plan(bayplan.Inputs(**inputs), seed=seed, runs=runs, group_by=group_by, listener=listener)
-    show(result, output, plan_text.render, everything=everything)
+        if output == "html":
+            from bayplan.planning.picture import picture
+            from bayplan.report import html
+
+            drawn = picture(given, seed=seed, runs=runs, group_by=group_by, listener=listener)
+            result = drawn.plan
+        else:
+            result = bayplan.plan(given, seed=seed, runs=runs, group_by=group_by, listener=listener)
+    if output == "html":
+        write(html.render(drawn))
+    elif output == "markdown":
+        write(plan_markdown.render(result))
+    elif output == "sarif":
+        write(_sarif(result, given))
+    else:
+        show(result, output, plan_text.render, everything=everything)
+    for waiver in result.unused_waivers if output != "text" else ():  # text has them on the screen already
+        listener.warn(str(waiver))
     if fail_on != "never" and result.fails(fail_on):
         raise SystemExit(1)
+
+
+def _sarif(result: "Plan", given: "Inputs") -> str:
+    from importlib.metadata import version
+
+    from bayplan.planning.explain import explain
+    from bayplan.report import sarif
+    from bayplan.results.plan import Location
+
+    paths = (Path(item) for item in (given.scenario, *given.apply, *given.cluster) if isinstance(item, str))
+    first = next((path for path in paths if path.is_file()), Path("cluster"))
+    fallback = Location.of(first.name, None, str(first))
+    return sarif.render(result, explain(), version=version("bayplan"), root=Path.cwd(), fallback=fallback)
