@@ -211,3 +211,38 @@ def test_a_cluster_is_created_on_hardware_alone():
 def test_a_spec_that_no_cluster_could_have_is_bad_input(cluster, said):
     with pytest.raises(InputError, match=said):
         plan(cluster)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (spec(workers(kubernetesVersion="1.29")), spec(workers(count=2)), "cannot perform scale"),
+        (spec(workers(), eksaVersion="v0.21.0"), spec(workers(count=2), eksaVersion="v0.22.0"), "cannot perform scale"),
+        (spec(workers()), spec(workers(kubernetesVersion="1.31")), "newer than the control plane"),
+    ],
+    ids=["a group's version and its count", "the release and a count", "workers ahead"],
+)
+def test_every_kind_of_version_is_held_to_the_rules(old, new, words):
+    state = after(old + PLENTY, apply=new)
+    assert words in finding(state, "change-refused").message
+    assert work(state) == {}
+
+
+def test_a_new_name_on_the_same_endpoint_is_a_refused_rename():
+    cluster, *parts = spec(workers())
+    state = after([cluster, *parts, *PLENTY], apply=[cluster | {"metadata": {"name": "other"}}, *parts])
+    assert "metadata.name: is immutable" in finding(state, "change-refused").message
+    assert work(state) == {}
+
+
+def test_the_advice_to_do_without_surge_can_be_followed_to_the_letter():
+    cluster = spec(count=3) + hardware(cp=3, worker=1)
+    advice = finding(after(cluster, apply=spec(workers(), count=3)), "no-spare-hardware").help
+    assert "maxSurge: 0" in advice and "type: RollingUpdate" in advice
+    followed = {"upgradeRolloutStrategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0}}}
+    assert codes(after(cluster, apply=spec(workers(), count=3, control_plane=followed))) == {"control-plane-replaced"}
+
+
+def test_a_new_group_that_could_take_the_only_spare_is_named():
+    state = after(spec() + hardware(cp=2), apply=spec(workers(config="cp")))
+    assert "if md-0 should claim the last spare first" in finding(state, "no-spare-hardware").details[-1]

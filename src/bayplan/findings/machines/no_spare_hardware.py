@@ -58,6 +58,8 @@ def _details(shortage: Shortage) -> list[str]:
         details.append("the rest of this plan shows what would happen without that check")
     elif shortage.stalls and any(work.group.control_plane and work.group.anywhere for work in shortage.work):
         details.append("while the control plane is stuck, eksctl's checks refuse any further upgrade")
+    if not (shortage.stalls or shortage.preflight) and (growing := [w.title for w in shortage.work if w.create]):
+        details.append(f"if {listed(growing)} should claim the last spare first, the replacement never starts")
     return details
 
 
@@ -80,7 +82,8 @@ def _help(shortage: Shortage) -> str:
     if work := next((work for work in shortage.work if work.can_do_without_surge), None):
         also = "" if work.group.control_plane else " and maxUnavailable: 1"
         field = format_path(work.group.strategy.field.path)
-        text += f" Or set maxSurge: 0{also} in {field}.rollingUpdate, so that an old machine goes first."
+        typed = ", with type: RollingUpdate beside it" * (anywhere and work.group.strategy.field.value is None)
+        text += f" Or let an old machine go first: set maxSurge: 0{also} in {field}.rollingUpdate{typed}."
     return text
 
 

@@ -38,7 +38,7 @@ def _judge_anywhere(
     dropped, before = [], specs(old)
     edited = [spec for spec in specs(new).values() if any(part in applied for part in spec.parts)]
     for spec in edited:
-        was = before.get(spec.document.name)
+        was = before.get(spec.document.name) or upgrade.renamed_from(before.values(), spec)
         if was is None and _already_runs(run, fleet, spec):
             message = f"the input does not have the current spec of {spec.document.name}, so what changes is unknown"
             run.log.records.append(Missing(spec.document.ref, message, "Add the spec as it is now with -c."))

@@ -41,6 +41,9 @@ def upgrade_faults(spec: Spec) -> Iterator[Refusal]:
             ref = member.spec.machine_group_ref
             yield Refusal(member.field.at("machineGroupRef"), f"there is no {ref.kind} named {ref.name}")
         version, image = spec.version_of(member), spec.image_of(member)
+        if (release_of(version) or (0, 0)) > (release_of(spec.version) or (0, 0)):
+            reason = f"workers must not be newer than the control plane, which is at {spec.version}"
+            yield Refusal(member.field.at("kubernetesVersion"), reason)
         if image and _bare(version) not in _bare(str(image.value)):
             yield Refusal(image, f"the image's URL must contain the Kubernetes version, {version}")
     control_plane = spec.control_plane

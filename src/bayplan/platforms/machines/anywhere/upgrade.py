@@ -1,6 +1,6 @@
 """One spec against the one before it: what upstream refuses, and what has an unknown effect."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bayplan.kube.document import Document
 from bayplan.platforms.machines.anywhere import effects
@@ -23,7 +23,19 @@ def with_defaults(document: Document, live: Document | None) -> Document:
     return Document.of(document.data | {"spec": spec | kept}, document.source) if kept else document
 
 
+def renamed_from(existing: Iterable[Spec], new: Spec) -> Spec | None:
+    """The cluster that a spec with an unknown name is evidently meant for, since no two share an endpoint."""
+    host = new.control_plane.field.under("endpoint.host").value
+    return next(
+        (old for old in existing if host and old.control_plane.field.under("endpoint.host").value == host), None
+    )
+
+
 def refusals(old: Spec, new: Spec) -> Iterator[Refusal]:
+    if old.document.name != new.document.name:
+        reason = f"{_IMMUTABLE}, and this endpoint belongs to {old.document.name}"
+        yield Refusal(Field(new.document, ("metadata", "name")), reason)
+        return
     if old.document.ref != new.document.ref:
         yield Refusal(Field(new.document, ("metadata", "namespace")), _IMMUTABLE)
     if new.paused:  # the webhook then checks nothing
@@ -37,6 +49,8 @@ def refusals(old: Spec, new: Spec) -> Iterator[Refusal]:
     yield from _version_refusals(old, new)
     if not new.bare_metal:
         return
+    if _has_new_version(old, new):
+        yield from _scaling_refusals(old, new)
     if new.typed.external_etcd_configuration:
         yield Refusal(new.field.at("externalEtcdConfiguration"), "bare metal with external etcd cannot be upgraded")
     if old.datacenter and new.datacenter:
@@ -53,11 +67,20 @@ def _version_refusals(old: Spec, new: Spec) -> Iterator[Refusal]:
     if after != (before[0], before[1] + 1):
         reason = f"an upgrade goes up one minor version at a time, and this goes from {old.version} to {new.version}"
         yield Refusal(new.field.at("kubernetesVersion"), reason)
-    if new.bare_metal:
-        counts = {member.name: member.count for member in old.members}
-        yield from (Refusal(m.field.at("count"), _SCALING) for m in new.members if counts.get(m.name) != m.count)
-        if len(new.workers) < len(old.workers):
-            yield Refusal(new.field.at(WORKERS_FIELD), _SCALING)
+
+
+def _has_new_version(old: Spec, new: Spec) -> bool:
+    """Of Kubernetes, in any group, or of EKS Anywhere itself."""
+    versions = [(release_of(old.version_of(a)), release_of(new.version_of(b))) for a, b in _pairs(old, new)]
+    own = old.typed.eksa_version not in ("", new.typed.eksa_version)
+    return own or any(before != after for before, after in versions)
+
+
+def _scaling_refusals(old: Spec, new: Spec) -> Iterator[Refusal]:
+    counts = {member.name: member.count for member in old.members}
+    yield from (Refusal(m.field.at("count"), _SCALING) for m in new.members if counts.get(m.name) != m.count)
+    if len(new.workers) < len(old.workers):
+        yield Refusal(new.field.at(WORKERS_FIELD), _SCALING)
 
 
 def _member_refusals(old: Member, new: Member, release: tuple[int, int] | None) -> Iterator[Refusal]:

@@ -36,6 +36,7 @@ def taint_settings(field: Field) -> Iterator[tuple[str, Setting]]:
     for phase in ("joinConfiguration", "initConfiguration"):
         taints = field.at(phase, "nodeRegistration", "taints")
         why = f"{taints} is now absent, which means the default NoSchedule taint" * (taints.written is None)
+        why += f"{taints} is now [], which unlike absent means no taint" * (taints.written == [])
         yield f"{phase} taints", Setting([] if taints.written == [] else taints.value, taints, why)
 
 
