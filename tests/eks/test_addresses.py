@@ -168,3 +168,13 @@ def test_an_eks_dump_without_kube_system_says_that_addresses_are_not_counted():
     nodes = [dumped(ec2(labels={MANAGED: "workers"}))]
     assert "pod addresses are not counted" in gaps(plan(nodes))
     assert gaps(plan([*nodes, host_agent("cilium")])) == ""
+
+
+def test_the_ipv4_range_is_found_among_pod_cidrs():
+    dual = ranged() | {"spec": {"podCIDRs": ["fd00::/64", "10.0.0.0/27"]}}
+    assert counts(after([dual], apply=[deployment(replicas=40)])) == (29, 11, 0)
+
+
+def test_nodes_whose_addresses_are_not_counted_are_a_gap():
+    assert "does not select every EC2 node" in gaps(plan([ec2(), aws_node(nodeSelector={"cni": "vpc"})]))
+    assert "a /27 pod CIDR is too small" in gaps(plan([ranged(), host_agent("cilium")]))

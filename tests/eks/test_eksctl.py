@@ -158,3 +158,33 @@ def test_beside_a_dump_the_config_adds_nothing_and_keeps_the_size_that_it_has():
 def test_applied_to_a_dump_it_replaces_only_nodes_that_differ(group, replaced):
     found = pool(after(DUMP, apply=[managed(desiredCapacity=3, **group)]))
     assert (found.nodes, found.added, found.removed) == (3, replaced, replaced)
+
+
+@pytest.mark.parametrize(
+    ("script", "pods", "mib"),
+    [
+        ('maxPodsExpression: "((default_enis - 1) * (ips_per_eni - 1)) + 2"', 20, 7002),
+        ("maxPodsExpression: max_pods / 2", 14, 7068),
+        ("maxPodsExpression: max_pods / 2\nmaxPods: 20", 20, 7068),
+    ],
+)
+def test_an_expression_sets_max_pods_and_the_reservation(script, pods, mib):
+    group = pool(after([self_managed(desiredCapacity=1, overrideBootstrapCommand=script)]))
+    assert (group.pods.allocatable, group.memory.allocatable // 2**20) == (pods, mib)
+
+
+@pytest.mark.parametrize("expression", ["max_pods > 20 ? 20 : max_pods", "1 / 0", "9 ** 9 ** 9", "cores", "0", ""])
+def test_any_other_expression_is_a_gap(expression):
+    config = self_managed(overrideBootstrapCommand=f"maxPodsExpression: {expression}")
+    assert "maxPodsExpression" in gaps(plan([config]))
+
+
+def test_the_remedy_is_not_a_field_that_the_script_overrules():
+    state = after([self_managed(CUSTOM, overrideBootstrapCommand="x --max-pods=29")])
+    assert finding(state, "max-pods-exceeds-ips").help.startswith("Set the kubelet's maxPods to 20")
+
+
+def test_a_change_that_eksctl_rejects_is_refused_and_moves_nothing():
+    state = after([managed()], apply=[managed(desiredCapacity=5, maxSize=3)])
+    assert "maxSize" in finding(state, "change-refused").message
+    assert pool(state).nodes == 2

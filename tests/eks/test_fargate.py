@@ -1,7 +1,7 @@
 import pytest
 
 from bayplan.platforms.eks.fargate_profiles import Profile, ProfileSelector, choose
-from tests.builders import after, codes, daemon_set, deployment, finding, node, node_group, plan, state_of
+from tests.builders import after, codes, daemon_set, deployment, finding, node, node_group, plan, state_of, stateful_set
 from tests.eks.builders import COMPUTE, EVERYWHERE, aws_file, cluster_config, dumped, gaps, managed, pool, seen_pods
 
 PROFILES = {"fargateProfiles": [{"name": "all", "selectors": [{"namespace": "*"}]}]}
@@ -127,3 +127,16 @@ def test_the_real_profile_wins_over_the_guess(tmp_path):
 def test_a_dumps_fargate_node_is_full_even_if_its_pod_is_left_out():
     state = after(fargate_dump()[:1], apply=[daemon_set(tolerations=EVERYWHERE)])
     assert "NotIn [fargate]" in finding(state, "daemonset-cannot-run").help
+
+
+def test_on_fargate_alone_a_pod_that_no_profile_selects_is_told_so():
+    system = {"fargateProfiles": [{"name": "system", "selectors": [{"namespace": "kube-system"}]}]}
+    state = after([cluster_config(**system)], apply=[web()])
+    assert "namespace default" in finding(state, "fargate-not-selected").help
+    assert codes(after([managed() | system], apply=[web(cpu="9")])) == {"unschedulable"}
+
+
+def test_a_volume_that_may_be_ebs_is_a_gap():
+    claim = {"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}}
+    claim["spec"]["accessModes"] = ["ReadWriteOnce"]
+    assert "not EBS" in gaps(plan([MIXED], apply=[stateful_set(spec={"volumeClaimTemplates": [claim]})]))

@@ -1,6 +1,7 @@
 """Findings about EKS."""
 
 from bayplan.findings.eks import (
+    fargate_not_selected,
     fargate_rounds_up,
     fargate_unsupported,
     max_pods_exceeds_ips,
@@ -13,6 +14,7 @@ from bayplan.findings.eks import (
 from bayplan.findings.rule import Rule
 
 RULES: tuple[Rule, ...] = (
+    fargate_not_selected.RULE,
     fargate_rounds_up.RULE,
     fargate_unsupported.RULE,
     max_pods_exceeds_ips.RULE,

@@ -71,7 +71,8 @@ def _ref(context: Context, pool: str, rows: list[int]) -> str:
 
 def remedy(context: Context, node: Node, fit: Fit) -> str:
     group = group_document(context.cluster, node.labels.get(NODE_GROUP, ""))
-    setting = "maxPodsPerNode" if launch_of(group) else "the kubelet's maxPods"
+    launch = launch_of(group)
+    setting = "maxPodsPerNode" if launch and not launch.scripted else "the kubelet's maxPods"
     whole = fit.right == fit.addresses + fit.host_pods
     why = f"{fit.addresses:,} addresses and {count(fit.host_pods, 'hostNetwork pod')}" if whole else "AWS's cap"
     return f"Set {setting} to {fit.right:,} ({why}), and replace the nodes."

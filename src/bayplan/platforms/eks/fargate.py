@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
+from bayplan.cluster.storage import claim_refs
 from bayplan.kube.document import Document
 from bayplan.kube.meta import ObjectMeta
 from bayplan.kube.node import HOSTNAME, ZONE, Node, NodeSpec, NodeStatus
@@ -66,6 +67,8 @@ class Fargate:
         ours = [pod for pod in pods if pod.cls.spec.scheduler_name == FARGATE_SCHEDULER]
         samples = {pod.cls: pod for pod in ours if not pod.cls.spec.scheduling_gates}
         able = {cls for cls, pod in samples.items() if self.explain(cluster, pod) is None}
+        for cls in (cls for cls in samples if cls in able and not all(map(cluster.storage.driver, claim_refs(cls)))):
+            cluster.note(cls.owner, "its volumes are taken to be EFS; Fargate mounts that, but not EBS")
         if placed := [pod for pod in ours if pod.cls in able]:
             zones = _zones(cluster)
             nodes = [_node_for(pod, zones) for pod in placed]

@@ -69,7 +69,9 @@ def find(objects: Objects, name: str) -> InstanceType | None:
 
 def unknown_type(name: str, known: Catalog) -> str:
     """What to tell a user who named a type that is not in the catalog."""
-    close = get_close_matches(name.lower(), list(known), n=1, cutoff=0.85)
+    # Only a slip in the size or the case: a family that is one letter off is another machine altogether.
+    family = [each for each in known if each.partition(".")[0] == name.lower().partition(".")[0]]
+    close = get_close_matches(name.lower(), family, n=1, cutoff=0.85)
     hint = f" (did you mean {close[0]}?)" if close else ""
     return (
         f"{name} is not a known EC2 instance type{hint}; "

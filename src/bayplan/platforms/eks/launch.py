@@ -24,6 +24,8 @@ class Launch(Model, frozen=True):
     image: str = ""  # anything that, when it changes, makes for new nodes
     calculated: bool = False  # EKS works out max-pods, as for a managed group without a custom image
     prefixes: bool = False  # the CNI's mode, for nodes made before the cluster's aws-node is loaded
+    usual_max_pods: int = 0  # from an expression, which unlike a plain number sets the memory reservation too
+    scripted: bool = False  # max-pods is set in a bootstrap script, which overrules maxPodsPerNode
     instance_types: tuple[str, ...] = ()  # of a mixed group
     volume_gib: int | None = None
     kube_reserved: dict[str, int] = {}  # in thousandths, like the next two
@@ -82,8 +84,8 @@ def _size(cluster: Cluster, instance: InstanceType, launch: Launch, os: str, giv
 
 def _usual_max_pods(cluster: Cluster, instance: InstanceType, launch: Launch) -> int:
     """EKS's calculator knows of prefixes, on Nitro only, and gives a mixed group the lowest of its types."""
-    if not launch.calculated:
-        return sizing.default_max_pods(instance)
+    if launch.usual_max_pods or not launch.calculated:
+        return launch.usual_max_pods or sizing.default_max_pods(instance)
     settings = cni.cluster_settings(cluster)
     prefixes = settings.prefix_delegation or settings.ipv6 if settings else launch.prefixes
     types = [instance, *filter(None, (instances.find(cluster.objects, name) for name in launch.instance_types))]

@@ -45,9 +45,17 @@ class Network(NamedTuple):
         return [
             self._from_vpc(cluster, nodes[row], settings)
             if settings and runs is not None and runs[row] and addresses.is_served(nodes[row])
-            else Supply(pod_cidr.range_addresses(nodes[row], self.range_rule))
+            else self._from_range(cluster, nodes[row])
             for row in rows
         ]
+
+    def _from_range(self, cluster: Cluster, node: Node) -> Supply:
+        found = pod_cidr.range_addresses(node, self.range_rule)
+        if self.range_rule is None and (own := pod_cidr.range_addresses(node, pod_cidr.PER_NODE)).count is not None:
+            cluster.note("cluster", f"{own.basis} is too small for max-pods, but the CNI is taken to use other ranges")
+        elif self.settings and addresses.is_served(node) and addresses.instance_type_of(node) and found.count is None:
+            cluster.note(cni.AWS_NODE, "it does not select every EC2 node; pod addresses are not counted on the others")
+        return Supply(found)
 
     def _from_vpc(self, cluster: Cluster, node: Node, settings: CniSettings) -> Supply:
         types, name = instances.catalog(cluster.objects), addresses.instance_type_of(node)

@@ -26,8 +26,8 @@ def range_rule(cluster: Cluster) -> int | None:
 
 def range_addresses(node: Node, rule: int | None) -> Addresses:
     """A range with room for max-pods is no limit."""
-    address, _, written = node.spec.pod_cidr.partition("/")
-    length = rule or (int(written) if "." in address and written in map(str, range(33)) else None)
+    written = next((each for each in (node.spec.pod_cidr, *node.spec.pod_cidrs) if "." in each), "").partition("/")[2]
+    length = rule or (int(written) if written in map(str, range(33)) else None)
     if rule is None or length is None or node.labels.get(COMPUTE_TYPE) in ("fargate", "auto"):
         return Addresses(None)
     count = max(2 ** (32 - length) - _UNUSABLE, 0)

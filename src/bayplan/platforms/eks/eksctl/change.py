@@ -35,11 +35,11 @@ class Change:
     def begin(self) -> bool:
         """Returns whether EKS would accept it."""
         cluster, document, new = self.cluster, self.document, self.new
-        if refusal := self._refusal():
-            self.run.log.refuse(document, *refusal)
-            return False
         types = instances.catalog(cluster.objects)
         readers = described.group_readers(document, new, types, cluster.nodes.all(), cluster.note)
+        if refusal := next(filter(None, [self._refusal(), *(reader.refusal() for reader in readers)]), None):
+            self.run.log.refuse(document, *refusal)
+            return False
         prefixes = described.cni_settings(document, new, cluster.note).prefix_delegation
         for reader in readers:
             self._change_group(reader, reader.node_group(self._count(reader), prefixes=prefixes))

@@ -14,6 +14,7 @@ from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
 from bayplan.platforms.eks import instances, sizing
 from bayplan.platforms.eks.addresses import instance_type_of
+from bayplan.platforms.eks.eksctl import max_pods_expression
 from bayplan.platforms.eks.eksctl.config import ClusterConfig, Group, InstanceSelector, derive
 from bayplan.platforms.eks.instances import Catalog, InstanceType
 from bayplan.platforms.eks.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
@@ -71,15 +72,21 @@ class GroupReader:
         data: Json = {"apiVersion": "bayplan/v1", "kind": "NodeGroup", "metadata": metadata, "spec": spec}
         return derive(self.document, data, self.at, _ORIGINS | {("spec", "size", "pods"): written_at})
 
-    def _check(self) -> None:
-        """What eksctl itself would reject."""
+    def refusal(self) -> tuple[FieldPath, str] | None:
+        """A field that is well formed, but that eksctl rejects beside the others."""
         group = self.group
         if group.min_size is not None and group.count < group.min_size:
-            raise self._error("must not be below minSize", "desiredCapacity")
+            return (*self.at, "desiredCapacity"), "must not be below minSize"
         if group.max_size is not None and group.count > group.max_size:
-            raise self._error("must not be below desiredCapacity or minSize", "maxSize")
+            return (*self.at, "maxSize"), "must not be below desiredCapacity or minSize"
         if self.managed and group.max_pods_per_node and (group.custom_image or group.launch_template):
-            raise self._error("cannot be set beside a custom ami or a launchTemplate", "maxPodsPerNode")
+            return (*self.at, "maxPodsPerNode"), "cannot be set beside a custom ami or a launchTemplate"
+        return None
+
+    def _check(self) -> None:
+        group = self.group
+        if refusal := self.refusal():
+            raise self.document.error(refusal[1], refusal[0])
         if self.managed and isinstance(group.taints, dict) and group.taints:
             raise self._error("a managed group takes a list of key, value and effect", "taints")
         try:
@@ -130,11 +137,16 @@ class GroupReader:
         group = self.group
         if in_script := _MAX_PODS_IN_SCRIPT.search(group.override_bootstrap_command):
             return int(in_script[1]), ("overrideBootstrapCommand",)
-        if "maxPodsExpression" in group.override_bootstrap_command:
-            self._note("its maxPodsExpression is not evaluated; the image's default max-pods is assumed")
         if group.kubelet_extra_config.max_pods:
             return group.kubelet_extra_config.max_pods, ("kubeletExtraConfig", "maxPods")
         return group.max_pods_per_node, ("maxPodsPerNode",)
+
+    def _by_expression(self, instance: InstanceType | None) -> int:
+        expression = max_pods_expression.find(self.group.override_bootstrap_command)
+        pods = max_pods_expression.evaluate(expression, instance) if expression and instance else None
+        if expression is not None and pods is None:
+            self._note("its maxPodsExpression is more than arithmetic; the image's default max-pods is assumed")
+        return pods or 0
 
     def _zones(self) -> list[str]:
         group, config, subnets = self.group, self.config, self.config.vpc.subnets
@@ -186,6 +198,8 @@ class GroupReader:
             image=msgspec.json.encode(image, order="sorted").decode(),
             calculated=self.managed and not group.custom_image,
             prefixes=prefixes,
+            usual_max_pods=self._by_expression(instance),
+            scripted=_MAX_PODS_IN_SCRIPT.search(group.override_bootstrap_command) is not None,
             instance_types=tuple(names),
             volume_gib=group.volume_size,
             kube_reserved={name: int(amount) for name, amount in kubelet.kube_reserved.items()},
