@@ -207,3 +207,8 @@ def test_a_drain_ignores_do_not_disrupt_and_gets_a_new_node():
     guarded = owned_pod("web", "k1", annotations={"karpenter.sh/do-not-disrupt": "true"})
     state = after([node("k1", labels={POOL: "default"}), node_pool(), guarded], drain=["k1"])
     assert (state.drained, added(state), errors(state)) == ({"k1": True}, {"default": 1}, set())
+
+
+def test_a_permitted_type_that_is_not_in_the_table_is_a_gap():
+    result = plan([*SYSTEM, node_pool(requirements={INSTANCE_TYPE: ["zz9.large"]})], apply=[deployment()])
+    assert any("zz9.large is not a known" in gap.reason for gap in result.not_modelled)

@@ -150,3 +150,8 @@ CONSOLIDATION = {
 @pytest.mark.parametrize(("objects", "disruption", "words"), CONSOLIDATION.values(), ids=CONSOLIDATION)
 def test_karpenter_consolidation(objects, disruption, words):
     assert words in finding(karpenter(*objects, **disruption), "underused-nodes").message
+
+
+def test_a_system_pod_of_unknown_age_is_not_taken_to_be_old():
+    state = review([web(namespace="kube-system")], version="v1.34.0")
+    assert "until it is 60 minutes old" in finding(state, "node-blocks-scale-down").message

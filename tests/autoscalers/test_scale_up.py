@@ -303,3 +303,20 @@ def test_bare_metal_grows_only_onto_spare_hardware(tmp_path, spares, running, sh
 def test_the_next_rollout_stalls_only_if_its_surge_pod_would_get_no_node(most, stalls):
     state = after([node_group("general", 2, maxCount=most), deployment(replicas=2, affinity=apart())], autoscale=True)
     assert ("next-rollout-stalls" in codes(state)) == stalls
+
+
+@pytest.mark.parametrize("named", ["container", "deployment"])
+def test_an_autoscaler_with_a_mirrored_image_is_known_by_its_name(named):
+    autoscaler = running_autoscaler("--nodes=1:3:general")
+    container = autoscaler["spec"]["template"]["spec"]["containers"][0]
+    container["image"] = "example.com:5000/mirror/ca:v1.32.1"
+    (container if named == "container" else autoscaler["metadata"])["name"] = "cluster-autoscaler"
+    assert added(after([node_group("general", 1), autoscaler], apply=[deployment(replicas=9, cpu="3")])) == {
+        "general": 2
+    }
+
+
+def test_the_only_group_in_the_flags_is_the_only_pool_of_unlabelled_nodes():
+    state = after([*nodes(2), asked_for("--nodes=1:3:some-asg")], apply=[deployment(replicas=9, cpu="3")])
+    assert sum(added(state).values()) == 1
+    assert "maximum of 3" in finding(state, "scale-up-blocked").message

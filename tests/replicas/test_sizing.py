@@ -125,3 +125,34 @@ def test_placeable(objects, hooks, wanted, room):
     cluster = loading.load(map(Document.of, [*nodes(3), typha(1, HALF, port=80), *objects]), hooks)
     assert placeable(cluster, hooks, "deployment/default/typha", wanted) == room
     assert (len(cluster.nodes), len(cluster.pods.of("deployment/default/typha"))) == (3, 0)
+
+
+def test_the_autoscaler_is_known_by_its_flags_even_in_a_shell_line():
+    mirrored = deployment("typha-autoscaler", image="example.com/mirror:1")
+    line = f"exec /run --configmap=sizes --target=deployment/typha --default-params='{json.dumps(HALF)}'"
+    mirrored["spec"]["template"]["spec"]["containers"][0]["command"] = ["sh", "-c", line]
+    assert state_of(after([*GROUPS, typha(), mirrored]), "typha").desired == 3
+
+
+def test_a_target_of_another_kind_stops_the_autoscaler():
+    state = after([*GROUPS, typha(), scaler("--target=deployment/typha,statefulset/db")])
+    assert "--target takes only" in finding(state, "scaling-ignored").message
+    assert state_of(state, "typha").desired == 1
+
+
+def operated_typha(replicas):
+    owner = {"apiVersion": "operator.tigera.io/v1", "kind": "Installation", "name": "default", "controller": True}
+    metadata = {"namespace": "calico-system", "ownerReferences": [owner | {"uid": "1"}]}
+    return deployment("calico-typha", replicas, metadata=metadata, port=5473)
+
+
+@pytest.mark.parametrize(("size", "replicas"), [(2, 1), (3, 2), (5, 3), (399, 3), (400, 4), (800, 6)])
+def test_the_tigera_operator_sizes_its_typha(size, replicas):
+    state = after([node_group("workers", 4), operated_typha(2)], resize={"workers": size})
+    assert state_of(state, "calico-typha").desired == replicas
+
+
+def test_a_count_that_the_tigera_rule_does_not_explain_is_left_alone():
+    result = plan([node_group("workers", 4), operated_typha(4)], resize={"workers": 800})
+    assert state_of(result.steps[0], "calico-typha").desired == 4
+    assert "a rule that bayplan does not know" in gaps(result)

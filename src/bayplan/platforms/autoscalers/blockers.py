@@ -103,8 +103,9 @@ class ClusterAutoscalerRules(Rules):
         text = "is in kube-system and has no PodDisruptionBudget"
         if self._minor < 33:
             return Blocker("system-pod", pod, text)
-        dated = pod.seen is not None and pod.seen.obj.metadata.creation_timestamp is not None
-        if dated and self.cluster.now - pod.created < self._patience:
+        if pod.seen is None:  # the plan made it, and is about how things end up
+            return None
+        if pod.seen.obj.metadata.creation_timestamp is None or self.cluster.now - pod.created < self._patience:
             return Blocker("young-system-pod", pod, f"{text}, until it is {self._patience / 60:.0f} minutes old")
         return None
 

@@ -54,6 +54,9 @@ def managed_groups(cluster: Cluster, hooks: Hooks, settings: Settings) -> tuple[
     members = _members(cluster, hooks, documents)
     listed, complete = listed_bounds(cluster, settings)
     matched, strays = match(listed, members)
+    if complete and len(listed) == len(strays) == 1 and (only := _only_pool(members)) and only not in documents:
+        cluster.note(f"nodegroup/{only}", f"estimate: as the only pool, it is taken to be the group {strays[0].name}")
+        matched, strays = {only: strays[0]}, []
     specs = {name: document.view(NodeGroup).spec for name, document in documents.items()}
     # Where some NodeGroups have a maximum, the others are meant to keep their size.
     some_bounded = any(spec.max_count is not None for spec in specs.values())
@@ -80,6 +83,11 @@ def _members(cluster: Cluster, hooks: Hooks, documents: dict[str, Document]) -> 
         if not any(label in node.labels for label in _KARPENTER):
             members.setdefault(machines.get(node.name) or hooks.pool_of(node), []).append(node)
     return members
+
+
+def _only_pool(members: dict[str, list[Node]]) -> str | None:
+    pools = [name for name, nodes in members.items() if not any(map(_is_never_scaled, nodes))]
+    return pools[0] if len(pools) == 1 else None
 
 
 def _is_never_scaled(node: Node) -> bool:

@@ -45,6 +45,7 @@ def offers(run: Run, pool: NodePool, specs: Iterable[PodSpec]) -> list[Offer]:
     peers = by_zone(pool.members(cluster))
     if not pool.on_ec2:
         return _like_members(run, pool)
+    _note_unknown_types(cluster, pool)
     asked = _asked(cluster, specs)
     places = _places(cluster, pool, asked)
     found = []
@@ -55,6 +56,12 @@ def offers(run: Run, pool: NodePool, specs: Iterable[PodSpec]) -> list[Offer]:
             [Template(n, partial(_make, n, pool.name), len(peers.get(n.labels.get(ZONE, ""), ()))) for n in nodes]
         )
     return sorted(filter(None, found), key=lambda offer: ec2.cost(offer[0].node))
+
+
+def _note_unknown_types(cluster: Cluster, pool: NodePool) -> None:
+    known = instances.catalog(cluster.objects)
+    for name in (name for r in pool.requirements if r.key == INSTANCE_TYPE for name in _named(r) if name not in known):
+        cluster.note(pool.ref, instances.unknown_type(name, known))
 
 
 def _like_members(run: Run, pool: NodePool) -> list[Offer]:

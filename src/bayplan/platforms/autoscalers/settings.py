@@ -22,7 +22,7 @@ STATUS = "cluster-autoscaler-status"
 
 T = TypeVar("T")
 _HAS_RUN = "autoscalers/has-run"
-_IMAGE = re.compile(r"(?:^|/)cluster-autoscaler(?:-(?:amd64|arm64|s390x))?(?::(?P<tag>[^@/]*))?(?:@.*)?$")
+_IMAGE = re.compile(r"(?:^|/)cluster-autoscaler(?:-(?:amd64|arm64|s390x))?(?::[^@/]*)?(?:@.*)?$")
 _VERSION = re.compile(r"v?1\.(\d{1,3})(?!\d)", re.ASCII)
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|h|m|s)", re.ASCII)
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
@@ -39,6 +39,7 @@ class _AskedFor(Model, frozen=True):
 
 
 class _Container(Model, frozen=True):
+    name: str = ""
     image: str = ""
     command: tuple[str, ...] = ()
     args: tuple[str, ...] = ()
@@ -108,7 +109,7 @@ class Settings:
 def find_settings(cluster: Cluster) -> Settings | None:
     """The one that runs in the cluster; else one that was asked for; else one that shows only by its status."""
     for workload in cluster.workloads.values():
-        if runs_autoscaler(workload.spec.template.spec) and workload.spec.replicas:
+        if _is_autoscaler(workload) and workload.spec.replicas:
             document = workload.document or next((p.seen for p in cluster.pods.of(workload.ref) if p.seen), None)
             tag, flags = read_container(document) if document else ("", {})
             return Settings(workload.ref, _minor(tag) or _minor_of_nodes(cluster), flags, workload)
@@ -118,9 +119,7 @@ def find_settings(cluster: Cluster) -> Settings | None:
             raise document.error(f"{quoted(spec.version)} is not a version; write it like v1.34.0", ("spec", "version"))
         flags = _parse((word, Origin(document, ("spec", "flags", n))) for n, word in enumerate(spec.flags))
         return Settings("cluster", _minor(spec.version) or _minor_of_nodes(cluster), flags)
-    if config_map(cluster, STATUS) and not any(
-        runs_autoscaler(w.spec.template.spec) for w in cluster.workloads.values()
-    ):
+    if config_map(cluster, STATUS) and not any(map(_is_autoscaler, cluster.workloads.values())):
         return Settings("cluster", _minor_of_nodes(cluster), {})
     return None
 
@@ -140,23 +139,33 @@ def is_down(cluster: Cluster, settings: Settings) -> bool:
 
 
 def runs_autoscaler(spec: PodSpec) -> bool:
-    return any(NAME in container.image and _IMAGE.search(container.image) for container in spec.containers)
+    return any(_is_its_container(container.name, container.image) for container in spec.containers)
+
+
+def _is_its_container(name: str, image: str) -> bool:
+    """A mirrored image may have any name. The chart puts the cloud's name before the container's."""
+    return name.endswith(NAME) or (NAME in image and _IMAGE.search(image) is not None)
+
+
+def _is_autoscaler(workload: Workload) -> bool:
+    return runs_autoscaler(workload.spec.template.spec) or (workload.kind, workload.name) == ("Deployment", NAME)
 
 
 def read_container(document: Document) -> tuple[str, dict[str, list[Flag]]]:
     """The image tag and the flags, from a pod or a workload."""
     spec = document.decode(_PodOrWorkload).spec
     base: FieldPath = ("spec",) if spec.containers else ("spec", "template", "spec")
-    for index, container in enumerate(spec.containers or spec.template.spec.containers):
-        if image := _IMAGE.search(container.image):
-            words = [
-                (word, Origin(document, (*base, "containers", index, key, n)))
-                for key, items in (("command", container.command), ("args", container.args))
-                for n, item in enumerate(items)
-                for word in item.split()  # a shell's whole command line is one item
-            ]
-            return image["tag"] or "", _parse(words)
-    return "", {}
+    containers = spec.containers or spec.template.spec.containers
+    if not containers:
+        return "", {}
+    index, container = max(enumerate(containers), key=lambda each: _is_its_container(each[1].name, each[1].image))
+    words = [
+        (word, Origin(document, (*base, "containers", index, key, n)))
+        for key, items in (("command", container.command), ("args", container.args))
+        for n, item in enumerate(items)
+        for word in item.split()  # a shell's whole command line is one item
+    ]
+    return container.image.partition("@")[0].rpartition("/")[2].partition(":")[2], _parse(words)
 
 
 def config_map(cluster: Cluster, name: str) -> Document | None:

@@ -79,12 +79,14 @@ def zone_of(node: Node) -> str:
 
 
 def failed_zones(cluster: Cluster) -> set[str]:
-    """The zones whose nodes are all down."""
+    """The zones whose nodes are all down, unless that is one machine that was lost by itself."""
     nodes, down = cluster.nodes, node_lifecycle.down(cluster)
     if not down.any():
         return set()
     zones = nodes.column("zone name", lambda node: zone_of(node) or None)
     dead = set(zones.codes[nodes.present & down].tolist()) - set(zones.codes[nodes.present & ~down].tolist())
+    rows = {code: (nodes.present & (zones.codes == code)).nonzero()[0].tolist() for code in dead}
+    dead -= {code for code, own in rows.items() if len(own) == 1 and node_lifecycle.failed_alone(nodes[own[0]])}
     return {zone for code in dead if (zone := zones.values[code])}
 
 

@@ -1,5 +1,6 @@
 """Who sets a workload's replica count, other than its manifest."""
 
+import shlex
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -74,7 +75,10 @@ def hpas(cluster: Cluster) -> dict[str, Document]:
 def autoscalers(cluster: Cluster) -> Iterator[Autoscaler]:
     for workload in cluster.workloads.values():
         for index, container in enumerate(workload.spec.template.spec.containers):
-            if _PROGRAM in container.image and (found := _read(cluster, workload, index)):
+            # A mirrored image may have any name. Only a likely one is worth reading for its command.
+            likely = any("autoscal" in name for name in (container.image, container.name, workload.name))
+            found = _read(cluster, workload, index) if likely or "cpa" in container.image else None
+            if found and (_PROGRAM in container.image or {"target", "configmap"} <= found.flags.keys()):
                 yield found
 
 
@@ -101,9 +105,18 @@ def _read(cluster: Cluster, workload: Workload, index: int) -> Autoscaler | None
         Flag(word, (*field, part, position))
         for container in pod.spec.containers[index : index + 1]
         for part, given in (("command", container.command), ("args", container.args))
-        for position, word in enumerate(given)
+        for position, item in enumerate(given)
+        for word in _words(item)
     ]
     return Autoscaler(workload, document, _flags(words))
+
+
+def _words(item: str) -> list[str]:
+    """A shell's whole command line is one item."""
+    try:
+        return [item] if item.startswith(("-", "{")) or " --" not in item else shlex.split(item)
+    except ValueError:
+        return [item]
 
 
 def _flags(words: list[Flag]) -> dict[str, Flag]:

@@ -21,6 +21,7 @@ ANNOTATION_FIELD = ("metadata", "annotations", REPLICAS)
 # In the cluster's state, by ConfigMap: the parameters that its autoscaler read last, or None if they are unknown.
 _LAST_READ = "proportional-parameters"
 _TRIED = "replicas-tried"
+_TARGETS = ("deployment/", "replicaset/", "replicationcontroller/")
 
 
 class Setting(NamedTuple):
@@ -70,7 +71,7 @@ class AnnotatedReplicas(SetsReplicas):
         for wish in annotated_wishes(cluster):
             current = cluster.workloads[wish.ref].spec.replicas
             room = _room(run, wish) if wish.replicas > current else current
-            if _resize(run, wish, proportional.capped(current, wish.replicas, room)):
+            if resize(run, wish, proportional.capped(current, wish.replicas, room)):
                 return True  # the next one must see what room this one leaves
         return False
 
@@ -86,7 +87,7 @@ class ProportionalAutoscaler(SetsReplicas):
         for ref, wish in wishes.items():
             if hpa := owners.hpas(cluster).get(ref):
                 cluster.note(ref, f"{wish.by} and HorizontalPodAutoscaler {hpa.name} both set its replicas")
-            resized |= _resize(run, wish, min(wish.replicas, MOST_PODS))
+            resized |= resize(run, wish, min(wish.replicas, MOST_PODS))
         return resized
 
 
@@ -103,6 +104,9 @@ def annotated_wishes(cluster: Cluster) -> Iterator[Wish]:
 
 def read_setting(cluster: Cluster, autoscaler: Autoscaler) -> Setting | None:
     """From its ConfigMap, or else its defaults. None if the input has neither. Raises Mistake."""
+    if not all(ref.startswith(_TARGETS) for ref in autoscaler.targets):
+        cause = "--target takes only a deployment, replicaset or replicationcontroller"
+        raise Mistake(cause, autoscaler.document, autoscaler.flags["target"].field)
     document = cluster.objects.get("ConfigMap", autoscaler.config_map)
     defaults = autoscaler.flags.get("default-params")
     if document:
@@ -189,7 +193,7 @@ def _room(run: Run, wish: Wish) -> int:
     return room
 
 
-def _resize(run: Run, wish: Wish, replicas: int) -> bool:
+def resize(run: Run, wish: Wish, replicas: int) -> bool:
     before = run.cluster.workloads[wish.ref].spec.replicas
     if replicas != before:
         editing.scale(run, wish.ref, replicas)
