@@ -36,7 +36,7 @@ def propose(case: Case) -> Iterator[Candidate]:
     full = [node for node in failing if node not in hopeless]
     never = _kinds(hopeless, served, full)
     if never:
-        cost = "it never runs on such nodes, which could not run it anyway"
+        cost = "none, since such nodes could never run it"
         yield _candidate("exclude-nodes", template, never, Loss.NONE, cost)
     if (more := [kind for kind in _kinds(full, served, []) if kind not in never]) and served:
         cost = f"{count(len(full), 'node')} that {agree(len(full), 'is', 'are')} only taken up will go without it"

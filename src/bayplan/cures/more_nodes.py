@@ -1,7 +1,7 @@
 """Where no edit helps: how many nodes of which group would, or else what a node must be like."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 from bayplan.cluster.pods import PodClass
@@ -22,6 +22,7 @@ from bayplan.simulation import node_groups
 
 _MOST_GROUPS = 6  # to try
 _MOST_TOLD = 3
+_USUAL_LABELS = {OS: "linux", ARCH: "amd64"}
 _HEADROOM = 2  # nodes to try beyond one for each pod and zone
 
 
@@ -30,18 +31,31 @@ def propose(case: Case) -> Iterator[Candidate]:
     pods = context.pods(workload) if workload else []
     if workload is None or not pods:
         return
-    cls = max(pods, key=lambda pod: (pod.pending, pod.id)).cls
-    short = max(case.finding.pods, 1)
-    found = []
-    for name, nodes in _groups(context, cls):
-        # A group grows evenly over its zones, and only one of them may be of use.
-        most = short * len({node.labels.get(ZONE) for node in nodes} or {""}) + _HEADROOM
-        grown = partial(_grown, name, len(nodes))
-        if more := least(lambda more: case.works(grown(more)), most):  # noqa: B023 (it is called at once)
-            found.append((more, name, grown(more)))
-    yield from (candidate for _, _, candidate in sorted(found, key=lambda each: each[:2])[:_MOST_TOLD])
-    if not found and (number := least(lambda number: case.works(_made_to_fit(context, cls, number)), short)):
+    cls, state = max(pods, key=lambda pod: (pod.pending, pod.id)).cls, context.states[workload.ref]
+    short = max(case.finding.pods, state.desired - state.running, 1)
+    groups = _groups(context, cls)
+    found = [growth for name, nodes in groups if (growth := _least_growth(case, name, nodes, short))]
+    yield from (candidate for _, candidate in sorted(found, key=lambda growth: growth[0])[:_MOST_TOLD])
+    if found or not state.pending:
+        return
+    # A group may be unable to grow, as for lack of hardware. Count with copies, and let the trial say what it lacks.
+    for name, nodes in (group for group in groups[:1] if group[1]):
+        if more := _least(case, partial(_like, nodes[-1]), short + _HEADROOM):
+            yield _grown(name, len(nodes), more)
+            return
+    if number := _least(case, partial(_made_to_fit, context, cls), short):
         yield _made_to_fit(context, cls, number)
+
+
+def _least(case: Case, candidate: Callable[[int], Candidate], most: int) -> int | None:
+    return least(lambda number: case.works(candidate(number)), most)
+
+
+def _least_growth(case: Case, group: str, nodes: list[Node], short: int) -> tuple[int, Candidate] | None:
+    # A group grows evenly over its zones, and only one of them may be of use.
+    zones = len({node.labels.get(ZONE) for node in nodes}) or 1
+    more = _least(case, partial(_grown, group, len(nodes)), short * zones + _HEADROOM)
+    return (more, _grown(group, len(nodes), more)) if more else None
 
 
 def _groups(context: Context, cls: PodClass) -> list[tuple[str, list[Node]]]:
@@ -68,37 +82,43 @@ def _groups(context: Context, cls: PodClass) -> list[tuple[str, list[Node]]]:
 def _grown(group: str, size: int, more: int) -> Candidate:
     return Candidate(
         name="add-nodes",
-        summary=f"add {count(more, 'node')} to {group}",
+        summary=f"add {count(more, 'node')} to {group}, making {size + more:,}",
         loss=Loss.NONE,
-        cost=f"it grows from {size:,} to {size + more:,}",
         offer="advice",
         meanwhile=Change(resize={group: size + more}),
     )
 
 
+def _like(model: Node, number: int) -> Candidate:
+    allocatable = {name: f"{milli}m" for name, milli in model.allocatable.items()}
+    return _new_nodes(number, model.labels, allocatable, f"add {count(number, 'node')} like {model.name}")
+
+
 def _made_to_fit(context: Context, cls: PodClass, number: int) -> Candidate:
     """Nodes for one such pod each, beside a pod of every DaemonSet."""
-    labels, needs = _wanted_labels(cls), dict(cls.requests)
-    for resource, amount in _daemon_overhead(context).items():
-        needs[resource] = needs.get(resource, 0) + amount
+    labels, needs = _wanted_labels(cls), Counter(cls.requests) + _daemon_overhead(context)
     allocatable = {name: f"{amount}m" if name == "cpu" else str(amount) for name, amount in needs.items()}
-    usual = {OS: "linux", ARCH: "amd64"}
+    traits = [f"{format_units(name, amount)} {name} allocatable" for name, amount in needs.items()]
+    traits += [f"the label {key}={value}" for key, value in labels.items() if _USUAL_LABELS.get(key) != value]
+    summary = f"add {count(number, 'node')}" + f" with {listed(traits, 6)}" * bool(traits)
+    return _new_nodes(number, _USUAL_LABELS | labels, allocatable | {"pods": "110"}, summary)
+
+
+def _new_nodes(number: int, labels: Labels, allocatable: Mapping[str, str], summary: str) -> Candidate:
     nodes = [
         {
             "apiVersion": "v1",
             "kind": "Node",
-            "metadata": {"name": name, "labels": usual | labels | {HOSTNAME: name}},
-            "status": {"allocatable": allocatable | {"pods": "110"}},
+            "metadata": {"name": name, "labels": labels | {HOSTNAME: name}},
+            "status": {"allocatable": allocatable},
         }
         for name in (f"new-kind-{index + 1}" for index in range(number))
     ]
-    traits = [f"{format_units(name, amount)} {name}" for name, amount in needs.items() if amount]
-    traits += [f"the label {key}={value}" for key, value in labels.items() if usual.get(key) != value]
     return Candidate(
         name="new-nodes",
-        summary=f"add {count(number, 'node')}" + f" with {listed(traits, 6)}" * bool(traits),
+        summary=summary,
         loss=Loss.NONE,
-        cost="growing a present group does not help; sizes are allocatable, for one such pod and the DaemonSets",
+        cost="more nodes in a present group would not help",
         offer="advice",
         meanwhile=Change(apply=[Document.of(node) for node in nodes]),
     )

@@ -42,7 +42,7 @@ def propose(case: Case) -> Iterator[Candidate]:
     ref = template.workload.ref
     rolling = Candidate(
         name="prefer-role",
-        summary=f"prefer {listed(each['key'] for each in pins.expressions)} instead of requiring it",
+        summary=f"prefer {listed(map(_wording, pins.expressions))} instead of requiring it",
         loss=Loss.LOOSER,
         cost="pods may run on other nodes",
         # A pod that lacks room, and not a node of its own, may be pinned because it works nowhere else.
@@ -70,6 +70,11 @@ def recreate_for_preference(case: Case) -> Iterator[Candidate]:
     if any(pod.missed_preference == "no-room" for pod in case.context.pods(template.workload)):
         ref = template.workload.ref
         yield replace(strategy.recreate(template), outcome=lambda context: _use_of_preferred(context, ref))
+
+
+def _wording(expression: Json) -> str:
+    values = ",".join(expression.get("values") or ())
+    return f"{expression['key']}={values}" if values else str(expression["key"])
 
 
 def _is_role(expression: Json) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bayplan import edits
 from bayplan.kube.document import InputError
 from bayplan.kube.kinds import parse_ref
+from bayplan.planning.fix_options import is_named
 from bayplan.planning.fix_search import Search
 from bayplan.planning.fix_stories import Story
 from bayplan.planning.fix_treatment import Given, Treatment
@@ -101,7 +102,7 @@ def _check_pick(pick: Pick, fixes: Sequence[Fix], listener: Listener) -> None:
     """After a slip, no other cure may be written in its place. With nothing to write, it may be a second run."""
     ours = [fix for fix in fixes if pick.is_for(fix.finding.object)]
     offered = [option for fix in ours for option in (fix.cure, *fix.runners_up) if option]
-    if any(f"{option.name}+".startswith(f"{pick.name}+") for option in offered):
+    if any(is_named(option.name, pick.name) for option in offered):
         return
     if failure := next((o.failure for fix in ours for o in fix.rejected if o.name == pick.name), None):
         listener.warn(f"--pick {pick.text} is no cure: {failure}")

@@ -8,6 +8,11 @@ from bayplan.cures.cure import Candidate, Case, Loss
 from bayplan.planning.fix_trial import Part, Target, Trial, World, attempt, confirm, treated
 
 
+def is_named(name: str, pick: str) -> bool:
+    """To pick a cure is to pick whatever second one it needs."""
+    return f"{name}+".startswith(f"{pick}+")
+
+
 @dataclass
 class Options:
     world: World
@@ -28,14 +33,19 @@ class Options:
         self._choose(only_picked=bool(picked))
         if self.chosen or thorough:
             self._try(each for each in candidates if each not in eligible)
-        if thorough and not any(trial.world and trial.is_default for trial in self.trials):
-            self._try(self._proposed(self.target, last_resort=True))
-            if not any(trial.world and trial.is_advice for trial in self.trials):
-                self._follow_up(falling_short, last_resort=True)
+        if thorough and not any(trial.world and (trial.is_default or trial.is_advice) for trial in self.trials):
+            self._last_resorts(falling_short)
             self._choose(only_picked=bool(picked))
 
-    def is_picked(self, trial: Trial, pick: str | None = None) -> bool:
-        return any(f"{trial.name}+".startswith(f"{each}+") for each in ([pick] if pick else self.picks))
+    def _last_resorts(self, falling_short: Sequence[Trial]) -> None:
+        tried = len(self.trials)
+        self._try(self._proposed(self.target, last_resort=True))
+        self._follow_up([trial for trial in self.trials[tried:] if trial.in_the_way], last_resort=False)
+        if not any(trial.world and trial.is_advice for trial in self.trials):
+            self._follow_up(falling_short, last_resort=True)
+
+    def _is_picked(self, trial: Trial) -> bool:
+        return any(is_named(trial.name, pick) for pick in self.picks)
 
     def _try(self, candidates: Iterable[Candidate]) -> None:
         self.trials += [attempt(self.world, self.target, Part(each, self.target.step)) for each in candidates]
@@ -57,7 +67,7 @@ class Options:
 
     def _choose(self, *, only_picked: bool) -> None:
         working = sorted((t for t in self.trials if t.world and not t.is_advice), key=lambda trial: trial.loss)
-        allowed = [t for t in working if self.is_picked(t)] or [t for t in working if t.is_default and not only_picked]
+        allowed = [t for t in working if self._is_picked(t)] or [t for t in working if t.is_default and not only_picked]
         self.chosen = self.chosen or next((t for t in allowed if confirm(t, self.world, self.target)), None)
 
     def _proposed(self, about: Target, *done: Part, last_resort: bool) -> Iterator[Candidate]:

@@ -47,7 +47,8 @@ class Search:
 
     def left_alone(self) -> int:
         ours = {key_of(target.finding) for target in self._targets()}
-        old = [target.finding for target in _findings(self.world.stories) if target.step == len(self._refs) - 1]
+        last = len(self._refs) - 1
+        old = [t.finding for t in _findings(self.world.stories) if t.step == last and t.key in self._at_first]
         return sum(finding.severity != "note" and key_of(finding) not in ours for finding in old)
 
     def _pass(self, thorough: bool) -> bool:
@@ -58,7 +59,7 @@ class Search:
             if key not in targets:
                 continue
             options = Options(self.world, targets[key], self._picks_for(key[2]))
-            options.search(thorough=thorough)
+            options.search(thorough=thorough and (targets[key].finding.severity != "note" or bool(options.picks)))
             if options.chosen and options.chosen.world:
                 self.world, had = options.chosen.world, targets
                 targets = {target.key: target for target in self._targets()}
@@ -128,7 +129,7 @@ def _option(trial: Trial) -> Option:
     return Option(
         name=trial.name,
         summary=", and ".join(candidate.summary for candidate in candidates),
-        trade_off=_trade_off(candidates, trial.outcome),
+        trade_off=trial.outcome if trial.failure else _trade_off(candidates, trial.outcome),
         offer="advice" if trial.is_advice else "default" if trial.is_default else "on-request",
         simulated=all(candidate.can_be_tried for candidate in candidates),
         failure=trial.failure,

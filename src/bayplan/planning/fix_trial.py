@@ -133,7 +133,7 @@ def outcome(parts: Sequence[Part], stories: Sequence[Story]) -> str:
         for candidate, at in parts
         if candidate.outcome
     )
-    return "; ".join(filter(None, (" or, as ties fall, ".join(filter(None, ways)) for ways in told)))
+    return "; ".join(filter(None, (", or with another seed ".join(filter(None, ways)) for ways in told)))
 
 
 def _retold(stories: Sequence[Story], script: Script) -> Iterator[Story]:
@@ -148,18 +148,27 @@ def _judge(trial: Trial, world: World, target: Target, before: Story, after: Sto
             if finding.new and not finding.waived:
                 _add_side_effect(trial, finding)
                 brought = Target(finding, at, now.context)
-                worse += [brought] * (RANK[finding.severity] >= bar or brought.key in world.cured)
+                as_bad = RANK[finding.severity] >= bar and not _is_same_harm(finding, was, now)
+                worse += [brought] * (as_bad or brought.key in world.cured)
     moment = after.moments[target.step]
     left = moment.finding(target.finding)
-    if must_go and left:
+    if worse := [each for each in worse if each.key != target.key]:
+        trial.in_the_way = max(worse, key=lambda each: RANK[each.finding.severity])
+        trial.failure = f"then {trial.in_the_way.finding.message}"
+    elif must_go and left:
         changed = left.message != target.finding.message
         trial.failure = f"still, {left.message}" if changed else "it changes nothing"
         trial.in_the_way = Target(left, target.step, moment.context) if changed else None
-    elif worse:
-        trial.in_the_way = max(worse, key=lambda each: RANK[each.finding.severity])
-        trial.failure = f"then {trial.in_the_way.finding.message}"
     elif must_go and _is_hidden(moment, target.finding):
         trial.failure = "another finding only hides it"
+
+
+def _is_same_harm(finding: Finding, was: Moment, now: Moment) -> bool:
+    """An old finding may take over pods that were stuck in another way, as when pods with no address turn Pending."""
+    old, before, after = was.finding(finding), *(each.context.states.get(finding.object) for each in (was, now))
+    if old is None or before is None or after is None or old.severity != finding.severity:
+        return False
+    return finding.code == "unschedulable" and after.desired - after.running <= before.desired - before.running
 
 
 def _is_hidden(moment: Moment, finding: Finding) -> bool:

@@ -11,7 +11,7 @@ from bayplan.report.outline import tally
 from bayplan.report.page import Page, Span
 from bayplan.results.fix import Fix, Fixes, ObjectPatch, Option
 from bayplan.results.plan import Finding
-from bayplan.results.words import agree, count, listed
+from bayplan.results.words import count, listed
 
 _MARGIN = "# "
 _LABEL = 12
@@ -27,8 +27,8 @@ def render(result: Fixes, screen: Page) -> str:
     for fix in (fix for fix in result.fixes if fix.cure):
         _fix(page, fix, steps)
     uncured = [fix for fix in result.fixes if not fix.cure and _is_worth_telling(fix)]
-    for fix in page.some(uncured, _MOST_UNCURED, "findings with no cure", indent=0):
-        _fix(page, fix, steps)
+    for first, *others in page.some(_alike(uncured), _MOST_UNCURED, "findings with no cure", indent=0):
+        _fix(page, first, steps, others)
     findings_text.gaps(page, result.not_modelled)
     _patches(page, result)
     _summary(page, result, uncured)
@@ -42,11 +42,22 @@ def _is_worth_telling(fix: Fix) -> bool:
     return fix.finding.severity != "note" or bool(fix.runners_up or fix.advice)
 
 
-def _fix(page: Page, fix: Fix, steps: bool) -> None:
+def _alike(fixes: Sequence[Fix]) -> list[list[Fix]]:
+    """One budget may block a dozen nodes, with the same thing to be said of each."""
+    groups: dict[object, list[Fix]] = {}
+    for fix in fixes:
+        told = tuple(_in_a_line(option) for option in (*fix.advice, *fix.runners_up))
+        is_node = fix.finding.object.startswith("node/")
+        groups.setdefault((fix.step, fix.finding.code, told if is_node else fix.finding.object), []).append(fix)
+    return list(groups.values())
+
+
+def _fix(page: Page, fix: Fix, steps: bool, alike: Sequence[Fix] = ()) -> None:
     finding = fix.finding
     where = f"  (step {fix.step})" if steps else ""
     page.line(Span(f"{finding.severity}: {finding.code}", _STYLES[finding.severity]), "  ", finding.object, where)
     page.prose(finding.message, indent=2)
+    _row(page, "likewise", listed((each.finding.object for each in alike), len(alike) if page.everything else 3))
     if fix.cure:
         _row(page, "cure", f"{fix.cure.summary} ({fix.cure.name})", "bold green")
         _row(page, "trade-off", fix.cure.trade_off)
@@ -60,22 +71,26 @@ def _fix(page: Page, fix: Fix, steps: bool) -> None:
         _row(page, "would help" if option.simulated else "not tried", _in_a_line(option))
         _snippets(page, option)
     for option in fix.runners_up:
-        pick = f"--pick {option.name}"
+        pick = f"--pick={option.name}"
         _row(page, "runner-up" if option.offer == "default" else "on request", f"{_in_a_line(option)} ({pick})")
-    for option in fix.rejected if page.everything or not fix.cure else _preferable(fix):
-        _row(page, "rejected", f"{option.summary}: {option.failure}{_despite(option)}", "dim")
+    for option in fix.rejected if page.everything else _telling_failures(fix):
+        result = f"{option.trade_off}, but " if option.trade_off else ""
+        _row(page, "rejected", f"{option.summary}: {result}{option.failure}", "dim")
     page.gap()
 
 
-def _preferable(fix: Fix) -> list[Option]:
-    """Beside a cure, only the failures that a reader might have expected in its place."""
-    assert fix.cure is not None
-    return [each for each in fix.rejected if each.offer == "default" and each.name not in fix.cure.name.split("+")]
+def _telling_failures(fix: Fix) -> list[Option]:
+    """One for each way of failing; and beside a cure, only those that achieved something."""
+    found: dict[str | None, Option] = {}
+    for option in fix.rejected:
+        if not fix.cure or option.trade_off:
+            found.setdefault(option.failure, option)
+    return list(found.values())
 
 
 def _why_not(fix: Fix) -> str:
     if fix.runners_up:
-        return "what works gives up too much to be applied unasked"
+        return "no edit helps without giving something up"
     if fix.advice:
         return "no edit helps"
     lead = "no edit helps" if fix.rejected else "bayplan knows no edit for this"
@@ -86,11 +101,6 @@ def _in_a_line(option: Option) -> str:
     effects = listed(each.code for each in option.side_effects if each.severity != "note")
     trade_off = "; ".join(filter(None, (option.trade_off, effects and f"brings {effects}")))
     return f"{option.summary}: {trade_off}" if trade_off else option.summary
-
-
-def _despite(option: Option) -> str:
-    preempted = [each.message for each in option.side_effects if each.code == "pod-preempted"]
-    return f" ({preempted[0]})" if preempted else ""
 
 
 def _row(page: Page, label: str, text: str, style: str = "") -> None:
@@ -140,7 +150,7 @@ def _summary(page: Page, result: Fixes, uncured: Sequence[Fix]) -> None:
         sentences.append(f"Not cured: {tally([fix.finding for fix in uncured])}.")
     sentences = sentences or ["Nothing to fix."]
     if old := result.left_alone:
-        sentences.append(f"{count(old, 'older problem')} {agree(old, 'is', 'are')} left to a run with no change.")
+        sentences.append(f"For {count(old, 'problem')} that the change did not bring, run fix without the change.")
     if result.written:
         sentences.append(f"Wrote {listed(each.path for each in result.files)}.")
     elif result.files:
