@@ -3,6 +3,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from bayplan import InputError
 from bayplan.planning.variation import combine
 from tests.builders import after, deployment, finding, node, nodes, obj, plan
 from tests.cli.running import run, save, scenario, waiver
@@ -98,6 +99,16 @@ def test_a_malformed_waiver_is_bad_input(tmp_path, flag, written, line, message)
     assert result.exit_code == 2
     assert f"w.yaml:{line}: " in result.stderr
     assert message in result.stderr
+
+
+@pytest.mark.parametrize("role", ["cluster", "apply"])
+def test_two_waivers_cannot_share_a_name(role):
+    inputs = {"cluster": [node("n1")], "apply": []}
+    inputs[role] += [waiver(), waiver()]
+    assert len(plan(**inputs).unused_waivers) == 1
+    inputs[role] += [waiver("downtime")]
+    with pytest.raises(InputError, match="another Waiver has this name"):
+        plan(**inputs)
 
 
 def test_in_a_scenario_a_waiver_counts_from_its_step(tmp_path):

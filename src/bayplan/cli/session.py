@@ -45,7 +45,7 @@ class Terminal(Listener):
 
             columns = (TextColumn("{task.description}", markup=False), *Progress.get_default_columns()[1:])
             self._bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
-            self._bar.add_task("")
+            self._bar.add_task(printable(task))
             self._bar.start()
         self._bar.update(self._bar.task_ids[0], description=printable(task), completed=done, total=total)
 

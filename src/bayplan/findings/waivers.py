@@ -69,6 +69,14 @@ def unused(states: Iterable[tuple[Cluster, Sequence[Finding]]]) -> list[UnusedWa
     ]
 
 
+def check_names(documents: Iterable[Document]) -> None:
+    """One copied without a new name would silently take the place of the other."""
+    specs: dict[str, WaiverSpec] = {}
+    for document, spec, _ in (_read(document) for document in documents if document.kind == KIND):
+        if specs.setdefault(document.ref, spec) != spec:
+            raise document.error("another Waiver has this name; give each its own", ("metadata", "name"))
+
+
 def _waivers_of(cluster: Cluster) -> list[Waiver]:
     return cluster.objects.derived(KIND, _read_all)
 

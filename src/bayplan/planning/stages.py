@@ -5,6 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
+from bayplan.findings import waivers
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.planning.inputs import Listener
@@ -38,6 +39,7 @@ class Witness(Listener):
 
 
 def load(documents: Sequence[Document]) -> Cluster:
+    waivers.check_names(documents)
     cluster = loading.load(documents, HOOKS)
     gaps.note_cluster(cluster, HOOKS)
     return cluster
@@ -71,6 +73,7 @@ def advance(
         run.settle()
         gaps.note_disagreements(cluster, before, run.log)
     else:
+        waivers.check_names(change.apply)
         carry_out(run, change)
     gaps.note_step(cluster, HOOKS, run.log)
     return Stage(cluster, run.log, before, change)
