@@ -19,7 +19,7 @@ from bayplan.results.words import count, listed
 # Each is joined in this order. The scripts share one scope.
 _STYLES = ("theme", "layout", "story", "bay", "inspector")
 _SCRIPTS = ("dom", "model", "parts", "bay", "inspector", "story", "keyboard", "main")
-_PACKED_FROM = 1_000_000  # bytes of JSON
+_PACKED_FROM = 250_000  # bytes of JSON
 
 
 def render(picture: Picture) -> str:

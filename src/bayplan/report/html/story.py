@@ -30,7 +30,7 @@ class Chapter(NamedTuple):
     outcome: str
     sections: dict[str, list[Entry]]  # findings, by heading
     cured: list[Finding]
-    node_changes: list[str]
+    node_changes: list[tuple[str, list[str]]]  # each with its causes
     workload_changes: list[WorkloadChange]
 
 
@@ -93,11 +93,12 @@ def _sections(state: State, concerns: list[Concern], *, first: bool) -> dict[str
     return sections
 
 
-def _node_changes(before: State | None, after: State) -> list[str]:
-    lines = []
-    for group in after.machines:
-        if text := machine_change(group):
-            causes = f" ({'; '.join(group.causes)})" if group.causes else ""
-            lines.append(f"machines {group.group}: {text}{', blocked' * group.blocked}{causes}")
-    lines += [f"pool {name}: {text}" for name, text in pool_changes(before, after)]
-    return lines + [f"{outcome}: {listed(names)}" for outcome, names in drains(after).items()]
+def _node_changes(before: State | None, after: State) -> list[tuple[str, list[str]]]:
+    machines = [
+        (f"machines {group.group}: {text}{', blocked' * group.blocked}", group.causes)
+        for group in after.machines
+        if (text := machine_change(group))
+    ]
+    pools = [f"pool {name}: {text}" for name, text in pool_changes(before, after)]
+    drained = [f"{outcome}: {listed(names)}" for outcome, names in drains(after).items()]
+    return machines + [(line, []) for line in pools + drained]

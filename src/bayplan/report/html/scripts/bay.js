@@ -1,33 +1,47 @@
-// The drawing. A pool is a hull, a zone one of its holds, a node a stack, and a pod a cell. Stuck pods wait on the quay.
+// The drawing. A pool is a hull, a zone one of its holds, a node a stack and a pod a cell. Stuck pods wait on the quay.
 
-// Past these, a node is one tile and a hold shows its totals.
+const FEW_STACKS = 6; // they get larger cells
+const MANY_STACKS = 16; // and more than these smaller ones
+// Past either of these, a hold shows its totals and a node is one tile.
 const MOST_STACKS = 90;
 const MOST_CELLS = 4000;
+const MOST_TILES = 1000; // shared among the holds
+const FEWEST_TILES_PER_HOLD = 40;
 const STACKS_AT_ONCE = 24;
-const TILES_AT_ONCE = 400;
 
 function drawBay() {
   const { scene, filtering, matches } = view;
-  const nodes = scene.nodes.filter(Boolean).sort((a, b) => byName(a.name, b.name));
   const pods = scene.pods.filter(matches);
-  const fits = (these) => these.length <= MOST_STACKS && sum(these, (node) => node.pods.length) <= MOST_CELLS;
-  const shown = filtering && !fits(nodes) ? nodes.filter(view.matchesNode) : nodes;
-  const pools = [...groupBy(shown, (node) => node.pool)].sort(([a], [b]) => byName(a, b));
-  const stacked = fits(shown);
-  const empty = el("p.quiet", filtering ? "No node has such a pod." : "There are no nodes.");
-  fill(byId("bay"), pools.length ? some(pools, 30, "pool", ([name, own]) => hull(name, own, stacked)) : empty);
-  byId("bay").className = stacked ? "" : "aggregated";
+  const nodes = scene.nodes.filter(Boolean).sort((a, b) => byName(a.name, b.name));
+  for (const node of nodes) node.tally = tally(filtering ? node.pods.filter(matches) : node.pods);
+  const fit = (these) => these.length <= MOST_STACKS && sum(these, (node) => node.pods.length) <= MOST_CELLS;
+  const matching = filtering ? nodes.filter(view.matchesNode) : nodes;
+  const shown = nodes.length <= STACKS_AT_ONCE && fit(nodes) ? nodes : matching;
+  const stacked = fit(shown);
+  const tiles = shown.length <= MOST_TILES ? Infinity : MOST_TILES / groupBy(shown, holdKey).size;
+  const layout = { stacked, tiles: Math.max(Math.floor(tiles), FEWEST_TILES_PER_HOLD) };
+  const hulls = some(sortedGroups(shown, "pool"), 30, "pool", ([name, own]) => hull(name, own, layout));
+  fill(byId("bay"), shown.length ? hulls : el("p.quiet", filtering ? "No node matches." : "There are no nodes."));
+  byId("bay").className = !stacked ? "aggregated" : cellSize(shown.length);
   drawQuay(pods.filter(isStuck));
-  drawTally(pods, shown, nodes);
+  drawTally(matching, nodes);
   drawLegend(pods, shown, stacked);
 }
 
-function drawTally(pods, shown, nodes) {
+const cellSize = (stacks) => (stacks <= FEW_STACKS ? "roomy" : stacks > MANY_STACKS ? "dense" : "");
+const sortedGroups = (nodes, field) => [...groupBy(nodes, (node) => node[field])].sort(([a], [b]) => byName(a, b));
+const holdKey = (node) => JSON.stringify([node.pool, node.zone]);
+const countOf = (nodes, what) => sum(nodes, (node) => node.tally[what]);
+const moves = (nodes) => moveWords({ arrived: countOf(nodes, "arrived"), departed: countOf(nodes, "departed") });
+const census = (nodes) => [count(sum(nodes, (node) => !!node.load), "node"), count(countOf(nodes, "there"), "pod")];
+const hasMoves = ({ tally }) => tally.arrived + tally.departed > 0;
+const isTroubled = ({ tally }) => tally.troubled > 0;
+const fullness = (node) => Math.max(...GAUGES.map(({ resource }) => share(node.load?.[resource] ?? [0, 0])));
+
+function drawTally(matching, nodes) {
   const present = (these) => sum(these, (node) => !!node.load && !node.unlisted);
-  const placed = sum(pods, (pod) => pod.status === "running" || pod.status === "unready");
-  const where = view.filtering ? shown.filter(view.matchesNode) : nodes;
-  const of = view.filtering ? `${number(present(where))} of ` : "";
-  const text = joined(`${count(placed, "pod")} running on ${of}${count(present(nodes), "node")}`, movesOf(pods));
+  const where = `${view.filtering ? `${number(present(matching))} of ` : ""}${count(present(nodes), "node")}`;
+  const text = joined(`${count(countOf(nodes, "running"), "pod")} running on ${where}`, moves(nodes));
   fill(byId("tally"), el("span", text), markCounts(nodes));
 }
 
@@ -36,103 +50,105 @@ function drawQuay(stuck) {
   const lot = (pods) =>
     el(
       "div.lot",
-      el("div.cells", some(pods, groups.length > 4 ? 12 : 60, "pod", podCell)),
       el("span", el("b", pods[0].workload.name), ` ${number(pods.length)} ${STATUS_WORDS[pods[0].status]}`),
+      el("div.cells", some(pods, groups.length > 3 ? 2 : 12, "pod", podCell)),
     );
   const none = el("span.quiet", view.filtering ? "None of these pods is stuck." : "No pod is stuck.");
-  const title = el("h2", "Stuck", stuck.length && el("span.number", number(stuck.length)));
-  fill(byId("quay"), title, stuck.length ? el("div.lots.roving", some(groups, 12, "workload", lot)) : none);
+  const title = el("h2", "Stuck ", stuck.length && el("span.number", number(stuck.length)));
+  fill(byId("quay"), title, stuck.length ? el("div.lots.roving", some(groups, 8, "workload", lot)) : none);
   byId("quay").className = stuck.length ? "occupied" : "";
 }
 
-function hull(name, nodes, stacked) {
-  const zones = [...groupBy(nodes, (node) => node.zone)].sort(([a], [b]) => byName(a, b));
+function hull(name, nodes, layout) {
+  const zones = sortedGroups(nodes, "zone");
   const types = new Set(nodes.map((node) => node.instanceType).filter(Boolean));
-  const facts = joined(census(nodes), types.size <= 2 && [...types]);
-  const rows = GAUGES.filter(({ resource }) => total(nodes, resource)).length;
-  const holds = zones.map(([zone, own]) => hold(zone || (zones.length > 1 ? "no zone" : ""), own, stacked));
+  const gaugeCount = GAUGES.filter(({ resource }) => total(nodes, resource)).length;
+  const highest = nodes.reduce((most, node) => Math.max(most, node.pods.length), 0);
+  const columns = highest > 60 ? 10 : highest > 24 ? 6 : 4;
+  const hold = ([zone, own]) => {
+    const content = layout.stacked ? el("div.stacks", own.map(stack)) : aggregate(own, layout.tiles);
+    return el("div.hold", content, el("h3", zone || (zones.length > 1 && "no zone")));
+  };
   return el(
     "section.hull",
-    { "aria-label": `Pool ${name}`, "--gauges": rows },
-    el("div.holds.roving", holds),
-    el("div.keel", el("h2", name), el("span", facts)),
+    { "aria-label": `Pool ${name}`, "--gauges": gaugeCount, "--nodes": nodes.length, "--columns": columns },
+    el("div.holds.roving", zones.map(hold)),
+    el("div.keel", el("h2", name), el("span", joined(census(nodes), types.size <= 2 && [...types]))),
   );
 }
 
-function census(nodes) {
-  const pods = sum(nodes, (node) => sum(node.pods, (pod) => isThere(pod) && view.matches(pod)));
-  return [count(sum(nodes, (node) => !!node.load), "node"), count(pods, "pod")];
-}
-
-function hold(zone, nodes, stacked) {
-  const key = JSON.stringify([nodes[0].pool, zone]);
-  const open = stacked || view.openHolds.has(key);
-  // A long list is cut short, so what changed must lead it.
-  const ordered = stacked ? nodes : [...nodes].sort((a, b) => urgency(b) - urgency(a));
-  const content = open
-    ? el("div.stacks", some(ordered, stacked ? MOST_STACKS : STACKS_AT_ONCE, "node", stack))
-    : el("div.tiles", some(nodes.length > TILES_AT_ONCE ? ordered : nodes, TILES_AT_ONCE, "node", tile));
-  const label = el("h3", zone);
-  if (stacked) return el("div.hold", content, label);
-  const toggle = { "data-hold": key, "aria-expanded": open, tabindex: -1 };
-  const moves = movesOf(nodes.flatMap((node) => node.pods.filter(view.matches)));
+/** A hold's totals, and its nodes as tiles or, once opened, as stacks. */
+function aggregate(nodes, tiles) {
+  const key = holdKey(nodes[0]);
+  const open = view.openHolds.has(key);
+  const toggle = el("button.link", { "data-hold": key, "aria-expanded": open }, open ? "Hide pods" : "Show pods");
   const totals = el(
     "div.totals",
-    el("p", el("span", joined(census(nodes), moves)), el("button.link", toggle, open ? "Hide pods" : "Show pods")),
-    el("div.tags", markCounts(nodes)),
+    el("p", el("b", joined(census(nodes))), toggle),
     gauges(nodes),
+    el("div.tags", joined(moves(nodes)), markCounts(nodes)),
   );
-  return el(`div.hold${open ? ".open" : ""}`, totals, content, label);
+  if (open) return [totals, el("div.stacks", some(byUrgency(nodes), STACKS_AT_ONCE, "node", stack))];
+  return [totals, el("div.tiles", some(nodes.length > tiles ? byUrgency(nodes) : nodes, tiles, "node", tile))];
 }
 
-const isTroubled = (node) => node.pods.some((pod) => pod.status !== "running" && isThere(pod));
-const hasMoves = (node) => node.pods.some((pod) => pod.arrived || !isThere(pod));
-const urgency = (node) => (node.urgency ??= 4 * !!node.marks.length + 2 * isTroubled(node) + hasMoves(node));
+/** For a list that is cut short: those in trouble, then those that change, then the fullest. */
+function byUrgency(nodes) {
+  const urgency = (node) => 8 * !!node.marks.length + 4 * isTroubled(node) + 2 * hasMoves(node) + fullness(node);
+  const ranked = nodes.map((node) => [urgency(node), node]).sort(([a], [b]) => b - a);
+  return ranked.map(([, node]) => node);
+}
 
 function stack(node) {
-  const cells = el("div.cells", some(inStowageOrder(node.pods), 300, "pod", podCell));
+  const pods = inStowageOrder(node.pods);
+  const others = pods.filter((pod) => isThere(pod) && !view.matches(pod));
+  const blanks = others.slice(0, 300).map(() => el("span.cell.blank"));
+  const cells = el("div.cells", some(pods.filter(view.matches), 300, "pod", podCell), blanks);
   const label = { "data-node": node.id, title: node.name, "aria-label": `Node ${joined(node.name, node.marks)}` };
-  const name = el("button.node-name", { ...label, tabindex: -1 }, el("span", node.name));
-  const tags = el("div.tags", node.marks.map((mark) => markTag(mark)));
-  const columns = node.pods.length > 80 ? 10 : node.pods.length > 30 ? 6 : 4;
-  const classes = node.marks.map(markClass).join("");
-  return el(`div.stack${classes}`, { "--columns": columns }, tags, cells, name, gauges([node]));
+  return el(
+    `div.stack${node.marks.map(markClass).join("")}`,
+    el("div.berth", markTags(node), cells),
+    el("button.node-name", label, el("span", node.name)),
+    gauges([node]),
+  );
 }
 
 /** A whole node as one square, filled as far as its fullest gauge. */
 function tile(node) {
-  const filled = Math.max(0, ...GAUGES.map(({ resource }) => share(node.load?.[resource] ?? [0, 0])));
-  const [mark, troubled] = [node.marks[0], isTroubled(node)];
+  const [mark, troubled, filled] = [node.marks[0], isTroubled(node), percent(fullness(node))];
   const title = joined(
-    `${node.name}: ${count(sum(node.pods, isThere), "pod")}, ${percent(filled)} full`,
-    movesOf(node.pods),
+    `${node.name}: ${count(node.tally.there, "pod")}, ${filled} full`,
+    moveWords(node.tally),
     node.marks,
     troubled && "not all pods are ready",
   );
   const classes = mark ? markClass(mark) : troubled ? ".not-ready" : hasMoves(node) ? ".moved" : "";
-  const attributes = { "data-node": node.id, title, "aria-label": title, tabindex: -1, "--filled": percent(filled) };
+  const attributes = { "data-node": node.id, title, "aria-label": title, "--filled": filled };
   return el(`button.tile${classes}`, attributes, mark ? MARK_GLYPHS[mark] : troubled && "!");
 }
 
 function drawLegend(pods, nodes, stacked) {
   const sizes = [...groupBy(pods, (pod) => pod.workload)].map(([workload, own]) => [workload, sum(own, isThere)]);
+  sizes.sort(([a, aSize], [b, bSize]) => (stacked ? 0 : bSize - aSize) || a.rank - b.rank);
   const chip = ([workload, size]) =>
     el(
       "button.chip",
       { "data-workload": workload.ref, title: workload.ref, "aria-pressed": view.workload === workload.ref },
-      swatch(workload),
+      el(`span.cell.hue-${workload.hue}`, { "aria-hidden": "true" }, workload.code),
       workload.name,
       el("small", number(size)),
     );
-  sizes.sort(([a, aSize], [b, bSize]) => (stacked ? 0 : bSize - aSize) || a.rank - b.rank);
-  const statuses = new Set(pods.map((pod) => pod.status));
+  const statuses = new Set();
+  for (const pod of pods) statuses.add(pod.status);
   const key = (sample, text, glyph) => el("span.key", el(`span${sample}`, { "aria-hidden": "true" }, glyph), text);
   const keys = [
-    pods.some((pod) => pod.arrived) && key(".cell.arrived", "arrived in this step"),
-    Object.entries(STATUS_WORDS).map(([status, words]) => statuses.has(status) && key(`.cell.${status}`, words)),
-    !stacked && key(".tile", "a node, filled as far as its fullest gauge"),
+    !stacked && key(".tile", "a node, filled to its fullest gauge"),
     !stacked && nodes.some(hasMoves) && key(".tile.moved", "its pods changed"),
-    !stacked && nodes.some(isTroubled) && key(".tile.not-ready", "not all is ready", "!"),
+    !stacked && nodes.some(isTroubled) && key(".tile.not-ready", "not all ready", "!"),
+    Object.entries(STATUS_WORDS).map(([status, words]) => statuses.has(status) && key(`.cell.${status}`, words)),
+    countOf(nodes, "arrived") && key(".cell.arrived", "arrived"),
+    view.filtering && key(".cell.blank", "filtered out"),
   ];
-  fill(byId("legend"), el("div.chips.roving", some(sizes, stacked ? 40 : 12, "workload", chip)), el("div.keys", keys));
+  fill(byId("keys"), keys);
+  fill(byId("legend"), some(sizes, stacked ? 24 : 12, "workload", chip));
 }

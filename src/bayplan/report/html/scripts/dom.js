@@ -13,20 +13,27 @@ function el(selector, ...children) {
     else if (name.startsWith("--")) element.style.setProperty(name, value);
     else if (value !== undefined) element.setAttribute(name, value);
   }
-  return fill(element, children);
+  return append(element, children);
+}
+
+function append(element, children) {
+  for (const child of children) {
+    if (Array.isArray(child)) append(element, child);
+    else if (child) element.append(child);
+  }
+  return element;
 }
 
 function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat(Infinity)) if (child) element.append(child);
-  return element;
+  append(element, children);
 }
 
-/** The first `size` items as elements, and after them a button that brings in as many again. */
+/** The first `size` items as elements, and after them a button that brings in twice as many. */
 function some(items, size, noun, draw, from = 0) {
   const left = items.length - from - size;
   const onclick = () => {
-    const next = some(items, size, noun, draw, from + size);
+    const next = some(items, 2 * size, noun, draw, from + size);
     more.replaceWith(...next);
     (next[0].querySelector("button") ?? next[0]).focus({ preventScroll: true });
   };

@@ -3,7 +3,7 @@
 const STATUS_NOTES = {
   unready: "It is bound, but not ready.",
   terminating: "It is being deleted, and holds its place until its node lets it go.",
-  left: "It goes in this step. This is what was said of it before.",
+  departed: "It goes in this step. This is what was said of it before.",
 };
 
 function drawInspector() {
@@ -18,7 +18,7 @@ function drawInspector() {
 function aboutPod(pod) {
   const { workload, batch, node } = pod;
   const requests = joined(batch.cpu && `${cores(batch.cpu)} CPU`, batch.memory && `${bytes(batch.memory)} memory`);
-  const status = joined(STATUS_WORDS[pod.status], pod.arrived && "arrived in this step", batch.outdated && "old template");
+  const status = joined(STATUS_WORDS[pod.status], pod.arrived && "arrived", batch.outdated && "of an older template");
   const note = node?.marks.includes("failed") && isThere(pod) ? "Its node has failed." : "";
   return [
     el("header", el(`span${podClasses(pod)}`, { "aria-hidden": "true" }, workload.code), el("h2", podName(pod))),
@@ -39,7 +39,7 @@ function reasonFor(pod, { summary, subject, message, refusals = [], ranking }) {
   const refusal = ({ nodes, details }) => el("li", el("b", nodes), details.map((detail) => el("small", detail)));
   const borrowed = subject && subject !== pod.name;
   return [
-    borrowed && el("p.aside", "Among so many pods, one speaks for each template. What follows is about ", el("b", subject), "."),
+    borrowed && el("p.aside", "Among so many pods, one speaks for each template. This is about ", el("b", subject)),
     el("p", summary),
     ranking && scoreTable(ranking),
     refusals.length && [ranking && el("h3", "Nodes that did not fit"), el("ul.refusals", refusals.map(refusal))],
@@ -67,7 +67,7 @@ function aboutNode(node) {
   const { load, pods } = node;
   return [
     el("header", el("h2", node.name)),
-    el("div.tags", node.marks.map((mark) => markTag(mark))),
+    markTags(node),
     node.unlisted && el("p", "Pods name this node, but the input lacks it."),
     facts({
       Pool: node.pool,
@@ -78,7 +78,7 @@ function aboutNode(node) {
     }),
     gauges([node], true),
     findingsAbout((concern) => concern.nodes.includes(node.id)),
-    el("h3", joined(count(sum(pods, isThere), "pod"), movesOf(pods))),
+    el("h3", joined(count(sum(pods, isThere), "pod"), moveWords(tally(pods)))),
     el("div.rows.roving", some(inStowageOrder(pods), 120, "pod", podRow)),
   ];
 }

@@ -36,9 +36,10 @@ function neighbour(from, key) {
 
 function onKey(event) {
   const { key, target } = event;
-  if (event.metaKey || (event.ctrlKey !== event.altKey && key.length > 1) || (event.ctrlKey && !event.altKey)) return;
-  if (key === "Escape") return view.selected ? select() : openFinding();
+  // Alt and an arrow is the browser's; but many keyboards need Alt, or AltGr, for a bracket.
+  if (event.metaKey || (event.altKey ? key.length > 1 : event.ctrlKey)) return;
   if (target.matches("input, select")) return;
+  if (key === "Escape") return view.selected ? select() : openFinding();
   const moving = /^(Arrow|Home$|End$)/.test(key);
   const turn = { "[": -1, "]": 1, ArrowLeft: -1, ArrowRight: 1 }[key];
   if (moving && target.closest(".roving")) neighbour(target, key)?.focus();

@@ -71,7 +71,7 @@ function drawFilters() {
   const option = (value, text = value) => el("option", { value }, text);
   const namespaces = [...new Set(workloads.map((workload) => workload.namespace))].sort(byName);
   const offered = workloads.filter((workload) => !view.namespace || workload.namespace === view.namespace);
-  const label = ({ ref, name, kind, namespace }) => option(ref, `${name} (${joined(kind, !view.namespace && namespace)})`);
+  const label = (each) => option(each.ref, `${each.name} (${joined(each.kind, !view.namespace && each.namespace)})`);
   if (!byId("namespace").length) fill(byId("namespace"), option("", "all"), namespaces.map((name) => option(name)));
   if (byId("workload").dataset.of !== view.namespace) {
     fill(byId("workload"), option("", "all"), offered.sort((a, b) => a.rank - b.rank).map(label));

@@ -8,7 +8,8 @@ async function readData() {
   const { type, textContent } = byId("data");
   if (type === "application/json") return JSON.parse(textContent);
   const binary = atob(textContent);
-  const packed = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  const packed = new Uint8Array(binary.length);
+  for (let index = 0; index < binary.length; index++) packed[index] = binary.charCodeAt(index);
   return new Response(new Response(packed).body.pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
@@ -19,12 +20,16 @@ function makeWorkloads(refs) {
     return { ref, kind, namespace, name: name.join("/") || namespace };
   });
   const taken = new Set();
-  let spare = 36 * 36;
+  let spare = parseInt("AA", 36);
+  const nextSpare = () => {
+    const code = (spare++).toString(36).toUpperCase();
+    return taken.has(code) ? nextSpare() : code;
+  };
   [...workloads].sort((a, b) => byName(a.name, b.name) || byName(a.ref, b.ref)).forEach((workload, rank) => {
     const words = workload.name.toLowerCase().match(/[a-z0-9]+/g) ?? ["x"];
     const seconds = [...words.slice(1).map((word) => word[0]), ...words.join("").slice(1), ..."123456789"];
     const free = seconds.map((second) => words[0][0].toUpperCase() + second).find((code) => !taken.has(code));
-    Object.assign(workload, { rank, hue: rank % HUES, code: free ?? (spare++).toString(36) });
+    Object.assign(workload, { rank, hue: rank % HUES, code: free ?? nextSpare() });
     taken.add(workload.code);
   });
   return workloads;
@@ -56,14 +61,15 @@ function makeScene(data, workloads, step) {
     const [load, was] = [now.loads[id], before.loads[id]];
     if (load || was) nodes[id] = { id, ...berth, load, marks: marksOf(load, was), pods: [] };
   });
-  const pods = [];
+  const pods = new Array(data.pods.length);
   data.pods.forEach((name, id) => {
-    const { batchOf, nodeOf } = now.batchOf[id] ? now : before;
-    const [batch, left] = [batchOf[id], !now.batchOf[id]];
+    const left = !now.batchOf[id];
+    const { batchOf, nodeOf } = left ? before : now;
+    const batch = batchOf[id];
     if (!batch || (left && nodeOf[id] === NOWHERE)) return;
     const node = nodes[nodeOf[id]];
     const arrived = !left && !!node && (!before.batchOf[id] || before.nodeOf[id] !== nodeOf[id]);
-    const status = left ? "left" : batch.status;
+    const status = left ? "departed" : batch.status;
     pods[id] = { id, name, batch, node, status, arrived, workload: workloads[batch.workload] };
     node?.pods.push(pods[id]);
   });
@@ -83,9 +89,21 @@ function marksOf(load, was) {
 }
 
 const isStuck = (pod) => STUCK.includes(pod.status);
-const isThere = (pod) => pod.status !== "left";
+const isThere = (pod) => pod.status !== "departed";
 const inStowageOrder = (pods) =>
   [...pods].sort((a, b) => isThere(b) - isThere(a) || a.workload.rank - b.workload.rank || a.id - b.id);
+
+function tally(pods) {
+  const counts = { there: 0, running: 0, troubled: 0, arrived: 0, departed: 0 };
+  for (const { status, arrived } of pods) {
+    if (status === "departed") counts.departed++;
+    else counts.there++;
+    if (status === "running" || status === "unready") counts.running++;
+    if (status !== "running" && status !== "departed") counts.troubled++;
+    if (arrived) counts.arrived++;
+  }
+  return counts;
+}
 
 /** `[taken, available]` over those of these nodes that have the gauge, or null if none has. */
 function total(nodes, resource) {

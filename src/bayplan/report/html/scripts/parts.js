@@ -7,9 +7,9 @@ const STATUS_WORDS = {
   "no-address": "without an address",
   pending: "pending",
   "not-created": "not created",
-  left: "left",
+  departed: "departed",
 };
-const MARK_GLYPHS = { removed: "−", failed: "×", "not ready": "!", cordoned: "‖", added: "+" };
+const MARK_GLYPHS = { removed: "−", failed: "×", "not ready": "!", cordoned: "⊘", added: "+" };
 const GAUGES = [
   { resource: "cpu", label: "CPU", title: "CPU", format: cores },
   { resource: "memory", label: "Mem", title: "Memory", format: bytes },
@@ -21,21 +21,20 @@ const NEARLY_FULL = 0.9;
 const podName = (pod) => pod.name || `a pod of ${pod.workload.name}`;
 const share = ([taken, available]) => (available ? Math.min(taken / available, 1) : +(taken > 0));
 const percent = (fraction) => `${Math.floor(fraction * 100 + 1e-9)}%`;
-const swatch = (workload) => el(`span.cell.hue-${workload.hue}`, { "aria-hidden": "true" }, workload.code);
 const markClass = (mark) => `.${mark.replace(" ", "-")}`;
 const markTag = (mark, text = mark) => el(`span.tag${markClass(mark)}`, `${MARK_GLYPHS[mark]} ${text}`);
+const markTags = (node) => el("div.tags", node.marks.map((mark) => markTag(mark)));
 
 function podWords(pod) {
-  const where = pod.node ? (isThere(pod) ? ` on ${pod.node.name}` : ` ${pod.node.name}`) : "";
-  return joined(STATUS_WORDS[pod.status] + where, pod.arrived && "arrived in this step");
+  const where = pod.node ? ` ${isThere(pod) ? "on" : "from"} ${pod.node.name}` : "";
+  return joined(STATUS_WORDS[pod.status] + where, pod.arrived && "arrived");
 }
 
 const podClasses = (pod) => `.cell.hue-${pod.workload.hue}.${pod.status}${pod.arrived ? ".arrived" : ""}`;
 
 function podCell(pod) {
   const title = `${podName(pod)} (${pod.workload.ref}), ${podWords(pod)}`;
-  const classes = podClasses(pod) + (view.matches(pod) ? "" : ".filtered-out");
-  return el(`button${classes}`, { "data-pod": pod.id, title, "aria-label": title, tabindex: -1 }, pod.workload.code);
+  return el(`button${podClasses(pod)}`, { "data-pod": pod.id, title, "aria-label": title }, pod.workload.code);
 }
 
 /** A line of a list, which names the pod in full. */
@@ -62,17 +61,18 @@ function gauges(nodes, spelt = false) {
     };
     const bar = el("span.bar", { "--filled": percent(filled) });
     const figure = el("span.figure", spelt ? amounts.join(" of ") : brief);
-    return el(`div.gauge${filled >= NEARLY_FULL ? ".full" : ""}`, meter, el("span", spelt ? title : label), bar, figure);
+    const name = el("span", spelt ? title : label);
+    return el(`div.gauge${filled >= NEARLY_FULL ? ".full" : ""}`, meter, name, bar, figure);
   });
   return el("div.gauges", rows);
 }
 
-function movesOf(pods) {
-  const [arrived, left] = [sum(pods, (pod) => pod.arrived), sum(pods, (pod) => !isThere(pod))];
-  return [arrived && `${number(arrived)} arrived`, left && `${number(left)} left`];
-}
+const moveWords = ({ arrived, departed }) => [
+  arrived && `${number(arrived)} arrived`,
+  departed && `${number(departed)} departed`,
+];
 
 function markCounts(nodes) {
   const amounts = Object.keys(MARK_GLYPHS).map((mark) => [mark, sum(nodes, (node) => node.marks.includes(mark))]);
-  return amounts.filter(([, amount]) => amount).map(([mark, amount]) => markTag(mark, `${number(amount)} ${mark}`));
+  return amounts.filter(([, amount]) => amount).map(([mark, amount]) => markTag(mark, `${count(amount, "node")} ${mark}`));
 }

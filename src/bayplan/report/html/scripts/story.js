@@ -41,12 +41,12 @@ function openFinding(card) {
   view.finding = card;
   if (card) {
     const { pods, nodes } = concernOf(card);
-    const [ownPods, ownNodes] = [pods.map((id) => view.scene.pods[id]).filter(Boolean), nodes.map((id) => view.scene.nodes[id])];
-    fill(
-      card.querySelector(".concerned"),
-      ownNodes.length && [el("h3", count(ownNodes.length, "node")), el("div.links", some(ownNodes, 6, "node", nodeLink))],
-      ownPods.length && [el("h3", count(ownPods.length, "pod")), el("div.rows", some(ownPods, 5, "pod", podRow))],
-    );
+    const list = (kind, ids, container, draw) => {
+      const found = ids.map((id) => view.scene[`${kind}s`][id]).filter(Boolean);
+      return found.length && [el("h3", count(found.length, kind)), el(container, some(found, 5, kind, draw))];
+    };
+    const lists = [list("node", nodes, "div.links", nodeLink), list("pod", pods, "div.rows", podRow)];
+    fill(card.querySelector(".concerned"), lists);
     card.open = true;
   }
   drawHighlights();
@@ -70,7 +70,8 @@ function drawHighlights() {
     const { kind, id } = subjectOf(element);
     const isTile = element.classList.contains("tile");
     element.classList.toggle("lit", lit[kind].has(id) || (isTile && hosts.has(id)));
-    element.classList.toggle("selected", (kind === selectedKind && id === selectedId) || (isTile && id === selectedHost));
+    const selected = (kind === selectedKind && id === selectedId) || (isTile && id === selectedHost);
+    element.classList.toggle("selected", selected);
   }
 }
 

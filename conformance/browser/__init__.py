@@ -1,0 +1,1 @@
+"""The picture in headless Chromium."""
