@@ -1,0 +1,1 @@
+"""The patches and policies of `bayplan fix`, given to the real tools."""
