@@ -95,7 +95,6 @@ INVALID = {
     "the request of 2 is above its limit of 500m": resources("requests: {cpu: 2}, limits: {cpu: 500m}"),
     "requests.cpu: must not be negative": resources("requests: {cpu: -1}"),
     "requests.memory: '1GB' is not a quantity": resources("requests: {cpu: 1, memory: 1GB}"),
-    "above bayplan's limit": resources("requests: {memory: 1Ei}"),
     "Pod a\\x1b[2J: metadata.name": pod() | {"metadata": {"name": "a\x1b[2J"}},
     "unknown resource; did you mean memory?": resources("requests: {memroy: 1Gi}"),
     "needs a limit equal to the request": resources("requests: {example.com/gpu: 1}"),

@@ -3,6 +3,8 @@
 import codecs
 import mmap
 import os
+import re
+import shlex
 import stat
 import sys
 from collections.abc import Iterator
@@ -16,6 +18,7 @@ from bayplan.kube.meta import FieldPath
 
 MIB = 1 << 20
 MAX_BYTES = 8192 * MIB
+MAX_YAML_BYTES = 1024 * MIB
 MAX_GZIP_RATIO = 400  # dumps compress about 30 to 1, and gzip cannot pass 1,032 to 1
 IN_MEMORY = 64 * MIB  # anything larger is mapped from disk
 
@@ -29,6 +32,10 @@ _BOMS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+
+
+class NotText(InputError):
+    """A file whose bytes do not unpack to text."""
 
 
 class File:
@@ -55,6 +62,10 @@ class File:
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(cause, self.path, line)
 
+    def too_large(self, limit: int) -> InputError:
+        remedy = " for YAML; dump it as JSON" if limit == MAX_YAML_BYTES else "; split it by namespace"
+        return self.error(f"is larger than {limit // MIB:,} MiB, which is the limit{remedy}")
+
     def release(self) -> None:
         """Give back the memory of a mapped file. What is needed again comes from the page cache."""
         if isinstance(self.content, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
@@ -77,7 +88,7 @@ class File:
         head = stream.read(MIB)
         size = 0 if self._stdin else _size(stream)
         if size > MAX_BYTES:
-            raise self._too_large()
+            raise self.too_large(MAX_BYTES)
         if size > IN_MEMORY and not head.startswith(_GZIP) and not _encoding(head):
             return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
         chunks: Iterator[bytes] = chain([head], iter(lambda: stream.read(MIB), b""))
@@ -96,7 +107,7 @@ class File:
                 try:
                     data = inflater.decompress(chunk, MIB)
                 except zlib.error:
-                    raise self.error("the gzip data is damaged") from None
+                    raise NotText("the gzip data is damaged", self.path) from None
                 rest = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
                 packed, unpacked, chunk = packed + len(chunk) - len(rest), unpacked + len(data), rest
                 if unpacked > max(IN_MEMORY, packed * MAX_GZIP_RATIO):
@@ -104,15 +115,18 @@ class File:
                 yield data
         yield inflater.flush()
         if not inflater.eof:
-            raise self.error("the gzip data ends early; the file was cut short")
+            raise NotText("the gzip data ends early; the file was cut short", self.path)
 
     def _as_utf8(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         head = next(chunks, b"")
+        if head[257:262] == b"ustar" and b"/Chart.yaml\0" in head[:100]:
+            pipe = f"helm template {shlex.quote(self.path)} | bayplan plan -f -"
+            raise NotText(f"this is a packaged Helm chart; render it first, as in: {pipe}", self.path)
         if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
-            raise self.error("is an archive; unpack it and give the folder")
+            raise NotText("is an archive; unpack it and give the folder", self.path)
         encoding = _encoding(head)
         if not encoding and b"\0" in head[:32]:
-            raise self.error("is not a text file")
+            raise NotText("is not a text file", self.path)
         chunks = chain([head], chunks)
         return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace")) if encoding else chunks
 
@@ -128,16 +142,14 @@ class File:
             return b"".join(held)
         import tempfile
 
+        limit = MAX_BYTES if looks_like_json(held[0]) else min(MAX_BYTES, MAX_YAML_BYTES)
         with tempfile.TemporaryFile() as spool:
             for chunk in chain(held, chunks):
-                if spool.tell() + len(chunk) > MAX_BYTES:
-                    raise self._too_large()
+                if spool.tell() + len(chunk) > limit:
+                    raise self.too_large(limit)
                 spool.write(chunk)
             spool.flush()
             return mmap.mmap(spool.fileno(), 0, access=mmap.ACCESS_READ)
-
-    def _too_large(self) -> InputError:
-        return self.error(f"is larger than {MAX_BYTES // MIB:,} MiB, which is the limit; split it by namespace")
 
 
 class FileSource:
@@ -158,6 +170,10 @@ class FileSource:
 
     def line(self, field: FieldPath = ()) -> int | None:
         return None
+
+
+def looks_like_json(content: Buffer) -> bool:
+    return re.match(rb"\s*(?:\{\s*[\"}]|\[\s*[{\"\]])", content[:4096]) is not None
 
 
 def _size(stream: BinaryIO) -> int:

@@ -8,6 +8,7 @@ import msgspec
 
 from bayplan.inputs.entry import is_list, item_type
 from bayplan.inputs.files import Buffer, File, FileSource
+from bayplan.inputs.files import looks_like_json as looks_like_json
 from bayplan.kube.document import TOO_DEEP, InputError
 from bayplan.kube.meta import FieldPath
 
@@ -60,10 +61,6 @@ class _Head(msgspec.Struct, rename="camel"):
 
 _decode_head = msgspec.json.Decoder(_Head | list[msgspec.Raw] | str | float | bool | None).decode
 _decode_raw = msgspec.json.Decoder(msgspec.Raw).decode
-
-
-def looks_like_json(content: Buffer) -> bool:
-    return re.match(rb"\s*(?:\{\s*[\"}]|\[\s*[{\"\]])", content[:4096]) is not None
 
 
 def json_values(file: File) -> list[RawValue]:

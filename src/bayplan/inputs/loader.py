@@ -16,7 +16,7 @@ from bayplan.kube.document import Document, InputError, Source, decode_json, loc
 from bayplan.kube.kinds import KINDS, qualified_kind
 from bayplan.kube.meta import FieldPath, Json, Object
 from bayplan.kube.quantity import decode_hook
-from bayplan.kube.validation import validated
+from bayplan.kube.validation import check_usable, validated, warn_of_slips
 
 # Only a server knows the scope of a kind that bayplan does not read; these names have no namespace by convention.
 _CLUSTER_SCOPED = re.compile(r"Cluster[A-Z].*|.*(?:Class|WebhookConfiguration)|CustomResourceDefinition|APIService")
@@ -31,6 +31,7 @@ class Loader:
     namespace: str | None
     manifest: bool
     warn: Callable[[str], None]
+    edited: bool = True  # whether someone may have changed by hand what a server wrote
 
     def from_raw(self, value: RawValue, implied_kind: str = "") -> Iterator[Document]:
         """An object from a server is decoded straight from its bytes. All else takes the way of `from_entry`."""
@@ -42,7 +43,7 @@ class Loader:
                 pass  # nulls, or a fault that the slower way explains
             else:
                 if obj.metadata.uid and obj.metadata.name:
-                    yield Document(api_version, kind, obj, raw, source)
+                    yield self._checked(Document(api_version, kind, obj, raw, source))
                     return
         try:
             data = decode_json(raw)
@@ -72,11 +73,18 @@ class Loader:
         metadata = data.get("metadata")
         served = isinstance(metadata, dict) and metadata.get("uid") and metadata.get("name") and not self.manifest
         if served:
-            return self._served(modernised(data), source)
+            return self._checked(self._served(modernised(data), source))
         check_type(data, source, self.warn if self.manifest else None)
         if self.namespace:
             data = self._in_namespace(data, source)
-        return validated(modernised(data), source, self.warn)
+        return validated(modernised(data), source, self.warn, manifest=self.manifest)
+
+    def _checked(self, served: Document) -> Document:
+        if served.kind != "Pod":  # nearly all of a dump, and nothing in one can trip the simulation
+            check_usable(served)
+        if self.edited:
+            warn_of_slips(served, self.warn)
+        return served
 
     def _served(self, data: Json, source: Source | None) -> Document:
         """Dumps get redacted. Times only break ties, so an unreadable one is no reason to stop."""
@@ -89,8 +97,12 @@ class Loader:
 
     def _typed(self, data: Any, source: Source | None, api_version: str, kind: str) -> Json:
         """The object with its apiVersion and kind filled in, where its list or its file implies them."""
-        if not isinstance(data, dict):
+        if not isinstance(data, dict) or not (
+            {"metadata", "spec"} & data.keys() or type(data.get("apiVersion")) is str
+        ):
             raise NotAnObject(*located(source, "expected a Kubernetes object, with apiVersion and kind").args)
+        if data.get("metadata", "") is None and "name" in data:
+            raise located(source, "the indentation is lost: name must be indented under metadata", ("metadata",))
         if not data.get("kind") and kind and "metadata" in data:
             data = data | {"kind": kind, "apiVersion": data.get("apiVersion") or api_version or _usual_version(kind)}
         elif not data.get("apiVersion") and not self.manifest:

@@ -6,15 +6,17 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Protocol
 
 import msgspec
 
 from bayplan.inputs.entry import Entry
-from bayplan.inputs.files import IN_MEMORY, File
-from bayplan.inputs.json_file import JsonSyntaxError, json_values, looks_like_json
+from bayplan.inputs.files import IN_MEMORY, MIB, File, NotText, looks_like_json
+from bayplan.inputs.json_file import JsonSyntaxError, json_values
 from bayplan.inputs.loader import Loader, NotAnObject
+from bayplan.inputs.versions import is_read
 from bayplan.kube.document import Document, InputError, decode_json, located
 from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import Json
@@ -22,6 +24,7 @@ from bayplan.kube.meta import Json
 _SCENARIO = ("bayplan/v1", "Scenario")
 
 _RELEASE_EVERY = 8192  # objects
+_EDITABLE = MIB // 4  # a dump this small may have been edited by hand, and costs little to check for slips
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson")
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _MANIFEST_SIGN = re.compile(rb"""\b(?:apiVersion["']?\s*:|kind["']?\s*:\s*["']?[A-Z])""")
@@ -138,22 +141,36 @@ def _read_named(file: File, loader: Loader, readers: Sequence[FileReader]) -> li
 
 def _read_found(file: File, loader: Loader, readers: Sequence[FileReader]) -> list[Document]:
     """A file in a folder is skipped if it is unrelated, but a broken manifest is an error."""
-    foreign = _read_foreign(file, readers)
-    if foreign is not None or not has_known_suffix(file):
-        return foreign or []
+    try:
+        foreign = _read_foreign(file, readers)
+        if foreign is not None or not has_known_suffix(file):
+            return foreign or []
+        content = file.content
+    except NotText as error:
+        if has_known_suffix(file) and file.name.endswith(".gz"):
+            raise
+        if has_known_suffix(file) or ".csv" in file.name:
+            loader.warn(f"{error} (skipped)")
+        return []
     found: list[Document] = []
-    content = file.content
     try:
         for document in _read_objects(file, loader):
             found.append(document)
     except NotAnObject:
-        if found or (re.search(rb"(?m)^apiVersion:", content) and re.search(rb"(?m)^kind:", content)):
+        if found or (re.search(rb"(?m)^apiVersion: *[a-z]", content) and re.search(rb"(?m)^kind: *[A-Z]", content)):
             raise
     except InputError as error:
         if found or _MANIFEST_SIGN.search(content):
             raise
         loader.warn(f"{error} (skipped, as it does not look like a manifest)")
-    return [document for document in found if (document.api_version, document.kind) != _SCENARIO]
+    return [
+        document for document in found if (document.api_version, document.kind) != _SCENARIO and _is_object(document)
+    ]
+
+
+def _is_object(document: Document) -> bool:
+    """A kubeconfig, or the settings of skaffold or kind, have an apiVersion and a kind but no name."""
+    return bool(document.name or document.obj.metadata.generate_name) or is_read(document.api_version, document.kind)
 
 
 def _read_foreign(file: File, readers: Sequence[FileReader]) -> list[Document] | None:
@@ -165,6 +182,7 @@ def _read_foreign(file: File, readers: Sequence[FileReader]) -> list[Document] |
 
 def _read_objects(file: File, loader: Loader) -> Iterator[Document]:
     implied = "" if loader.manifest else _kind_by_path(file)
+    loader = replace(loader, edited=len(file.content) <= _EDITABLE)
     if not looks_like_json(file.content):
         for entry in yaml_entries(file, loader.warn):
             yield from loader.from_entry(entry, kind=implied)

@@ -9,7 +9,7 @@ from typing import Any
 
 from bayplan.inputs.expect import Expect, WorkloadExpect, read_expect
 from bayplan.inputs.fields import Field
-from bayplan.inputs.files import File
+from bayplan.inputs.files import File, NotText
 from bayplan.inputs.loader import Loader
 from bayplan.inputs.reader import FileReader, folder_files, has_known_suffix, ignore, read, yaml_entries
 from bayplan.kube.change import Change
@@ -74,7 +74,10 @@ def find_scenarios(path: str | os.PathLike[str]) -> list[Path]:
 
 
 def _is_scenario(file: File) -> bool:
-    content = file.content
+    try:
+        content = file.content
+    except NotText:
+        return False
     if content.find(b"bayplan/") < 0:
         return bool(_SCENARIO_SIGN.search(content) and re.search(rb"(?m)^steps:", content))
     return bool(_SCENARIO_SIGN.search(content) or re.search(rb"(?m)^steps:", content))

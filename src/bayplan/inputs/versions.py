@@ -9,6 +9,31 @@ from bayplan.kube.meta import Json
 from bayplan.kube.spelling import closest, quoted
 
 _OLD_WORKLOADS = ("extensions/v1beta1", "apps/v1beta1")
+# Only for their spelling: the custom kinds that platforms read, by group. With a slip, one would pass for a stranger's.
+_ADD_ONS = {
+    "anywhere.eks.amazonaws.com": ("Cluster", "TinkerbellDatacenterConfig", "TinkerbellMachineConfig"),
+    "bayplan": ("ClusterAutoscaler", "NodeGroup", "Scenario", "Waiver"),
+    "cluster.x-k8s.io": ("Cluster", "Machine", "MachineDeployment"),
+    "controlplane.cluster.x-k8s.io": ("KubeadmControlPlane",),
+    "crd.k8s.amazonaws.com": ("ENIConfig",),
+    "eksctl.io": ("ClusterConfig",),
+    "karpenter.k8s.aws": ("EC2NodeClass",),
+    "karpenter.sh": ("NodePool",),
+    "kops.k8s.io": ("Cluster", "InstanceGroup"),
+    "kyverno.io": ("ClusterPolicy", "Policy"),
+    "tinkerbell.org": ("Hardware",),
+}
+_NOT_OBJECTS = {
+    ("kustomize.config.k8s.io", "Kustomization"): "this is a kustomization; render it first, as in: "
+    "kubectl kustomize FOLDER | bayplan plan -f -",
+    ("meta.k8s.io", "Table"): "this is a table from the API server; run kubectl get with -o json instead",
+    ("", "Status"): "this is the API server's answer to a request that failed; it holds no objects",
+}
+
+
+def is_read(api_version: str, kind: str) -> bool:
+    """Whether bayplan looks into this kind, given as `Document.kind` has it."""
+    return kind in KINDS or kind.partition(".")[0] in _ADD_ONS.get(api_version.rpartition("/")[0], ())
 
 
 def check_type(data: Json, source: Source | None, warn: Callable[[str], None] | None) -> None:
@@ -30,9 +55,10 @@ def _fault(api_version: str, kind: str) -> tuple[str, str] | None:
     known = KINDS.get(kind)
     if not (kind.isascii() and kind.replace("-", "").isalnum()):
         return "kind", f"{quoted(kind)} is not a kind, which is one word in ASCII, such as Deployment"
+    if (group, kind) in _NOT_OBJECTS:
+        return "kind", _NOT_OBJECTS[group, kind]
     if known is None:
-        match = closest(kind, (other.name for other in KINDS.values() if other.api_version == api_version))
-        return ("kind", f"{api_version} has no kind {kind}; did you mean {match}?") if match else None
+        return _slip(api_version, kind)
     if qualified_kind(api_version, kind) != kind and "." in group:
         return None  # a custom kind of the same name, such as Knative's Service
     groups = (known.api_version.rpartition("/")[0], "events.k8s.io" if kind == "Event" else None)
@@ -40,6 +66,16 @@ def _fault(api_version: str, kind: str) -> tuple[str, str] | None:
     if (group in groups and (version == "v1" or retired)) or api_version == "extensions/v1beta1":
         return None
     return "apiVersion", f"{api_version} has no kind {kind}; did you mean apiVersion: {known.api_version}?"
+
+
+def _slip(api_version: str, kind: str) -> tuple[str, str] | None:
+    group, _, version = api_version.rpartition("/")
+    kinds = [*(each.name for each in KINDS.values() if each.api_version == api_version), *_ADD_ONS.get(group, ())]
+    if (match := closest(kind, kinds)) and match != kind:
+        return "kind", f"{api_version} has no kind {kind}; did you mean {match}?"
+    if (home := closest(group, (each for each in _ADD_ONS if kind in _ADD_ONS[each]), most=1)) and home != group:
+        return "apiVersion", f"{api_version} has no kind {kind}; did you mean apiVersion: {home}/{version}?"
+    return None
 
 
 def modernised(data: Json) -> Json:

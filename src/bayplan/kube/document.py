@@ -1,5 +1,6 @@
 """One object from the input: its typed view, everything that it said, and where it said it."""
 
+import re
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -7,13 +8,19 @@ import msgspec
 from bayplan.kube.canonical import filled
 from bayplan.kube.kinds import KINDS, make_ref, qualified_kind
 from bayplan.kube.meta import FieldPath, Json, Object
-from bayplan.kube.mismatch import explain_mismatch
+from bayplan.kube.mismatch import explain_mismatch, find_slip
 from bayplan.kube.quantity import decode_hook as decode_hook
 
 T = TypeVar("T")
 
 MAX_DEPTH = 100  # the deepest real objects, CustomResourceDefinitions, nest about 40 levels
 TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep, which is the limit"
+TEMPLATE_LEFT = (
+    "this is a template with {{ }} left in it; render it first, as in: helm template CHART | bayplan plan -f -"
+)
+_VARIABLE_LEFT = (
+    "a variable such as ${NAME} is left in it; fill it in first, as in: envsubst < FILE | bayplan plan -f -"
+)
 
 
 class Source(Protocol):
@@ -98,6 +105,14 @@ class Document:
 
     def decode(self, type_: type[T]) -> T:
         """Read the fields as another type, such as a platform's own. A null counts as absent."""
+        typed = self._convert(type_)
+        # Nothing else knows the fields of a custom kind. What a server wrote has no slips.
+        written = self.source and "." in self.kind and type_ is not Object and not self.obj.metadata.uid
+        if written and (slip := find_slip(self.data, typed)):
+            raise self.error(f"unknown field; did you mean {slip[1]}?", slip[0])
+        return typed
+
+    def _convert(self, type_: type[T]) -> T:
         try:
             return msgspec.convert(self.data, type_, dec_hook=decode_hook)
         except msgspec.ValidationError:
@@ -113,8 +128,22 @@ class Document:
         metadata = self.data.get("metadata")
         name = metadata.get("name") if isinstance(metadata, dict) else None
         subject = self.kind.partition(".")[0] + (f" {name:.253}" if name and isinstance(name, str) else "")
+        if self.kind in KINDS:  # custom kinds, such as policies, have templates of their own
+            cause = _unrendered(self.data, field) or cause
         text = f"{subject}: {format_path(field)}: {cause}" if field else f"{subject}: {cause}"
         return located(self.source, text, field)
+
+
+def _unrendered(value: Any, field: FieldPath) -> str | None:
+    """Whatever is wrong with a value that is still a placeholder, that is the cause."""
+    try:
+        for step in field:
+            value = value[step]
+    except (LookupError, TypeError):
+        return None
+    if isinstance(value, str) and (placeholder := re.fullmatch(r"[^{\n]*(\{\{.*\}\}|\$\{\w+\})[^}\n]*", value[:300])):
+        return _VARIABLE_LEFT if placeholder[1].startswith("$") else TEMPLATE_LEFT
+    return None
 
 
 def located(source: Source | None, cause: str, field: FieldPath = ()) -> InputError:

@@ -1,6 +1,8 @@
-"""Turn msgspec's report of a wrong type into the field at fault and a cause in the user's terms."""
+"""Where data and a type disagree: the field at fault, and a cause in the user's terms."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -47,6 +49,36 @@ def explain_mismatch(error: msgspec.ValidationError, data: Any, type_: Any) -> t
     if "RFC3339" in message:
         return field, "expected a time such as 2025-01-31T12:00:00Z"
     return field, message.replace("`", "")
+
+
+def find_slip(data: Any, typed: Any) -> tuple[FieldPath, str] | None:
+    """A key that decoding passed over although it is one slip from a field that was left out, and that field."""
+    children: Iterable[tuple[str | int, Any]] = ()
+    if isinstance(typed, msgspec.Struct) and isinstance(data, dict):
+        names = typed.__struct_encode_fields__
+        for key, value in data.items():
+            if key not in names and value and (meant := _meant(key, names, type(value) is list)) and meant not in data:
+                return (key,), meant
+        children = (
+            (name, getattr(typed, field))
+            for name, field in zip(names, typed.__struct_fields__, strict=True)
+            if name in data
+        )
+    elif isinstance(typed, dict) and isinstance(data, dict):
+        children = ((key, item) for key, item in typed.items() if key in data)
+    elif isinstance(typed, tuple | list) and isinstance(data, list) and len(typed) == len(data):
+        children = enumerate(typed)
+    for step, child in children:
+        if isinstance(data[step], dict | list) and data[step] is not child and (slip := find_slip(data[step], child)):
+            return (step, *slip[0]), slip[1]
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _meant(key: str, names: tuple[str, ...], holds_list: bool) -> str | None:
+    """The types list only the fields that bayplan reads, so a real one must not pass for a slip: `role`, `roles`."""
+    match = closest(key, (name for name in names if name[0].islower()), most=1) if len(key) > 4 else None
+    return None if match is None or key == f"{match}s" or (match == f"{key}s" and not holds_list) else match
 
 
 def wrong_type(expected: list[str], found: str) -> str:

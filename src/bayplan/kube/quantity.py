@@ -13,6 +13,7 @@ _SYNTAX = re.compile(
 _DECIMAL = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
 _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 _MAX_MILLI = (2**63 - 1) * 1000  # Kubernetes counts in 64 bits
+MAX_UNITS = 2**56  # 64Pi. A score multiplies an amount by 100, in 64 bits
 
 
 class Quantity(int):
@@ -47,8 +48,9 @@ def decode_hook(type_: type, value: Any) -> Any:
 
 
 def to_units(resource: str, milli: int) -> int:
-    """The integer that the scheduler counts in: millicores for CPU, whole units for the rest."""
-    return milli if resource == "cpu" else -(-milli // 1000)
+    """The integer that the scheduler counts in: millicores for CPU, whole units for the rest, up to MAX_UNITS."""
+    units = milli if resource == "cpu" else -(-milli // 1000)
+    return units if -MAX_UNITS <= units <= MAX_UNITS else MAX_UNITS if units > 0 else -MAX_UNITS
 
 
 def format_units(resource: str, units: int) -> str:
@@ -65,4 +67,4 @@ def format_units(resource: str, units: int) -> str:
 def format_quantity(resource: str, milli: int) -> str:
     """A quantity in thousandths for a reader."""
     base = resource.removeprefix("requests.").removeprefix("limits.")
-    return format_units(base, to_units(base, milli))
+    return format_units(base, milli if base == "cpu" else -(-milli // 1000))

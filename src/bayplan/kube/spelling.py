@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 
-def closest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that this word is most likely a slip for, if any."""
-    allowed = 1 if len(word) < 6 else 2 if len(word) < 20 else 4
+def closest(word: str, choices: Iterable[str], most: int = 4) -> str | None:
+    """The choice that this word is most likely a slip for, if any is at `most` so many edits away."""
+    allowed = min(most, 1 if len(word) < 6 else 2 if len(word) < 20 else 4)
     near = (choice for choice in choices if abs(len(choice) - len(word)) <= allowed + 2)
     distance, best = min(((_distance(_fold(word), _fold(choice)), choice) for choice in near), default=(0, None))
     return best if distance <= allowed else None

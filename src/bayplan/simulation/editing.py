@@ -190,4 +190,4 @@ def _put(run: Run, workload: Workload) -> None:
 
 
 def _with_spec(document: Document, fields: Json) -> Document:
-    return Document.of(document.data | {"spec": document.data["spec"] | fields}, document.source)
+    return Document.of(document.data | {"spec": (document.data.get("spec") or {}) | fields}, document.source)

@@ -10,7 +10,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.node import Node, NodeGroup
 from bayplan.kube.pod import PodObject
-from bayplan.simulation import node_groups
+from bayplan.simulation import limits, node_groups
 from bayplan.simulation.adoption import adopt
 from bayplan.simulation.hooks import Expander, Hooks
 from bayplan.simulation.observed import latest_timestamp
@@ -37,10 +37,12 @@ def load(documents: Iterable[Document], hooks: Hooks) -> Cluster:
     cluster.unread = _unread(cluster, kinds)
     cluster.unlisted = cluster.unread if snapshot.KIND in kinds else _unlisted(kinds)
     cluster.put_nodes(map(node_lifecycle.with_condition_taints, nodes))
+    limits.check_nodes(cluster, {})
     for group in kinds.get("NodeGroup", []):
         cluster.put_nodes(node_groups.missing_nodes(cluster, hooks, group, group.view(NodeGroup).spec.count))
     _learn_priorities(cluster, pods)
     adopt(cluster, [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])], pods)
+    limits.check_pods(cluster)
     _assume_mounted_claims(cluster)
     return cluster
 

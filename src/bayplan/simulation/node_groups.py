@@ -12,6 +12,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import ObjectMeta
 from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node, NodeGroup, NodeSpec
 from bayplan.kube.taints import Taint
+from bayplan.simulation import limits
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.hooks import Hooks, NodeFinisher, NodeReplacer
 from bayplan.simulation.run import Run
@@ -95,6 +96,7 @@ def resize(run: Run, group: str, size: int) -> None:
         document = group_document(cluster, group)
         source = new_nodes(cluster, run.hooks, document) if document else copies(run, nodes)
         cluster.put_nodes(list(islice(source, size - len(nodes))))
+        limits.check_pods(cluster)
     leaving = [node.name for node in nodes[size:]]
     update_nodes(cluster, leaving, node_lifecycle.cordoned)
     for name in reversed(leaving):

@@ -8,7 +8,7 @@ from bayplan.controllers import node_lifecycle
 from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
 from bayplan.kube.taints import EFFECTS, Taint, parse_taint
-from bayplan.simulation import editing, node_groups
+from bayplan.simulation import editing, limits, node_groups
 from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.hooks import GroupResizer
@@ -28,6 +28,9 @@ def carry_out(run: Run, change: Change) -> None:
     release.run_hooks("pre")
     release.apply()
     step.edit_objects()
+    if change.apply or change.scale or change.resize:
+        limits.check_nodes(run.cluster, change.resize)
+        limits.check_pods(run.cluster)
     step.mark_nodes()
     draining, replacing = step.nodes(change.drain), step.nodes(change.replace)
     update_nodes(run.cluster, draining, node_lifecycle.cordoned)

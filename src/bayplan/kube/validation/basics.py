@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from bayplan.kube.meta import FieldPath
-from bayplan.kube.quantity import ResourceList, to_units
+from bayplan.kube.quantity import ResourceList
 from bayplan.kube.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
 from bayplan.kube.spelling import advice, quoted
 
 MAX_INT32 = 2**31 - 1
-MAX_UNITS = 2**56  # a score multiplies an amount by 100, in 64 bits
 
 _DNS_LABEL = re.compile(r"[a-z0-9](?:[-a-z0-9]{0,61}[a-z0-9])?")
 _SUBDOMAIN = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*")
@@ -79,13 +78,10 @@ def check_share(value: int | str | None, at: FieldPath, *, over_100: bool = Fals
         raise Invalid(at, f"must be at most 100%, not {value}")
 
 
-def check_amounts(amounts: ResourceList, at: FieldPath, *, scheduled: bool = False) -> None:
-    """`scheduled` is for the amounts of nodes and pods, which the scheduler does arithmetic on."""
+def check_amounts(amounts: ResourceList, at: FieldPath) -> None:
     for name, amount in amounts.items():
         if amount < 0:
             raise Invalid((*at, name), "must not be negative")
-        if scheduled and amount > MAX_UNITS and to_units(name, amount) > MAX_UNITS:
-            raise Invalid((*at, name), "is above bayplan's limit of 64Pi (for cpu, in millicores); check the suffix")
 
 
 def check_selector(selector: LabelSelector | None, at: FieldPath) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, Object
 from bayplan.kube.node import Node, NodeGroup
 from bayplan.kube.pod import PodObject
 from bayplan.kube.policy import LimitRange, PodDisruptionBudget, PriorityClass, ResourceQuota, RuntimeClass
@@ -26,10 +26,10 @@ from bayplan.kube.validation.basics import (
 from bayplan.kube.validation.pods import check_pod_spec, check_toleration
 from bayplan.kube.validation.scheduler import check_scheduler_configuration
 from bayplan.kube.validation.storage import check_claim, check_volume
-from bayplan.kube.validation.workloads import check_workload
-from bayplan.kube.workloads import HorizontalPodAutoscaler, Service
+from bayplan.kube.validation.workloads import MAX_REPLICAS, check_workload
+from bayplan.kube.workloads import HorizontalPodAutoscaler, Service, WorkloadObject
 
-MAX_NODES = 100_000  # in one NodeGroup; Kubernetes supports 5,000 in a cluster
+MAX_NODES = 100_000  # Kubernetes supports 5,000 in a cluster
 
 _NODE_RESOURCES = ("cpu", "memory", "pods", "ephemeral-storage")
 _FREELY_NAMED = ("Event", "KubeSchedulerConfiguration")
@@ -51,6 +51,19 @@ def check_object(document: Document) -> None:
         rule(document)
 
 
+def check_counts(obj: Object) -> None:
+    """What holds of a workload or a budget in every version of Kubernetes."""
+    if isinstance(obj, PodDisruptionBudget):
+        check_share(obj.spec.min_available, ("spec", "minAvailable"))
+        check_share(obj.spec.max_unavailable, ("spec", "maxUnavailable"))
+    elif isinstance(obj, WorkloadObject):
+        check_range(obj.spec.replicas, ("spec", "replicas"), 0, MAX_REPLICAS)
+        for key, strategy in (("strategy", obj.spec.strategy), ("updateStrategy", obj.spec.update_strategy)):
+            rolling = strategy.rolling_update
+            for field, share in (("maxSurge", rolling.max_surge), ("maxUnavailable", rolling.max_unavailable)):
+                check_share(share, ("spec", key, "rollingUpdate", field), over_100=True)
+
+
 def _pod(document: Document) -> None:
     check_pod_spec(document.view(PodObject).spec, document.data.get("spec") or {}, ("spec",))
 
@@ -58,8 +71,8 @@ def _pod(document: Document) -> None:
 def _node(document: Document) -> None:
     node = document.view(Node)
     check_taints(node.spec.taints, ("spec", "taints"))
-    check_amounts(node.status.allocatable, ("status", "allocatable"), scheduled=True)
-    check_amounts(node.status.capacity, ("status", "capacity"), scheduled=True)
+    check_amounts(node.status.allocatable, ("status", "allocatable"))
+    check_amounts(node.status.capacity, ("status", "capacity"))
 
 
 def check_taints(taints: Sequence[Taint | str], at: FieldPath) -> None:
@@ -89,7 +102,7 @@ def _node_group(document: Document) -> None:
             raise Invalid(("spec", "size", name), f"unknown resource; {hint}")
     if not spec.instance_type and not {"cpu", "memory"} <= spec.size.keys():
         raise Invalid(("spec", "size"), "needs cpu and memory, unless instanceType is set")
-    check_amounts(spec.size, ("spec", "size"), scheduled=True)
+    check_amounts(spec.size, ("spec", "size"))
     check_labels(spec.labels, ("spec", "labels"))
     check_taints(spec.taints, ("spec", "taints"))
     check_value(spec.instance_type, ("spec", "instanceType"))
@@ -101,8 +114,7 @@ def _budget(document: Document) -> None:
     spec = document.view(PodDisruptionBudget).spec
     if spec.min_available is not None and spec.max_unavailable is not None:
         raise Invalid(("spec", "maxUnavailable"), "cannot be set together with minAvailable")
-    check_share(spec.min_available, ("spec", "minAvailable"))
-    check_share(spec.max_unavailable, ("spec", "maxUnavailable"))
+    check_counts(document.obj)
     check_selector(spec.selector, ("spec", "selector"))
 
 
@@ -113,7 +125,7 @@ def _priority_class(document: Document) -> None:
 
 def _runtime_class(document: Document) -> None:
     runtime = document.view(RuntimeClass)
-    check_amounts(runtime.overhead.pod_fixed, ("overhead", "podFixed"), scheduled=True)
+    check_amounts(runtime.overhead.pod_fixed, ("overhead", "podFixed"))
     check_labels(runtime.scheduling.node_selector, ("scheduling", "nodeSelector"))
     for index, toleration in enumerate(runtime.scheduling.tolerations):
         check_toleration(toleration, ("scheduling", "tolerations", index))

@@ -50,7 +50,7 @@ def _check_placement(spec: PodSpec, at: FieldPath) -> None:
     if spec.node_selector:
         check_labels(spec.node_selector, (*at, "nodeSelector"))
     if spec.overhead:
-        check_amounts(spec.overhead, (*at, "overhead"), scheduled=True)
+        check_amounts(spec.overhead, (*at, "overhead"))
     if spec.affinity != _NO_AFFINITY:
         check_node_affinity(spec.affinity.node_affinity, (*at, "affinity", "nodeAffinity"))
         _check_pod_affinity(spec.affinity.pod_affinity, (*at, "affinity", "podAffinity"))
@@ -88,7 +88,7 @@ def _check_env(variables: Any, at: FieldPath) -> None:
 
 def _check_resources(resources: Resources, at: FieldPath) -> None:
     for side, amounts in (("limits", resources.limits), ("requests", resources.requests)):
-        check_amounts(amounts, (*at, side), scheduled=True)
+        check_amounts(amounts, (*at, side))
         for name, amount in amounts.items():
             if name not in _STANDARD_RESOURCES:
                 _check_resource(name, amount, (*at, side, name))

@@ -89,11 +89,20 @@ def _object(placement: str = "", /, other: str = "", **children: Shape) -> Shape
     return _shape(placement, other=f"apiVersion kind status {other}", metadata=_METADATA, **children)
 
 
-def _workload(placement: str, /, other: str = "", **children: Shape) -> Shape:
+def _controller(placement: str, /, other: str = "", **children: Shape) -> Shape:
     template = _shape(metadata=_METADATA, spec=_POD_SPEC)
-    return _object(spec=_shape(placement, other=other, selector=_SELECTOR, template=template, **children))
+    return _shape(placement, other=other, selector=_SELECTOR, template=template, **children)
 
 
+def _workload(placement: str, /, other: str = "", **children: Shape) -> Shape:
+    return _object(spec=_controller(placement, other, **children))
+
+
+_JOB_SPEC = _controller(
+    "parallelism completions suspend",
+    other="activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode managedBy manualSelector "
+    "maxFailedIndexes podFailurePolicy podReplacementPolicy successPolicy ttlSecondsAfterFinished",
+)
 _SURGING = _shape("type", rollingUpdate=_shape("maxSurge maxUnavailable"))
 _WEIGHTED = _shape("name weight")
 _PLUGIN_SET = _shape(enabled=_WEIGHTED, disabled=_WEIGHTED)
@@ -124,10 +133,20 @@ SHAPES = {
         volumeClaimTemplates=_object(spec=_CLAIM_SPEC),
         persistentVolumeClaimRetentionPolicy=_shape("whenDeleted whenScaled"),
     ),
-    "Job": _workload(
-        "parallelism completions suspend",
-        other="activeDeadlineSeconds backoffLimit backoffLimitPerIndex completionMode managedBy manualSelector "
-        "maxFailedIndexes podFailurePolicy podReplacementPolicy successPolicy ttlSecondsAfterFinished",
+    "Job": _object(spec=_JOB_SPEC),
+    "CronJob": _object(
+        spec=_shape(
+            other="concurrencyPolicy failedJobsHistoryLimit schedule startingDeadlineSeconds "
+            "successfulJobsHistoryLimit suspend timeZone",
+            jobTemplate=_shape(metadata=_METADATA, spec=_JOB_SPEC),
+        )
+    ),
+    "HorizontalPodAutoscaler": _object(
+        spec=_shape(
+            "minReplicas maxReplicas",
+            other="behavior metrics targetCPUUtilizationPercentage",
+            scaleTargetRef=_shape("kind name", other="apiVersion"),
+        )
     ),
     "Namespace": _object(other="spec"),
     "Node": _object(

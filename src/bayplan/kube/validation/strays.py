@@ -13,9 +13,10 @@ from bayplan.kube.meta import FieldPath, Json
 from bayplan.kube.spelling import closest
 from bayplan.kube.validation.shapes import SHAPES, Shape
 
-_MAX_STRAYS = 50  # in one object; each takes a search for what was meant
+MAX_STRAYS = 50  # in one object; each takes a search for what was meant
 # Names that so many structs have that finding one elsewhere says little about where it was meant to go.
-_COMMON = frozenset({"name", "namespace", "annotations", "type", "protocol", "restartPolicy", "metadata"})
+_COMMON = frozenset({"name", "annotations", "type", "protocol", "restartPolicy", "metadata"})
+_MAPS = frozenset({"nodeSelector", "labels", "matchLabels", "requests", "limits", "hard", "size", "allocatable"})
 # Mix-ups that are not slips of the finger.
 _CONFUSED = {
     "strategy": "updateStrategy",
@@ -43,7 +44,16 @@ def find_strays(kind: str, data: Json) -> Iterable[Stray]:
     root = SHAPES.get(kind)
     if root is None or _is_clean(data, root):
         return []
-    return islice(_strays(data, root, root, ()), _MAX_STRAYS)
+    return islice(_strays(data, root, root, ()), MAX_STRAYS)
+
+
+def placed(kind: str, stray: Stray) -> Stray:
+    """An unknown field from deeper than the shapes go, such as a probe. It matters if it is one of a pod's."""
+    key = str(stray.field[-1])
+    if kind in SHAPES and key in SHAPES["Pod"].children["spec"].placement:
+        home = _nearest(key, list(_homes(SHAPES[kind], ())), stray.field[:-1])
+        return Stray(stray.field, f"misplaced field; it belongs {home}", True) if home else stray
+    return stray
 
 
 def _is_clean(struct: Json, shape: Shape) -> bool:
@@ -65,17 +75,21 @@ def _strays(value: Any, shape: Shape, root: Shape, at: FieldPath) -> Iterator[St
         for index, item in enumerate(value):
             yield from _strays(item, shape, root, (*at, index))
     elif isinstance(value, dict):
+        empty = ""  # the field just before, if it has no value: what follows may have been meant as that
         for key, item in value.items():
             if key in shape.children:
                 yield from _strays(item, shape.children[key], root, (*at, key))
             elif key not in shape.names:
                 cause, matters = _diagnose(key, shape, root, at)
+                if empty and (key in shape.children[empty].names if empty in shape.children else not matters):
+                    cause, matters = f"misplaced field; indent it under {empty}", True
                 yield Stray((*at, key), cause, matters and item not in (None, "", [], {}))
+            empty = key if item is None and key in shape.placement and (key in shape.children or key in _MAPS) else ""
 
 
 def _diagnose(key: str, shape: Shape, root: Shape, at: FieldPath) -> tuple[str, bool]:
     homes = list(_homes(root, ()))
-    if key not in _COMMON and (home := _nearest(key, homes, at)):
+    if key not in _COMMON and f"{key}s" not in shape.names and (home := _nearest(key, homes, at)):
         return f"misplaced field; it belongs {home}", True
     if match := _CONFUSED[key] if _CONFUSED.get(key) in shape.names else closest(key, shape.names):
         return f"unknown field; did you mean {match}?", match in shape.placement
