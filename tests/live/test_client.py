@@ -98,3 +98,9 @@ def test_a_watch_gives_changes_until_it_expires(server):
     with pytest.raises(ApiError) as raised:
         next(changes)
     assert (raised.value.status, server.queries[0]["resourceVersion"]) == (410, "7")
+
+
+def test_patience_runs_out_for_a_silent_server_but_not_for_a_busy_one(server):
+    assert server.client((429, {}), (503, {}), OK, patience=0).get("/x", dict) == {}
+    with pytest.raises(ApiError, match="no answer"):
+        server.client("hang up", OK, patience=0).get("/x", dict)

@@ -6,16 +6,18 @@ from bayplan.cli.capacity import capacity
 from bayplan.cli.completion import completion
 from bayplan.cli.controller import controller
 from bayplan.cli.explain import explain
+from bayplan.cli.fix import fix
 from bayplan.cli.max_pods import max_pods
 from bayplan.cli.plan import plan
 from bayplan.cli.schema import schema
+from bayplan.cli.snapshot import snapshot
 from bayplan.cli.survive import survive
 from bayplan.cli.test import test
 from bayplan.cli.why import why
 
 
 @click.group(
-    commands=[plan, why, test, capacity, survive, max_pods, explain, controller, completion, schema],
+    commands=[plan, why, fix, test, capacity, survive, max_pods, explain, snapshot, controller, completion, schema],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="bayplan")

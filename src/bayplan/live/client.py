@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import random
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -74,7 +75,7 @@ class Client:
     """Threads may share one. Failures are ApiError or CredentialError.
 
     Reads are tried `attempts` times on a 429, a 5xx or a broken connection. Writes are repeated only on a 429, the one
-    answer that shows that nothing was done.
+    answer that shows that nothing was done. A server that has given no answer for `patience` seconds is given up on.
     """
 
     def __init__(
@@ -83,10 +84,11 @@ class Client:
         *,
         timeout: float = 60,
         attempts: int = 5,
+        patience: float = math.inf,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
         self.transport = transport
-        self._timeout, self._attempts, self._sleep = timeout, attempts, sleep
+        self._timeout, self._attempts, self._patience, self._sleep = timeout, attempts, patience, sleep
 
     def request(
         self,
@@ -97,7 +99,7 @@ class Client:
         headers: Mapping[str, str] | None = None,
     ) -> bytes:
         """A PATCH is a JSON merge patch."""
-        attempt = 0
+        attempt, deadline = 0, time.monotonic() + self._patience
         while True:
             try:
                 with self._exchange(method, path, query, body, headers, self._timeout) as response:
@@ -105,7 +107,7 @@ class Client:
             except ApiError as error:
                 attempt += 1
                 passing = error.status == 429 or (method == "GET" and (error.status == 0 or error.status >= 500))
-                if not passing or attempt >= self._attempts:
+                if not passing or attempt >= self._attempts or (error.status == 0 and time.monotonic() > deadline):
                     raise
                 self._sleep(pause(attempt, error.retry_after))
 

@@ -6,8 +6,13 @@ from contextlib import closing
 
 from bayplan.kube.document import Document, InputError
 from bayplan.live.catalogue import NAMESPACED
-from bayplan.live.client import connect
+from bayplan.live.client import Client
+from bayplan.live.kubeconfig import find_target
 from bayplan.live.reading import Progress, Reading, read_cluster
+from bayplan.live.transport import Transport
+
+# Someone is waiting: a silent server gets one more try, and is reported within a minute.
+_TIMEOUT_SECONDS, _PATIENCE_SECONDS = 25, 30
 
 
 class Connection:
@@ -17,8 +22,9 @@ class Connection:
         for flag, value in (("--kubeconfig", kubeconfig), ("--context", context)):
             if value == "":  # an unset shell variable must not lead to whichever cluster is current
                 raise InputError(f"{flag} is empty")
-        self._client = connect(None if kubeconfig is None else os.fspath(kubeconfig), context)
-        self.namespace = self._client.transport.target.namespace
+        target = find_target(None if kubeconfig is None else os.fspath(kubeconfig), context)
+        self.namespace = target.namespace
+        self._client = Client(Transport(target), timeout=_TIMEOUT_SECONDS, patience=_PATIENCE_SECONDS)
 
     def read(self, progress: Progress) -> Reading:
         with closing(self._client):

@@ -106,7 +106,8 @@ def _with_live_cluster(given: Inputs, listener: Listener) -> Question:
     ]
     reading = connection.read(listener.progress)
     if reading.unread:
-        listener.warn(f"could not read {listed((each.object for each in reading.unread), 5)}")
+        names = listed((each.object for each in reading.unread), 5)
+        listener.warn(f"could not read {names} from the cluster, so the answer leaves them out")
     cluster = [Document.of(reading.header()), *reading.documents, *open_snapshots(files, changes)]
     return Question(cluster, changes, namespace)
 

@@ -1,10 +1,10 @@
 """Kyverno's policies. Plans run their rules, so those stay, less the values that they would write into pods."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import msgspec
 import yaml
 
 from bayplan.kube.document import Document
@@ -74,7 +74,7 @@ def _json_patch(hider: Hider, text: str) -> str:
     try:
         operations = list(mappings(yaml.safe_load(re.sub(r"\{\{.*?\}\}", word, text))))
         hidden = [_operation(hider, each) for each in operations]
-        encoded = msgspec.json.encode(hidden).decode()
+        encoded = "".join(f"- {json.dumps(each)}\n" for each in hidden)  # YAML, where a value needs no quotes
         restored = re.sub(_STAND_IN, lambda match: variables[int(match[1] or match[2])], encoded)
     except (yaml.YAMLError, ValueError, TypeError, IndexError, RecursionError):
         return hider.text(text)  # Kyverno cannot run it either

@@ -1,0 +1,221 @@
+import gzip
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+import bayplan
+from bayplan.cli import main
+from bayplan.kube.snapshot import ClusterSource
+from bayplan.live import catalogue, client
+from bayplan.planning.inputs import read_inputs
+from bayplan.planning.snapshot import snapshot
+from tests.builders import budget, codes, daemon_set, deployment, finding, nodes, obj, state_of, stateful_set
+from tests.live.stand_in import stand_in
+
+ROOT = Path(__file__).parents[2]
+WEB = deployment(replicas=2)
+
+
+@pytest.fixture
+def api(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(client, "pause", lambda *_: 0)
+    with stand_in(tmp_path) as server:
+        monkeypatch.setenv("KUBECONFIG", str(server.kubeconfig))
+        server.add(*nodes(2), WEB)
+        yield server
+
+
+def plan(**inputs):
+    return bayplan.plan(bayplan.Inputs(live=True, **inputs))
+
+
+def gaps(result):
+    return {gap.object: gap.reason for gap in result.not_modelled}
+
+
+def run(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_the_shipped_role_grants_what_is_read_and_no_more():
+    rules = yaml.safe_load((ROOT / "deploy" / "reader.yaml").read_text())["rules"]
+    granted = {(g, r, v) for rule in rules for g in rule["apiGroups"] for r in rule["resources"] for v in rule["verbs"]}
+    listed = {(each.group, each.plural, "list") for each in (*catalogue.LISTED, catalogue.SERVICE_ACCOUNTS)}
+    assert granted == listed | {("", "configmaps", "get")}
+    assert all(rule.get("resourceNames") for rule in rules if "configmaps" in rule["resources"])
+
+
+def test_a_plan_from_files_imports_nothing_that_talks_to_a_cluster():
+    code = """import sys, bayplan
+bayplan.plan(bayplan.Inputs(cluster=["examples/shop/cluster.yaml"]))
+print([name for name in sys.modules if name.startswith(("bayplan.live", "kubernetes", "urllib3"))])"""
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_add_ons_that_are_not_installed_are_neither_asked_for_nor_mentioned(api):
+    result = plan(drain=["n1"])
+    assert result.not_modelled == []
+    assert state_of(result.steps[0], "web").nodes == {"n2": 2}
+    assert not [path for path in api.paths if "karpenter" in path or "secrets" in path or "serviceaccounts" in path]
+
+
+def test_a_kind_is_read_at_the_version_that_has_it(api):
+    api.add(obj("kyverno.io/v2", "PolicyException", "spare"), obj("kyverno.io/v1", "ClusterPolicy", "rules"))
+    api.add(budget(minAvailable=2) | {"apiVersion": "policy/v1beta1"})
+    del api.answers["/apis/policy/v1/poddisruptionbudgets"]
+    question = read_inputs(bayplan.Inputs(live=True), bayplan.Listener())
+    versions = {each.name: each.api_version for each in question.cluster if "kyverno" in each.kind}
+    assert versions == {"spare": "kyverno.io/v2", "rules": "kyverno.io/v1"}
+    assert "drain-blocked" in codes(plan(drain=["n1"]).steps[0])
+
+
+@pytest.mark.parametrize(("status", "cause"), [(403, "forbidden"), (404, "does not serve"), (503, "answered 503")])
+def test_unread_budgets_are_a_gap_that_fails_a_drain_and_nothing_else(api, tmp_path, status, cause):
+    api.statuses["poddisruptionbudgets"] = status
+    snapshot(tmp_path / "saved.json")
+    for cluster in (["--live"], ["-c", tmp_path / "saved.json"]):
+        scaled = run("plan", *cluster, "--scale", "deploy/web=3", "-o", "json")
+        (gap,) = json.loads(scaled.stdout)["notModelled"]
+        assert (scaled.exit_code, gap["object"]) == (0, "poddisruptionbudgets")
+        assert cause in gap["reason"]
+        drained = run("plan", *cluster, "--drain", "n1")
+        assert drained.exit_code == 1
+        assert "plan-incomplete" in drained.stdout
+        assert run("survive", *cluster, "--drain").exit_code == 1
+
+
+def test_a_file_can_make_up_for_what_was_not_read(api):
+    api.statuses["poddisruptionbudgets"] = 403
+    assert codes(plan(cluster=[budget(minAvailable=2)], drain=["n1"]).steps[0]) == {"drain-blocked"}
+
+
+CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+CLAIMS = {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": CLAIM}]}
+TEMPLATE = obj("bootstrap.cluster.x-k8s.io/v1beta1", "KubeadmConfigTemplate", "workers")
+
+
+@pytest.mark.parametrize(
+    ("resource", "risky", "harmless"),
+    [
+        ("resourcequotas", {"scale": {"deploy/web": 3}}, {"scale": {"deploy/web": 1}}),
+        ("priorityclasses", {"apply": [deployment(priorityClassName="high")]}, {"scale": {"deploy/web": 3}}),
+        ("runtimeclasses", {"apply": [deployment(runtimeClassName="kata")]}, {"scale": {"deploy/web": 3}}),
+        ("storageclasses", {"apply": [stateful_set(spec=CLAIMS)]}, {"apply": [stateful_set()]}),
+        ("nodepools", {"apply": [deployment(cpu="64")]}, {"scale": {"deploy/web": 3}}),
+        ("statefulsets", {"apply": [stateful_set()]}, {"scale": {"deploy/web": 3}}),
+        ("machines", {"apply": [TEMPLATE]}, {"scale": {"deploy/web": 3}}),
+    ],
+)
+def test_a_gap_fails_only_the_changes_that_depend_on_it(api, resource, risky, harmless):
+    api.add(obj("karpenter.sh/v1", "NodePool", "x") if resource == "nodepools" else obj("v1", "Namespace", "x"))
+    api.add(*[obj("cluster.x-k8s.io/v1beta1", "Machine", "x")] * (resource == "machines"))
+    api.statuses[f"/{resource}"] = 403
+    assert finding(plan(**risky).steps[0], "plan-incomplete").new
+    assert "plan-incomplete" not in codes(plan(**harmless).steps[0])
+
+
+@pytest.mark.parametrize("resource", ["nodes", "pods"])
+def test_no_plan_passes_without_nodes_or_pods(api, resource):
+    api.statuses[f"/{resource}"] = 403
+    for result in (plan(), plan(scale={"deploy/web": 3})):
+        assert result.fails("error")
+        assert codes([result.start, *result.steps][-1]) == {"plan-incomplete"}
+
+
+def test_a_failed_discovery_is_a_gap(api):
+    api.add(obj("karpenter.sh/v1", "NodePool", "general"))
+    api.statuses["/apis/karpenter.sh/v1"] = 503
+    assert list(gaps(plan())) == ["nodepools.karpenter.sh"]
+    api.statuses["/apis"] = 403
+    assert list(gaps(plan())) == ["custom resources"]
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(401, "does not accept the credentials"), (403, "nothing can be read"), (500, "500 refused")]
+)
+def test_a_server_that_gives_nothing_is_an_error(api, status, words):
+    api.statuses[""] = status
+    result = run("plan", "--live")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert words in result.stderr
+
+
+def test_only_the_config_maps_that_a_platform_reads_are_asked_for(api):
+    def running(name, image, namespace="kube-system", make=deployment, **container):
+        workload = make(name, image=image, metadata={"namespace": namespace})
+        workload["spec"]["template"]["spec"]["containers"][0] |= {"name": name} | container
+        return workload
+
+    reference = {"name": "WARM_IP_TARGET", "valueFrom": {"configMapKeyRef": {"name": "cni", "key": "warm"}}}
+    rule = {
+        "context": [{"name": "pools", "configMap": {"name": "pools", "namespace": "shop"}}],
+        "mutate": {"patchStrategicMerge": {"spec": {"nodeSelector": {"pool": "{{ pools.data.web }}"}}}},
+    }
+    api.add(
+        running(
+            "sizer", "cluster-proportional-autoscaler:1", "dns", args=["--configmap", "sizes", "--namespace=$(NS)"]
+        ),
+        running("scaler", "cluster-autoscaler:v1.34.0", command=["sh", "-c", "./run --namespace=scaling"]),
+        running("aws-node", "cni:1", make=daemon_set, env=[reference]),
+        running("kyverno", "kyverno:1", "policy"),
+        obj("kyverno.io/v1", "ClusterPolicy", "pools", spec={"rules": [rule]}),
+    )
+    read_inputs(bayplan.Inputs(live=True), bayplan.Listener())
+    assert [path.removeprefix("/api/v1/namespaces/") for path in api.paths if "configmaps" in path] == [
+        "dns/configmaps/sizes",
+        "kube-system/configmaps/cluster-autoscaler-status",
+        "kube-system/configmaps/cni",
+        "policy/configmaps/kyverno",
+        "scaling/configmaps/cluster-autoscaler-priority-expander",
+        "scaling/configmaps/cluster-autoscaler-status",
+        "shop/configmaps/pools",
+    ]
+
+
+def test_the_context_gives_the_namespace_but_lets_a_manifest_name_another(api):
+    api.use_namespace("shop")
+    api.add(deployment("cart", metadata={"namespace": "shop"}))
+    manifests = [deployment("new"), deployment(replicas=3, metadata={"namespace": "default"})]
+    sizes = {each.ref: each.running for each in plan(apply=manifests, scale={"deploy/cart": 4}).steps[0].workloads}
+    assert sizes == {"deployment/shop/cart": 4, "deployment/shop/new": 1, "deployment/default/web": 3}
+    assert state_of(plan(namespace="default", scale={"deploy/web": 5}).steps[0], "web").running == 5
+    assert run("capacity", "deploy/cart", "--live").exit_code == 0
+
+
+def test_live_objects_say_that_they_have_no_file(api):
+    api.add(deployment("huge", cpu="64"))
+    assert finding(plan().start, "unschedulable").source is None
+    question = read_inputs(bayplan.Inputs(live=True), bayplan.Listener())
+    assert {each.source for each in question.cluster if each.kind == "Node"} == {ClusterSource("context test")}
+    api.add(deployment("odd", replicas="two"))
+    assert run("plan", "--live").stderr.startswith("error: context test: Deployment odd: spec.replicas")
+
+
+def test_slips_show_before_the_cluster_is_contacted(api, tmp_path):
+    for arguments, words in (
+        (["plan", "--live", "-f", tmp_path / "absent.yaml"], "cannot be read"),
+        (["plan", "--context", ""], "--context is empty"),
+        (["plan", "--context", "prod"], "no context named prod (there are: test)"),
+        (["plan"], "no cluster was given"),
+        (["snapshot", "--out", tmp_path / "absent" / "x.json"], "its folder does not exist"),
+        (["snapshot", "--out", tmp_path], "is a folder"),
+    ):
+        result = run(*arguments)
+        assert (result.exit_code, words in result.stderr) == (2, True), result.stderr
+    assert api.paths == []
+
+
+def test_snapshot_writes_a_list_to_stdout_or_a_file(api, tmp_path):
+    listing = json.loads(run("snapshot").stdout)
+    assert (listing["apiVersion"], listing["kind"]) == ("v1", "List")
+    assert [each["kind"] for each in listing["items"]] == ["Snapshot", "Node", "Node", "Deployment"]
+    out = tmp_path / "saved.json.gz"
+    assert run("snapshot", "--out", out).stdout == f"Saved 2 nodes and 0 pods, 3 objects in all, to {out}\n"
+    assert json.loads(gzip.decompress(out.read_bytes()))["items"][1] == listing["items"][1]
+    assert json.loads(run("snapshot", "--out", out, "-o", "json").stdout)["objects"] == {"Deployment": 1, "Node": 2}
