@@ -18,6 +18,9 @@ COST = "controller.kubernetes.io/pod-deletion-cost"
 PODS_PER_DEPLOYMENT = PODS_PER_NODE = 50
 WEIGHTS = {"reserved": 100, "spot": 10}  # neither is 0, so every pod needs a write
 PATIENCE = 1800
+PODS, MOST_MIB = 5000, 300
+SMALL_BURST = 12
+TRIALS = 3  # one alone would not show memory that is never given back
 
 
 def managed(name: str, replicas: int, annotations: Json | None = None) -> Json:
@@ -56,15 +59,15 @@ def fill(plane: ControlPlane, pods: int, burst: int) -> None:
     wait_for("the pods to run", lambda: running() == pods, PATIENCE, 1)
 
 
-def latencies(plane: ControlPlane, burst: int) -> list[float]:
+def latencies(plane: ControlPlane, deployment: str, burst: int) -> list[float]:
     """For each pod of a new Deployment, from its binding to its cost, as one watch shows them."""
     since = plane.api.request("GET", path("Pod") + "?limit=1")["metadata"]["resourceVersion"]
-    plane.api.create(managed("burst", burst))
+    plane.api.create(managed(deployment, burst))
     bound, taken = {}, {}
     for event in plane.api.watch("Pod", since, PATIENCE):
         now, pod = time.monotonic(), event["object"]
         name = pod["metadata"]["name"]
-        if name.startswith("burst-") and "nodeName" in pod["spec"]:
+        if name.startswith(f"{deployment}-") and "nodeName" in pod["spec"]:
             bound.setdefault(name, now)
             if cost_of(pod):
                 taken.setdefault(name, now - bound[name])
@@ -73,11 +76,16 @@ def latencies(plane: ControlPlane, burst: int) -> list[float]:
     raise click.ClickException(f"the watch ended with {len(taken)} of {burst} costs seen")
 
 
-def time_to_grow(plane: ControlPlane) -> float:
+def spread(taken: list[float]) -> str:
+    figures = (statistics.median(taken), taken[len(taken) * 99 // 100], taken[-1])
+    return ", ".join(f"{seconds * 1000:.0f} ms" for seconds in figures)
+
+
+def time_to_grow(plane: ControlPlane, name: str) -> float:
     """Growing makes the controller read and simulate the whole cluster, which is when it needs the most memory."""
     started = time.monotonic()
-    plane.api.create(managed("grown", 1, {"bayplan/replicas": json.dumps({"ladder": {"nodesToReplicas": [[1, 5]]}})}))
-    wait_for("growth", lambda: plane.api.get("Deployment", "default", "grown")["spec"]["replicas"] == 5, PATIENCE)
+    plane.api.create(managed(name, 1, {"bayplan/replicas": json.dumps({"ladder": {"nodesToReplicas": [[1, 5]]}})}))
+    wait_for("growth", lambda: plane.api.get("Deployment", "default", name)["spec"]["replicas"] == 5, PATIENCE)
     return time.monotonic() - started
 
 
@@ -87,30 +95,33 @@ def peak_mib(replica: Replica) -> float:
 
 
 @click.command(help=__doc__)
-@click.option("--pods", type=click.IntRange(min=1), default=5000, show_default=True, help="Bound before it starts.")
+@click.option("--pods", type=click.IntRange(min=1), default=PODS, show_default=True, help="Bound before it starts.")
 @click.option("--burst", type=click.IntRange(min=1), default=200, show_default=True, help="Added while it runs.")
 def main(pods: int, burst: int) -> None:
     with control_plane() as plane:
         release = chart.install(plane, "bayplan", "podIP.enabled=true")
         tls = f"--tls-dir={chart.loopback_certificate(plane)}"
-        fill(plane, pods, burst)
+        fill(plane, pods, burst + SMALL_BURST)
         started = time.monotonic()
         with Replica(plane, release, tls) as replica:
             await_costs(plane, pods)
             rows = {f"From start until {pods:,} pods have their cost": f"{time.monotonic() - started:.1f} s"}
-            taken = latencies(plane, burst)
-            spread = (statistics.median(taken), taken[len(taken) * 99 // 100], taken[-1])
-            rows[f"Binding to cost, {burst} more pods: median, 99th percentile, worst"] = ", ".join(
-                f"{seconds * 1000:.0f} ms" for seconds in spread
-            )
+            rows["The controller's CPU time until then"] = f"{replica.metric('process_cpu_seconds_total'):.1f} s"
+            for name, count in (("few", SMALL_BURST), ("many", burst)):
+                taken = latencies(plane, name, count)
+                rows[f"Binding to cost, {count} more pods: median, 99th percentile, worst"] = spread(taken)
             writes = replica.metric("bayplan_writes_total", resource="pods")
-            rows["Writes per pod, failed ones included"] = f"{writes / (pods + burst):.3f}"
+            rows["Writes per pod, failed ones included"] = f"{writes / (pods + burst + SMALL_BURST):.3f}"
             rows["Peak memory so far"] = f"{peak_mib(replica):.0f} MiB"
-            rows["Finding room and growing one Deployment"] = f"{time_to_grow(plane):.1f} s"
-            rows["Peak memory after that"] = f"{peak_mib(replica):.0f} MiB"
+            growth = statistics.median(time_to_grow(plane, f"grown-{number}") for number in range(TRIALS))
+            rows[f"Finding room and growing a Deployment, median of {TRIALS}"] = f"{growth:.1f} s"
+            peak = peak_mib(replica)
+            rows["Peak memory after that"] = f"{peak:.0f} MiB"
     click.echo("| Measure | Result |\n|---|---|")
     for name, value in rows.items():
         click.echo(f"| {name} | {value} |")
+    if pods <= PODS and peak >= MOST_MIB:
+        raise click.ClickException(f"the controller took {peak:.0f} MiB, and should stay under {MOST_MIB}")
 
 
 if __name__ == "__main__":

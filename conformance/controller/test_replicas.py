@@ -53,6 +53,8 @@ def test_room_that_other_pods_give_up_is_taken(world):
     world.event(world.create(dns(annotations=linear(min=3), cpu="1")), "NoRoom", "only 1")
     world.api.patch(hog, {"spec": {"replicas": 0}})
     world.bound(3, "dns")
+    elsewhere = world.create(dns("batch", annotations=linear(min=3), schedulerName="volcano"))
+    assert "volcano" in world.event(elsewhere, "NoRoom", "Not modelled")["message"]
 
 
 def test_it_scales_down_only_after_the_window_which_a_new_leader_starts_afresh(world):

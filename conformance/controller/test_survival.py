@@ -27,7 +27,8 @@ def test_sigterm_hands_over_the_lease_without_waiting_for_it_to_run_out(world):
 
 def test_without_its_permissions_it_is_alive_but_not_ready_and_says_why(world):
     world.expects_refusals = True
-    controller = world.start(*RELEASE, "--replicas")
+    controller, astray = world.start(*RELEASE, "--replicas"), world.start(*RELEASE, "--own-namespace=default")
+    wait_for("the reason", lambda: "--own-namespace" in astray.get("/readyz")[1])
     wait_for("the reason", lambda: 'cannot list resource "horizontalpodautoscalers"' in controller.get("/readyz")[1])
     assert (controller.get("/healthz")[0], controller.get("/readyz")[0]) == (200, 503)
     assert not world.api.items("Lease", chart.HOME)  # which is left to a replica that can see

@@ -52,6 +52,13 @@ class Controller:
             return None
         return self._started if self._settings.dry_run else self._election.leading_since()
 
+    def unready(self) -> list[str]:
+        """Once ready it stays so: without the API server, admission still answers from the caches."""
+        if unlisted := [cache for cache in self.caches.all if not cache.listed]:
+            return [f"{cache.name}: {cache.last_error or 'not listed yet'}" for cache in unlisted]
+        obstacle = "" if self._settings.dry_run else self._election.obstacle
+        return [f"the Lease: {obstacle}"] if obstacle else []
+
     def dead_threads(self) -> list[str]:
         threads = [] if self._stop.is_set() else self._watchers + self._actors
         return [thread.name for thread in threads if not thread.is_alive()]

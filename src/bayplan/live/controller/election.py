@@ -32,6 +32,7 @@ class Election:
         self._identity, self._seconds, self._clock = identity, seconds, clock
         self._seen: tuple[Json, float] = ({}, 0.0)  # the Lease's spec, and when it last changed
         self._term: tuple[float, float] | None = None  # when it began, and until when it can be trusted
+        self.obstacle = "not read yet"  # why it has never taken part in the election; empty once it has
 
     def leading_since(self) -> float | None:
         term = self._term
@@ -41,9 +42,12 @@ class Election:
         while not stop.is_set():
             try:
                 self.campaign()
+                self.obstacle = ""
             except InputError as error:
-                lost_a_race = isinstance(error, ApiError) and error.status == 409
-                (logs.debug if lost_a_race else logs.warning)("the Lease was not taken or renewed", error=error)
+                status = error.status if isinstance(error, ApiError) else 0
+                cause = f"{error}; are --own-namespace and --lease-name right?" if status in (403, 404) else str(error)
+                self.obstacle = self.obstacle and cause
+                (logs.debug if status == 409 else logs.warning)("the Lease was not taken or renewed", error=cause)
             stop.wait(self._seconds * _RETRY)
 
     def campaign(self) -> None:

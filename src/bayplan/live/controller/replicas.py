@@ -121,7 +121,7 @@ class Replicas(Duty):
                 self.queue.add_after(deployment.key, due - started)
                 return deployment.replicas
         try:
-            room = room_for(self.context.client, make_ref("Deployment", *deployment.key), wanted)
+            room, doubts = room_for(self.context.client, make_ref("Deployment", *deployment.key), wanted)
         except InputError as error:
             message = f"{wanted} replicas are wanted, but the room for them is unknown: {error}"
             self.writer.event(deployment.subject, "RoomUnknown", message, topic="room")
@@ -133,7 +133,7 @@ class Replicas(Duty):
             memory.shortage = _Shortage(basis, now + rest, now + max(rest, self.context.settings.recheck))
             self.queue.add_after(deployment.key, memory.shortage.latest - now)
             message = f"{wanted} replicas are wanted, but only {room} can be placed; `bayplan capacity` says why."
-            self.writer.event(deployment.subject, "NoRoom", message)
+            self.writer.event(deployment.subject, "NoRoom", message + "".join(f" Not modelled: {d}." for d in doubts))
         return proportional.capped(deployment.replicas, wanted, room)
 
     def _scale(self, deployment: DeploymentRecord, target: int, why: str, memory: _Memory) -> None:

@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 
@@ -13,7 +14,7 @@ from bayplan.live.controller.caches import ENI_CONFIGS, NODE_POOLS, UNFINISHED
 from bayplan.live.controller.records import document_of
 from bayplan.live.errors import ApiError
 from bayplan.platforms import HOOKS
-from bayplan.platforms.replicas.trial import placeable
+from bayplan.platforms.replicas.trial import Trial
 from bayplan.simulation.loading import load
 
 # The chart grants exactly these.
@@ -29,7 +30,12 @@ _CUSTOM = {
 _CONFIG_MAPS = ("amazon-vpc-cni", "cluster-autoscaler-status")
 
 
-def room_for(client: Client, ref: str, wanted: int) -> int:
+class Room(NamedTuple):
+    replicas: int
+    doubts: tuple[str, ...] = ()  # what is not modelled about the workload
+
+
+def room_for(client: Client, ref: str, wanted: int) -> Room:
     """Growth is rare, so the cluster is read when needed and not kept in memory."""
     try:
         return _trial(client, ref, wanted)
@@ -37,10 +43,14 @@ def room_for(client: Client, ref: str, wanted: int) -> int:
         gc.collect()  # a simulation is full of cycles, so trials would otherwise pile up their copies of the cluster
 
 
-def _trial(client: Client, ref: str, wanted: int) -> int:
+def _trial(client: Client, ref: str, wanted: int) -> Room:
     cluster = load(_read(client), HOOKS)
     cluster.unlisted = frozenset()  # a kind with no objects was asked for all the same
-    return placeable(cluster, HOOKS, ref, wanted) if ref in cluster.workloads else 0
+    if ref not in cluster.workloads:
+        return Room(0)
+    trial = Trial(cluster, HOOKS, ref, settled=False)
+    replicas = trial.grow(wanted)
+    return Room(replicas, tuple(reason for about, reason in trial.cluster.not_modelled if about == ref))
 
 
 def _read(client: Client) -> Iterator[Document]:

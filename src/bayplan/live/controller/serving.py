@@ -84,10 +84,7 @@ def _status(controller: Controller, stopping: asyncio.Event) -> web.Application:
         return verdict([f"the thread {name} has died" for name in controller.dead_threads()])
 
     async def readyz(_: web.Request) -> web.Response:
-        """Once ready it stays so: without the API server, admission still answers from the caches."""
-        unlisted = (cache for cache in controller.caches.all if not cache.listed)
-        problems = [f"{cache.name}: {cache.last_error or 'not listed yet'}" for cache in unlisted]
-        return verdict(["stopping"] if stopping.is_set() else problems)
+        return verdict(["stopping"] if stopping.is_set() else controller.unready())
 
     async def metrics(_: web.Request) -> web.Response:
         headers = {"Content-Type": prometheus_client.CONTENT_TYPE_LATEST}
