@@ -197,9 +197,9 @@ GAPS = {
         obj("policies.kyverno.io/v1", "MutatingPolicy", "p", spec={"mutations": ["nodeSelector"]}),
         "CEL",
     ),
+    "any field of a pod": (policy(rule(patch={"metadata": {"labels": {"a": "{{ random('a') }}"}}})), "random"),
     "other validation is no concern": (policy(enforcing({"securityContext": {"runAsNonRoot": True}})), None),
     "nor are other kinds": (policy(rule("Ingress", {"spec": {"limits": "{{ random('a') }}"}})), None),
-    "nor other fields": (policy(rule(patch={"spec": {"hostname": "{{ random('a') }}"}})), None),
 }
 
 

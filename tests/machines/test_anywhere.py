@@ -246,3 +246,8 @@ def test_the_advice_to_do_without_surge_can_be_followed_to_the_letter():
 def test_a_new_group_that_could_take_the_only_spare_is_named():
     state = after(spec() + hardware(cp=2), apply=spec(workers(config="cp")))
     assert "if md-0 should claim the last spare first" in finding(state, "no-spare-hardware").details[-1]
+
+
+def test_users_of_the_wrong_shape_are_reported_and_no_crash():
+    state = after(spec() + PLENTY, apply=spec(configs={"cp": {"users": True}}))
+    assert "spec.users" in finding(state, "machine-change-unknown").message

@@ -218,3 +218,33 @@ def test_the_machines_of_another_cluster_do_not_touch_this_ones_nodes():
     cluster = [*control_plane(), OLD, OWNED, machine_hardware("cp-2", "cp"), live_node("manager", control=True)]
     state = after(cluster, apply=control_plane(version=NEXT))
     assert (work(state), state.drained) == ({"edge/control-plane": (0, 1, 0, False)}, {})
+
+
+ROLLING = {"type": "MachinesSpecUpToDate", "status": "False"}
+SURGED = {"replicas": 2, "readyReplicas": 1}
+
+
+@pytest.mark.parametrize(
+    "status",
+    [SURGED, SURGED | {"conditions": [ROLLING]}, {"conditions": [ROLLING]}],
+    ids=["counts", "counts and a condition", "a condition"],
+)
+def test_a_trimmed_status_still_shows_the_stall(status):
+    state = after([*control_plane(status=status), OLD, OWNED])
+    assert work(state) == {"control-plane": (0, 1, 0, True)}
+    assert "stuck waiting for hardware" in finding(state, "no-spare-hardware").message
+
+
+@pytest.mark.parametrize("evidence", ["hardware", "condition"])
+def test_the_stall_is_found_without_the_machine_template(evidence):
+    said = [{"type": "MachinesReady", "status": "False", "message": "no hardware available"}]
+    plane, _ = control_plane(status=SURGED | {"updatedReplicas": 1, "conditions": said * (evidence == "condition")})
+    state = after([plane, OLD, *[OWNED] * (evidence == "hardware")])
+    assert work(state) == {"control-plane": (0, 1, 0, True)}
+    assert "no-spare-hardware" in codes(state)
+
+
+def test_going_back_in_a_stalled_rollout_is_said_to_be_unknown():
+    result = plan([*stalled(), OLD, NEW, OWNED], apply=control_plane(taints=[]))
+    assert "if this goes back to that, they stay" in gaps(result)
+    assert "any workload may then run" not in finding(result.steps[0], "control-plane-replaced").message

@@ -135,3 +135,11 @@ def test_a_control_plane_with_a_node_down_does_not_roll():
     state = after([*spec(count=3), *hardware(cp=4)], apply=new, fail=["cp-2"])
     assert "while cp-2 is not ready" in finding(state, "machine-rollout-stalled").message
     assert work(state) == {"control-plane": (0, 3, 0, True)}
+
+
+def test_the_preflight_does_not_read_match_expressions():
+    term = {"labelSelector": {"matchExpressions": [{"key": "type", "operator": "In", "values": ["worker"]}]}}
+    configs = {"worker": {"hardwareSelector": None, "hardwareAffinity": {"required": [term]}}}
+    cluster = spec(workers(), configs=configs) + hardware(cp=1, worker=1)
+    state = after(cluster, apply=spec(workers(count=2), configs=configs))
+    assert "preflight does not catch this" in finding(state, "no-spare-hardware").message

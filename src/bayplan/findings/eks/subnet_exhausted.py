@@ -8,7 +8,7 @@ from bayplan.platforms.eks import subnets
 from bayplan.platforms.eks.books import books_of
 from bayplan.platforms.eks.ledger import needs_address
 from bayplan.results.plan import Location
-from bayplan.results.words import count
+from bayplan.results.words import agree, count
 
 EXPLANATION = """\
 A subnet that nodes draw on has no free address, or with prefix delegation no room for another /28. Pods still start \
@@ -20,7 +20,7 @@ another subnet in the zone with `kubernetes.io/role/cni`, or move pods to one wi
 
 The sizes come from the output of `aws ec2 describe-subnets`, given with `-c`.
 """
-REMEDY = "Hold fewer spares with WARM_IP_TARGET on aws-node, or add a subnet tagged kubernetes.io/role/cni."
+REMEDY = "Add a subnet tagged kubernetes.io/role/cni. If nodes hold idle addresses, set WARM_IP_TARGET on aws-node."
 
 
 def check(context: Context) -> Iterator[Problem]:
@@ -37,7 +37,9 @@ def check(context: Context) -> Iterator[Problem]:
         left = (
             f"only {books.free[name]} free addresses, too few for a prefix" if books.free[name] else "no free address"
         )
-        message = f"{name} has {left}, and the spares on its {count(many, 'node')} come to {spare[name]:,}"
+        message = (
+            f"{name} has {left}, and its {count(many, 'node')} {agree(many, 'holds', 'hold')} {spare[name]:,} idle"
+        )
         yield Problem("warning", f"subnet/{name}", message, help=REMEDY, source=locate_subnet(context.cluster, name))
 
 

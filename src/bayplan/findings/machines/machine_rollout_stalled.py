@@ -39,7 +39,7 @@ def _never_joined(work: Work, joining: Joining) -> Problem:
     message += f", though it has the hardware {joining.hardware}" * bool(joining.hardware)
     help_ = "Find out why it does not join, then delete that Machine, and not the old one, to try again."
     if work.group.hardware and not joining.hardware:
-        message += f"; most likely no hardware with {work.group.hardware} is spare"
+        message += f"; most likely no hardware with {work.group.hardware_wording} is spare"
         help_ = "Register a spare, and the rollout goes on. To be sure, add kubectl get hardware -A -o yaml with -c."
     details = [f"the cluster says: {joining.said}"] * bool(joining.said)
     severity: Severity = "warning" if joining.seconds is None else "error"  # without its age, it may just be slow

@@ -39,7 +39,8 @@ def check(context: Context) -> Iterator[Problem]:
 
 def _message(shortage: Shortage) -> str:
     names, missing = listed(work.title for work in shortage.work), shortage.missing
-    lack = f"{count(missing, 'machine')} with {shortage.affinity} {agree(missing, 'is', 'are')} missing"
+    labels = shortage.work[0].group.hardware_wording
+    lack = f"{count(missing, 'machine')} with {labels} {agree(missing, 'is', 'are')} missing"
     if any(work.under_way for work in shortage.work) and shortage.stalls:
         return f"{names} {agree(len(shortage.work), 'is', 'are')} stuck waiting for hardware: {lack}"
     if shortage.preflight:

@@ -12,7 +12,7 @@ from bayplan.platforms.kyverno.matching import is_kind
 from bayplan.platforms.kyverno.patterns import as_text
 from bayplan.platforms.kyverno.policy import Patch, Policy, PolicySpec, Rule
 
-# A rule that names none of these cannot move a pod, so it is not worth a word when it cannot be evaluated.
+# Unless it changes pods, a rule that names none of these is not worth a word when it cannot be evaluated.
 _PLACEMENT = re.compile(
     r"\b(nodeSelector|nodeName|affinity|tolerations|taints|unschedulable|topologySpreadConstraints|requests|limits"
     r"|overhead|priority|priorityClassName|runtimeClassName|schedulerName|schedulingGates|hostNetwork|hostPort"
@@ -43,6 +43,10 @@ class Entry:
     def bears_on_placement(self) -> bool:
         labels_nodes = "Node" in self._subjects and self.rule.mutate is not None
         return labels_nodes or mentions_placement(self.written.get("mutate") or self.written.get("validate"))
+
+    @cached_property
+    def changes_pods(self) -> bool:
+        return self.rule.mutate is not None and "Pod" in self._subjects
 
     @cached_property
     def fails_closed(self) -> bool:

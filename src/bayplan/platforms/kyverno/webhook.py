@@ -65,10 +65,15 @@ class Webhook:
         if entry.bears_on_placement:
             self.cluster.note(entry.document.ref, f"rule {entry.rule.name} {text}")
 
+    def note_skipped(self, entry: Entry, gap: object) -> None:
+        """What a rule does to pods is unknown until it has run: a label or a container may move them too."""
+        if entry.bears_on_placement or entry.changes_pods:
+            self.cluster.note(entry.document.ref, f"rule {entry.rule.name} is not simulated: {gap}")
+
     def note_gaps(self) -> None:
         for entry in self.entries:
             for gap in entry.gaps():
-                self.note(entry, f"is not simulated: {gap}")
+                self.note_skipped(entry, gap)
         for entry in self.rules("Pod/binding", with_targets=True) + self.rules("Pod/binding", with_targets=False):
             if self._filters is None:
                 self.note(entry, "is assumed to run; for that, take Pod/binding out of Kyverno's resourceFilters")
@@ -92,7 +97,7 @@ class Webhook:
         try:
             yield
         except Unsupported as gap:
-            self.note(entry, f"is not simulated: {gap}")
+            self.note_skipped(entry, gap)
         except RuleError as error:
             if quietly:
                 return

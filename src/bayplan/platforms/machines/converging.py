@@ -108,6 +108,9 @@ def _before_starting(cluster: Cluster, fleet: Fleet, progress: Progress) -> list
         doubt = "InPlace is documented for new versions only, so whether that reaches the nodes is not known"
         if all(cause.setting != VERSION for cause in work.causes):
             records += [UnknownEffect(cause.field, doubt) for cause in work.causes if cause.setting]
+    if work.under_way and any(cause.setting for cause in work.causes):
+        reason = "the input does not show what its old machines were built from; if this goes back to that, they stay"
+        cluster.note(group.ref, reason)
     if group.key.cluster != fleet.home:
         cluster.note(group.ref, "its nodes are in another cluster, whose pods and budgets are not in this plan")
     return records
@@ -126,7 +129,7 @@ def _control_plane_roll(cluster: Cluster, progress: Progress) -> ControlPlaneRol
         if (is_evictable(pod) or pod.cls.owner.startswith("daemonset/"))
         and untolerated(new, pod.cls.spec.tolerations, "NoSchedule", "NoExecute")
     }
-    opens = not taints and bool(old[0].built.taints)
+    opens = not taints and bool(was)
     return ControlPlaneRoll(progress.work, bool(new), opens, sorted(owners))
 
 
@@ -165,7 +168,7 @@ def _hardware_records(groups: list[Progress], spare: list[Hardware] | None) -> l
     return [
         Missing(
             each.group.ref,
-            f"{each.title} needs {count(each.spares, 'spare machine')} with {each.group.hardware}, "
+            f"{each.title} needs {count(each.spares, 'spare machine')} with {each.group.hardware_wording}, "
             "and the input lists no hardware; the plan assumes that there is enough",
             _ADD_HARDWARE,
         )

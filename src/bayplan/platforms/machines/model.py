@@ -71,10 +71,16 @@ class Group:
     skips_drain: bool = False
     paused: bool = False
     anywhere: bool = False  # read from an EKS Anywhere spec
+    preflight: bool = False  # EKS Anywhere's check for spare hardware covers it
 
     @property
     def control_plane(self) -> bool:
         return not self.key.deployment
+
+    @property
+    def hardware_wording(self) -> str:
+        """Completes "a machine with"."""
+        return str(self.hardware) if self.hardware_field else "the labels that its template selects"
 
     def changes_since(self, built: "Group") -> list[Cause]:
         causes = []

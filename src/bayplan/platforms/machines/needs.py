@@ -84,8 +84,6 @@ def _preflight_requires(sharing: list[Work]) -> int:
 
 def _preflight_needs(work: Work) -> tuple[int, int]:
     group = work.group
-    if not group.anywhere or work.under_way or group.strategy.type == "InPlace" or group.hardware is None:
+    if not group.preflight or work.under_way:
         return 0, 0
-    if any(r.operator != "In" or len(r.values) > 1 for term in group.hardware.required for r in term.requirements):
-        return 0, 0  # it does not read matchExpressions
     return group.strategy.surge * any(cause.preflight for cause in work.causes), work.create

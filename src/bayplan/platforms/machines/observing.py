@@ -76,6 +76,7 @@ class Observer:
 
     def _machines(self, group: Group, seen: SeenGroup | None, nodes: list[Node], wanted: int) -> tuple[Machine, ...]:
         if seen and seen.machines:
+            self._out_of_hardware |= seen.said == NO_HARDWARE
             return self._from_machines(group, seen)
         joined = wanted
         if seen and seen.replicas is not None:

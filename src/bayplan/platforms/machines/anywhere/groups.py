@@ -46,7 +46,15 @@ def _group(spec: Spec, member: Member) -> Group:
         size=_size(member),
         paused=spec.paused,
         anywhere=True,
+        preflight=_has_preflight(member),
     )
+
+
+def _has_preflight(member: Member) -> bool:
+    """It skips InPlace, and does not read matchExpressions."""
+    affinity = member.tinkerbell.hardware_affinity
+    by_expression = affinity is not None and any(term.label_selector.match_expressions for term in affinity.required)
+    return member.strategy_type != "InPlace" and not by_expression
 
 
 def _taints(spec: Spec, member: Member) -> tuple[Taint, ...]:

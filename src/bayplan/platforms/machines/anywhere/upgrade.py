@@ -113,7 +113,7 @@ def unknowns(old: Spec, new: Spec) -> Iterator[UnknownEffect]:
 def _config_unknowns(old: Field, new: Field, spec: Spec) -> Iterator[UnknownEffect]:
     known = effects.MACHINE_CONFIG if spec.bare_metal else frozenset(effects.ROLLS_USERS)
     yield from map(UnknownEffect, differences(old, new, known))
-    if spec.bare_metal and (old.at("users").value or [])[1:] != (new.at("users").value or [])[1:]:
+    if spec.bare_metal and _other_users(old) != _other_users(new):
         yield UnknownEffect(new.at("users"))
     if spec.release is None and old.at("hardwareSelector").value != new.at("hardwareSelector").value:
         doubt = "EKS Anywhere refuses that before v0.25; with no eksaVersion in the spec, a later release is assumed"
@@ -121,6 +121,11 @@ def _config_unknowns(old: Field, new: Field, spec: Spec) -> Iterator[UnknownEffe
     if old.at("hostOSConfiguration").value and not new.at("hostOSConfiguration").value:
         doubt = "EKS Anywhere may overlook a setting that is only removed; this plan assumes that it replaces machines"
         yield UnknownEffect(new.at("hostOSConfiguration"), doubt)
+
+
+def _other_users(config: Field) -> object:
+    users = config.at("users").value
+    return users[1:] or None if isinstance(users, list) else users
 
 
 def _pairs(old: Spec, new: Spec) -> Iterator[tuple[Member, Member]]:

@@ -58,7 +58,8 @@ def group(objects: MachineObjects, key: Key, document: Document) -> Group:
     default = model.kubeadm_taints(version) if control_plane else ()
     first, joining = (c.node_registration.taints for c in (config.init_configuration, config.join_configuration))
     labels = model.kubeadm_labels(version) if control_plane else {}
-    on_hardware = machine.infrastructure_ref.kind.startswith("Tinkerbell") and infrastructure is not None
+    # Without its template any hardware is taken to do, so that a shortage which is found is a real one.
+    on_hardware = machine.infrastructure_ref.kind.startswith("Tinkerbell")
     return Group(
         key=key,
         name=model.CONTROL_PLANE if control_plane else document.name,

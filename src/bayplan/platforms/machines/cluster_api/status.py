@@ -11,6 +11,7 @@ from bayplan.platforms.machines.model import Key
 from bayplan.platforms.machines.objects import CONTROL_PLANE_KIND, MACHINE_KIND, MachineObjects
 
 NO_HARDWARE = "no hardware available"
+_ROLLING = (("MachinesSpecUpToDate", "False"), ("RollingOut", "True"))
 
 
 class SeenMachine(NamedTuple):
@@ -87,16 +88,19 @@ def _group(document: Document, machines: list[SeenMachine]) -> SeenGroup:
     typed = document.decode(types.GroupObject)
     status = typed.status
     current = status.updated_replicas if status.up_to_date_replicas is None else status.up_to_date_replicas
+    wanted = 1 if typed.spec.replicas is None else typed.spec.replicas
+    rolling = any((c.type, c.status) in _ROLLING for c in status.all_conditions)
+    replicas = wanted if status.replicas is None and rolling else status.replicas
     if current is None:  # v1beta1 leaves out a zero; a hand-trimmed status leaves out more
-        rolling = find_condition(status.conditions, "MachinesSpecUpToDate")
-        current = 0 if rolling and rolling.status == "False" else status.replicas
+        surge = max((replicas or 0) - wanted, 0)
+        current = surge if rolling or (surge and status.ready_replicas == wanted) else replicas
     times = [c.last_transition_time for c in status.conditions if c.status == "False" and c.last_transition_time]
     return SeenGroup(
         document,
         typed.spec.replicas,
-        status.replicas,
+        replicas,
         status.ready_replicas,
-        max((status.replicas or 0) - (current or 0), 0),
+        max((replicas or 0) - (current or 0), 0),
         _complaint(status.all_conditions),
         max(times, key=datetime.timestamp, default=None),
         machines,
