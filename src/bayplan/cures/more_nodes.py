@@ -32,7 +32,8 @@ def propose(case: Case) -> Iterator[Candidate]:
     if workload is None or not pods:
         return
     cls, state = max(pods, key=lambda pod: (pod.pending, pod.id)).cls, context.states[workload.ref]
-    short = max(case.finding.pods, state.desired - state.running, 1)
+    # Every other Pending pod may get to the new nodes first.
+    short = max(case.finding.pods, sum(max(each.desired - each.running, 0) for _, each in context.stalled), 1)
     groups = _groups(context, cls)
     found = [growth for name, nodes in groups if (growth := _least_growth(case, name, nodes, short))]
     yield from (candidate for _, candidate in sorted(found, key=lambda growth: growth[0])[:_MOST_TOLD])

@@ -43,5 +43,7 @@ class Template:
 def template_of(case: Case, workload: Workload | None = None) -> Template | None:
     """By default, of the finding's own object. None if the input shows only its pods."""
     workload = workload or case.workload
-    document = case.written(workload.document) if workload else None
-    return Template(workload, document) if workload and document else None
+    if workload is None:
+        return None
+    document = case.documents.get(("Pod", workload.ref)) or case.written(workload.document)
+    return Template(workload, document) if document else None

@@ -82,8 +82,11 @@ def _fix(page: Page, fix: Fix, steps: bool, alike: Sequence[Fix] = ()) -> None:
 def _telling_failures(fix: Fix) -> list[Option]:
     """One for each way of failing; and beside a cure, only those that achieved something."""
     found: dict[str | None, Option] = {}
+    working = [option for option in (fix.cure, *fix.runners_up, *fix.advice) if option]
+    mended = {option.name.partition("+")[0] for option in working if "+" in option.name}
+    hidden = {option.failure for option in fix.rejected if option.name in mended}
     for option in fix.rejected:
-        if not fix.cure or option.trade_off:
+        if option.failure not in hidden and (not fix.cure or option.trade_off):
             found.setdefault(option.failure, option)
     return list(found.values())
 
