@@ -74,9 +74,11 @@ def test_old_waived_and_unknown_things_are_told_apart():
     assert "Waiver idle" in invocation["toolConfigurationNotifications"][0]["message"]["text"]
 
 
-def test_a_finding_that_no_file_holds_is_put_on_the_first_input():
-    (result,) = sarif("-c", save(Path("c.yaml"), deployment()))["results"]
-    assert (result["ruleId"], place(result)) == ("plan-incomplete", ("c.yaml", 1))
+@pytest.mark.parametrize(("given", "uri"), [("in/c.yaml", "in/c.yaml"), ("in", "in/c.yaml"), ("-", "cluster")])
+def test_a_finding_that_no_file_holds_is_put_on_the_first_input(given, uri):
+    Path("in").mkdir()
+    (result,) = sarif("-c", given, stdin=save(Path("in/c.yaml"), deployment()).read_text())["results"]
+    assert (result["ruleId"], place(result)) == ("plan-incomplete", (uri, 1))
 
 
 def test_a_clean_plan_has_no_results():

@@ -68,7 +68,15 @@ def _sarif(result: "Plan", given: "Inputs") -> str:
     from bayplan.report import sarif
     from bayplan.results.plan import Location
 
-    paths = (Path(item) for item in (given.scenario, *given.apply, *given.cluster) if isinstance(item, str))
-    first = next((path for path in paths if path.is_file()), Path("cluster"))
+    first = _first_file(given) or Path("cluster")
     fallback = Location.of(first.name, None, str(first))
     return sarif.render(result, explain(), version=version("bayplan"), root=Path.cwd(), fallback=fallback)
+
+
+def _first_file(given: "Inputs") -> Path | None:
+    for path in (Path(item) for item in (given.scenario, *given.apply, *given.cluster) if isinstance(item, str)):
+        if path.is_file():
+            return path
+        if inside := [file for file in path.rglob("*") if file.suffix in (".yaml", ".yml", ".json")]:
+            return min(inside)
+    return None

@@ -2,7 +2,7 @@
 
 from bayplan.planning import variation
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
-from bayplan.planning.picture_findings import concerns
+from bayplan.planning.picture_findings import concerns, fixes
 from bayplan.planning.picture_nodes import NodeRoll
 from bayplan.planning.picture_pods import PodRoll
 from bayplan.planning.picture_reasons import Reasons
@@ -37,6 +37,7 @@ def picture(
         listener.progress("Drawing", len(frames), len(stages))
     return Picture(
         plan=plan,
+        fixes=fixes(question, stages, plan, len(nodes.berths) + len(pods.names), listener),
         nodes=nodes.berths,
         pods=pods.names,
         workloads=list(pods.workloads),

@@ -1,16 +1,37 @@
-"""The pods and nodes that each finding of the picture is about."""
+"""The pods and nodes that each finding of the picture is about, and its cure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
+from bayplan.kube.document import InputError
+from bayplan.planning.fix import fix_stages
+from bayplan.planning.inputs import Listener, Question
 from bayplan.planning.picture_pods import Key, PodRoll
 from bayplan.planning.stages import Stage
 from bayplan.platforms import HOOKS
+from bayplan.results.fix import Fix
 from bayplan.results.picture import Concern
-from bayplan.results.plan import Finding, State
+from bayplan.results.plan import Finding, Plan, State
+
+# Each cure that is tried is simulated, so they are looked for only up to this many nodes and pods, times findings.
+CURES_UP_TO = 3000
+_GROUP_KINDS = ("nodegroup", "machinegroup", "machinedeployment", "kubeadmcontrolplane")
+
+
+def fixes(question: Question, stages: Sequence[Stage], plan: Plan, size: int, listener: Listener) -> list[Fix] | None:
+    """What `fix` would say, if that is cheap. The bound is one of size and not of time, so that pages stay alike."""
+    states = [plan.start, *plan.steps]
+    problems = {(f.code, f.object) for state in states for f in state.findings if f.severity != "note" and not f.waived}
+    if not problems or size * len(problems) > CURES_UP_TO:
+        return None
+    try:
+        return fix_stages(question, stages, seed=plan.seed, listener=listener).fixes
+    except InputError as error:  # the plan stands without them
+        listener.warn(f"the page shows no edits: {error}")
+        return None
 
 
 def concerns(stage: Stage, state: State, roll: PodRoll) -> list[Concern]:
@@ -30,11 +51,11 @@ def _rows(cluster: Cluster, ref: str) -> list[int]:
     nodes, (kind, _, name) = cluster.nodes, ref.partition("/")
     if kind == "node":
         return [nodes.rows[name]] if name in nodes.rows else []
-    if ref in cluster.workloads:
+    if kind.partition(".")[0] not in _GROUP_KINDS:
         return []
     pools = nodes.column(HOOKS.pool_of, HOOKS.pool_of)
     members = pools.codes == pools.code_of.get(name.rpartition("/")[2], -1)
-    return np.flatnonzero(members & nodes.present).tolist() if kind in ("nodegroup", "machinegroup") else []
+    return np.flatnonzero(members & nodes.present).tolist()
 
 
 def _pods(stage: Stage, finding: Finding, rows: list[int]) -> Iterable[Pod]:

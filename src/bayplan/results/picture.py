@@ -6,6 +6,7 @@ Nodes, pods, workloads and reasons are each listed once, and referred to by thei
 from typing import Literal
 
 from bayplan.results.base import Record
+from bayplan.results.fix import Fix
 from bayplan.results.plan import Plan
 
 PodStatus = Literal["running", "unready", "terminating", "no-address", "pending", "not-created"]
@@ -94,6 +95,7 @@ class Frame(Record, frozen=True, kw_only=True):
 
 class Picture(Record, frozen=True, kw_only=True):
     plan: Plan
+    fixes: list[Fix] | None  # None if cures were not looked for
     nodes: list[Berth]
     pods: list[str]  # names; empty for a pod that was never created
     workloads: list[str]  # references

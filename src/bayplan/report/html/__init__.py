@@ -11,8 +11,8 @@ import msgspec
 from markupsafe import Markup
 
 from bayplan.report import outline
+from bayplan.report.escaping import printable
 from bayplan.report.html import story
-from bayplan.report.page import printable
 from bayplan.results.picture import Picture
 from bayplan.results.words import count, listed
 
@@ -62,7 +62,7 @@ def _digest(text: str) -> str:
 
 def _data(picture: Picture) -> tuple[str, str]:
     """What the scripts draw, with no character that could end its element; and its media type."""
-    drawn = {name: value for name, value in msgspec.structs.asdict(picture).items() if name != "plan"}
+    drawn = {name: getattr(picture, name) for name in ("nodes", "pods", "workloads", "reasons", "frames")}
     encoded = msgspec.json.encode(_all_visible(msgspec.to_builtins(drawn)))
     if len(encoded) < _PACKED_FROM:
         return "application/json", encoded.decode().replace("<", "\\u003c")

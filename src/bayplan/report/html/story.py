@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from bayplan.report import outline
 from bayplan.report.changes import WorkloadChange, drains, machine_change, pool_changes, workload_changes
-from bayplan.results.picture import Concern, Picture
+from bayplan.results.fix import Fix
+from bayplan.results.picture import Picture
 from bayplan.results.plan import RANK, Finding, Plan, State
 from bayplan.results.words import count, listed
 
@@ -18,7 +19,7 @@ class Verdict(NamedTuple):
 class Entry(NamedTuple):
     number: int  # among the state's findings
     finding: Finding
-    concern: Concern
+    fix: Fix | None
 
 
 class Chapter(NamedTuple):
@@ -50,7 +51,7 @@ def verdict(plan: Plan) -> Verdict:
 def chapters(picture: Picture) -> list[Chapter]:
     plan, made = picture.plan, []
     states = [plan.start, *plan.steps]
-    for number, (state, frame) in enumerate(zip(states, picture.frames, strict=True)):
+    for number, state in enumerate(states):
         before = states[number - 1] if number else None
         at_issue = [finding for finding in state.findings if not finding.waived and (finding.new or not before)]
         adjective = "new " if before else ""
@@ -60,7 +61,7 @@ def chapters(picture: Picture) -> list[Chapter]:
                 state=state,
                 tone=_tone(at_issue),
                 outcome=outline.tally(at_issue, adjective) or f"no {adjective}problems",
-                sections=_sections(state, frame.concerns, first=before is None),
+                sections=_sections(state, _fixes_up_to(number, picture.fixes or []), first=before is None),
                 cured=outline.cured(before, state) if before else [],
                 node_changes=_node_changes(before, state),
                 workload_changes=workload_changes(before, state, plan.node_pools),
@@ -85,11 +86,18 @@ def _tone(findings: list[Finding]) -> str:
     return max((finding.severity for finding in findings), key=RANK.__getitem__, default="fine")
 
 
-def _sections(state: State, concerns: list[Concern], *, first: bool) -> dict[str, list[Entry]]:
+def _fixes_up_to(step: int, fixes: list[Fix]) -> dict[tuple[str, str], Fix]:
+    """By code and object. A finding that lasts keeps the fix of the step in which it arose."""
+    so_far = sorted((fix for fix in fixes if fix.step <= step), key=lambda fix: fix.step)
+    return {(each.code, each.object): fix for fix in so_far for each in (*fix.also_cures, fix.finding)}
+
+
+def _sections(state: State, fixes: dict[tuple[str, str], Fix], *, first: bool) -> dict[str, list[Entry]]:
     sections: dict[str, list[Entry]] = {}
-    for number, (finding, concern) in enumerate(zip(state.findings, concerns, strict=True)):
+    for number, finding in enumerate(state.findings):
         heading = "Problems" if first else "New problems" if finding.new else "There before"
-        sections.setdefault("Waived" if finding.waived else heading, []).append(Entry(number, finding, concern))
+        entry = Entry(number, finding, fixes.get((finding.code, finding.object)))
+        sections.setdefault("Waived" if finding.waived else heading, []).append(entry)
     return sections
 
 
