@@ -95,10 +95,11 @@ const inStowageOrder = (pods) =>
 
 function tally(pods) {
   const counts = { there: 0, running: 0, troubled: 0, arrived: 0, departed: 0 };
-  for (const { status, arrived } of pods) {
+  for (const { status, arrived, workload, node } of pods) {
     if (status === "departed") counts.departed++;
     else counts.there++;
-    if (status === "running" || status === "unready") counts.running++;
+    const goneWithNode = workload.kind === "daemonset" && node?.marks.includes("failed"); // as the plan counts
+    if ((status === "running" || status === "unready") && !goneWithNode) counts.running++;
     if (status !== "running" && status !== "departed") counts.troubled++;
     if (arrived) counts.arrived++;
   }
