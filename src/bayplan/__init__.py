@@ -9,28 +9,36 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from bayplan.kube.document import InputError
     from bayplan.planning.capacity import capacity
+    from bayplan.planning.fix import fix
     from bayplan.planning.inputs import Inputs, Listener
     from bayplan.planning.plan import plan
+    from bayplan.planning.snapshot import snapshot
     from bayplan.planning.survive import survive
     from bayplan.planning.testing import test
     from bayplan.planning.why import why
     from bayplan.results.capacity import Capacity
+    from bayplan.results.fix import Fixes
     from bayplan.results.plan import Plan
+    from bayplan.results.snapshot import Snapshot
     from bayplan.results.survive import Survival
     from bayplan.results.tests import TestReport
     from bayplan.results.why import Why
 
 __all__ = [
     "Capacity",
+    "Fixes",
     "InputError",
     "Inputs",
     "Listener",
     "Plan",
+    "Snapshot",
     "Survival",
     "TestReport",
     "Why",
     "capacity",
+    "fix",
     "plan",
+    "snapshot",
     "survive",
     "test",
     "why",
@@ -39,15 +47,19 @@ __all__ = [
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
     "Capacity": "results.capacity",
+    "Fixes": "results.fix",
     "InputError": "kube.document",
     "Inputs": "planning.inputs",
     "Listener": "planning.inputs",
     "Plan": "results.plan",
+    "Snapshot": "results.snapshot",
     "Survival": "results.survive",
     "TestReport": "results.tests",
     "Why": "results.why",
     "capacity": "planning.capacity",
+    "fix": "planning.fix",
     "plan": "planning.plan",
+    "snapshot": "planning.snapshot",
     "survive": "planning.survive",
     "test": "planning.testing",
     "why": "planning.why",

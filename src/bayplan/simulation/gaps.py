@@ -120,11 +120,20 @@ def _workload_gaps(cluster: Cluster, hooks: Hooks, workload: Workload) -> Iterat
 def _class_gaps(cluster: Cluster, cls: PodClass) -> Iterator[str]:
     if cls.spec.resource_claims:
         yield "its resourceClaims (dynamic resource allocation) are not checked"
+    if (level := _pod_security(cluster, cls.namespace)) and (cls.spec.host_network or cls.host_ports):
+        yield f"Pod Security ({level}) refuses its use of the host's network or ports, unless it is exempt"
     if any(volume.in_tree_disk for volume in cls.spec.volumes):
         yield "the disks that it names directly are not checked for zone, conflicts or attach limits"
     for ref in claim_refs(cls):
         if cluster.storage.volume(ref) is UNKNOWN_VOLUME:
             yield "estimate: the input does not show its volumes; assumed reachable from any node"
+
+
+def _pod_security(cluster: Cluster, namespace: str) -> str | None:
+    """The level that a namespace enforces, if it forbids anything."""
+    found = cluster.objects.get("Namespace", f"namespace/{namespace}")
+    level = found.obj.metadata.labels.get("pod-security.kubernetes.io/enforce") if found else None
+    return level if level in ("baseline", "restricted") else None
 
 
 def _list(value: Any) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from bayplan.live.controller.records import document_of
 from bayplan.live.errors import ApiError
 from bayplan.platforms import HOOKS
 from bayplan.platforms.replicas.trial import Trial
+from bayplan.simulation.gaps import note_step
 from bayplan.simulation.loading import load
 
 # The chart grants exactly these.
@@ -50,6 +51,7 @@ def _trial(client: Client, ref: str, wanted: int) -> Room:
         return Room(0)
     trial = Trial(cluster, HOOKS, ref, settled=False)
     replicas = trial.grow(wanted)
+    note_step(trial.cluster, HOOKS, trial.run.log)
     return Room(replicas, tuple(reason for about, reason in trial.cluster.not_modelled if about == ref))
 
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import yaml
 
 import bayplan
-from bayplan.planning.fix import fix
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -19,7 +18,7 @@ def saved(name, *objects):
 
 def fixed(code, *, write=False, pick=(), **inputs):
     """The whole result, and the first fix for a finding with this code."""
-    result = fix(bayplan.Inputs(**inputs), runs=1, write=write, pick=pick)
+    result = bayplan.fix(bayplan.Inputs(**inputs), runs=1, write=write, pick=pick)
     return result, next(each for each in result.fixes if each.finding.code == code)
 
 
@@ -29,7 +28,7 @@ def cured(code, *, pick=(), **inputs):
     assert found.cure is not None, found
     plan = bayplan.plan(bayplan.Inputs(**inputs))
     assert code not in {finding.code for finding in (plan.steps[-1] if plan.steps else plan.start).findings}
-    again = fix(bayplan.Inputs(**inputs), runs=1, write=True)
+    again = bayplan.fix(bayplan.Inputs(**inputs), runs=1, write=True)
     assert (again.files, again.patches) == ([], [])
     lines = [line for file in result.files for line in file.diff.splitlines()[2:]]
     return found, [line[0] + line[1:].strip() for line in lines if line[0] in "+-"]

@@ -2,7 +2,7 @@ import msgspec
 import pytest
 import yaml
 
-from tests.platform_cures.fixing import EXAMPLES, cured, fixed, names, saved
+from tests.fix.fixing import EXAMPLES, cured, fixed, names, saved
 
 CODE = "no-spare-hardware"
 PASSWORD = "hunter2"

@@ -2,7 +2,7 @@ import pytest
 
 from bayplan.edits import Set, applied
 from tests.builders import budget, deployment, node_group, obj, pod
-from tests.platform_cures.fixing import cured, fixed, names, saved
+from tests.fix.fixing import cured, fixed, names, saved
 
 CODE = "node-blocks-scale-down"
 SAFE = "cluster-autoscaler.kubernetes.io/safe-to-evict"

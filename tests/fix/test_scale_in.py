@@ -1,7 +1,7 @@
 import pytest
 
 from tests.builders import deployment, node_group, obj, prefers
-from tests.platform_cures.fixing import cured, fixed, names, saved
+from tests.fix.fixing import cured, fixed, names, saved
 
 CODE = "scale-in-leaves-preferred-nodes"
 NODES = [node_group("own", 1, cpu="850m", labels={"site": "own"}), node_group("cloud", 3, labels={"site": "cloud"})]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.builders import daemon_set, deployment, node, obj, prefers
-from tests.platform_cures.fixing import cured, fixed, names, saved
+from tests.fix.fixing import cured, fixed, names, saved
 
 CODE = "max-pods-exceeds-ips"
 CUSTOM = "AWS_VPC_K8S_CNI_CUSTOM_NETWORK_CFG"

@@ -1,0 +1,1 @@
+"""The cures of `bayplan fix`, applied to a real control plane."""
