@@ -122,13 +122,17 @@ def theirs(program: Path, batch: list[Case], kubeconfig: Path | None = None) -> 
 
 def answers(program: Path, every: list[Case]) -> dict[str, Any]:
     """The CLI's answer to each case, by its title."""
-    alone = [case for case in every if case.target or case.resource["kind"] == "Binding"]
+    alone = [case for case in every if _runs_alone(case)]
     together = [case for case in every if case not in alone]
     batches = [together[start : start + _BATCH] for start in range(0, len(together), _BATCH)]
     found: dict[str, Any] = {}
     for batch in batches + [[case] for case in alone]:
         found |= theirs(program, batch)
     return found
+
+
+def _runs_alone(case: Case) -> bool:
+    return bool(case.target) or case.resource["kind"] == "Binding"
 
 
 def _pod_rules(table: Json) -> Iterator[tuple[str, Json]]:
@@ -147,7 +151,7 @@ def _policy(case: Case, *, reads_cluster: bool) -> Json:
     kind, rule = "ClusterPolicy", case.rule
     if reads_cluster:
         rule = rule | {"match": {"any": [{"resources": {"kinds": ["Pod"], "names": [case.name]}}]}}
-    elif not case.target:
+    elif not _runs_alone(case):
         kind, metadata = "Policy", metadata | {"namespace": case.name}
     return {"apiVersion": "kyverno.io/v1", "kind": kind, "metadata": metadata, "spec": {"rules": [rule]}}
 
