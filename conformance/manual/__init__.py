@@ -1,0 +1,1 @@
+"""The commands of the manual that need a cluster or other tools."""
