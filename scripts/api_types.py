@@ -28,7 +28,10 @@ OPAQUE = (
     "photonPersistentDisk portworxVolume quobyte rbd scaleIO storageos vsphereVolume"
 )
 # The document calls these required, but the server does without them.
-OPTIONAL = "HTTPHeader.value Sysctl.value LimitRangeSpec.limits RoleRef.apiGroup"
+OPTIONAL = (
+    "CSINode.spec CSINodeSpec.drivers HTTPHeader.value LimitRangeSpec.limits PodFailurePolicy.rules RoleRef.apiGroup "
+    "Sysctl.value"
+)
 HEADER = '''"""The field types of Kubernetes' kinds. Written by scripts/api_types.py; do not edit.
 
 A field is `name:type`, with `!` for `:` if it is required. `[T]` is a list, `{T}` a map, and `A|B` a choice of words.

@@ -191,3 +191,9 @@ def test_a_pod_that_the_scheduler_never_sees_is_no_error(options, severity):
     state = after(nodes(1), apply=[deployment(**options)])
     assert state_of(state, "web").pending == 1
     assert finding(state, "unschedulable").severity == severity
+
+
+def test_an_empty_pod_management_policy_as_charts_render_it_is_the_default():
+    change = stateful_set(replicas=3, cpu="3", spec={"podManagementPolicy": ""})
+    state = after([*nodes(1), stateful_set(cpu="3")], apply=[change])
+    assert (state_of(state, "db").pending, "change-refused" in codes(state)) == (1, False)

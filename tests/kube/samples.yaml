@@ -134,6 +134,7 @@ apiVersion: v1
 kind: Pod
 metadata: {name: mounting}
 spec:
+  serviceAccountName: default
   containers:
     - name: main
       image: app:1

@@ -1,9 +1,12 @@
+from itertools import islice
+
 import pytest
 
 from bayplan.inputs import documents
 from bayplan.kube.affinity import PREFERRED, REQUIRED
 from bayplan.kube.document import InputError
 from tests.kube.builders import claim, job, obj, pod, workload
+from tests.kube.mutations import SAMPLES, mutants
 
 
 def required(term):
@@ -199,3 +202,16 @@ def test_what_a_server_wrote_is_only_validated_as_a_manifest():
     assert documents([served])[0].name == "web"
     with pytest.raises(InputError, match="at least one container"):
         documents([served], manifest=True)
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample["kind"])
+def test_a_spoilt_field_is_refused_or_read_and_never_crashes(sample):
+    """conformance/validation compares all of these with a real server."""
+    documents([sample], manifest=True)
+    refused = 0
+    for _, _, mutant in islice(mutants(sample), 0, None, 7):
+        try:
+            documents([mutant], manifest=True)
+        except InputError:
+            refused += 1
+    assert refused

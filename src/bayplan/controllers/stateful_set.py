@@ -31,7 +31,7 @@ def sync(manager: Manager, workload: Workload, changed: Sequence[Pod]) -> None:
         workload = cluster.workloads[workload.ref] = dataclasses.replace(workload, settled_hash=newest.hash)
     names = pod_names(workload)
     pods = {pod.name: pod for pod in cluster.pods.of(workload.ref)}
-    in_order = spec.pod_management_policy == "OrderedReady"
+    in_order = spec.pod_management_policy != "Parallel"
     for position, name in enumerate(names):
         if name not in pods and (made := _create(manager, workload, name, position)):
             pods[name] = made

@@ -74,7 +74,7 @@ def _changes(live: Document, merged: Document, old: Json, new: Json) -> Iterator
 def _get(data: Any, path: str, default: Any = None) -> Any:
     for key in path.split("."):
         data = data.get(key) if isinstance(data, dict) else None
-    return default if data is None else data
+    return default if data is None or data == "" else data
 
 
 def _immutable(kind: str, *field: str | int) -> Refusal:

@@ -26,8 +26,8 @@ class Ordinals(Model, frozen=True):
 
 
 class ClaimRetention(Model, frozen=True):
-    when_deleted: Literal["Retain", "Delete"] = "Retain"
-    when_scaled: Literal["Retain", "Delete"] = "Retain"
+    when_deleted: Literal["", "Retain", "Delete"] = "Retain"
+    when_scaled: Literal["", "Retain", "Delete"] = "Retain"
 
 
 class WorkloadSpec(Model, frozen=True):
@@ -43,7 +43,7 @@ class WorkloadSpec(Model, frozen=True):
     # DaemonSet and StatefulSet
     update_strategy: Strategy = Strategy()
     # StatefulSet
-    pod_management_policy: Literal["OrderedReady", "Parallel"] = "OrderedReady"
+    pod_management_policy: Literal["", "OrderedReady", "Parallel"] = "OrderedReady"
     ordinals: Ordinals = Ordinals()
     volume_claim_templates: tuple[ClaimTemplate, ...] = ()
     persistent_volume_claim_retention_policy: ClaimRetention = ClaimRetention()

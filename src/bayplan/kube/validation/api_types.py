@@ -45,9 +45,9 @@ TYPES = {
     "CSIDriverSpec": "attachRequired:bool fsGroupPolicy:str nodeAllocatableUpdatePeriodSeconds:int64 "
     "podInfoOnMount:bool requiresRepublish:bool seLinuxMount:bool storageCapacity:bool tokenRequests:[TokenRequest] "
     "volumeLifecycleModes:[str]",
-    "CSINode": "apiVersion:str kind:str metadata:ObjectMeta spec!CSINodeSpec",
+    "CSINode": "apiVersion:str kind:str metadata:ObjectMeta spec:CSINodeSpec",
     "CSINodeDriver": "allocatable:VolumeNodeResources name!str nodeID!str topologyKeys:[str]",
-    "CSINodeSpec": "drivers![CSINodeDriver]",
+    "CSINodeSpec": "drivers:[CSINodeDriver]",
     "CSIPersistentVolumeSource": "controllerExpandSecretRef:SecretReference controllerPublishSecretRef:SecretReference "
     "driver!str fsType:str nodeExpandSecretRef:SecretReference nodePublishSecretRef:SecretReference "
     "nodeStageSecretRef:SecretReference readOnly:bool volumeAttributes:{str} volumeHandle!str",
@@ -194,7 +194,7 @@ TYPES = {
     "PodDisruptionBudget": "apiVersion:str kind:str metadata:ObjectMeta spec:PodDisruptionBudgetSpec status:any",
     "PodDisruptionBudgetSpec": "maxUnavailable:intstr minAvailable:intstr selector:LabelSelector "
     "unhealthyPodEvictionPolicy:AlwaysAllow|IfHealthyBudget",
-    "PodFailurePolicy": "rules![PodFailurePolicyRule]",
+    "PodFailurePolicy": "rules:[PodFailurePolicyRule]",
     "PodFailurePolicyOnExitCodesRequirement": "containerName:str operator!In|NotIn values![int32]",
     "PodFailurePolicyOnPodConditionsPattern": "status:any type!str",
     "PodFailurePolicyRule": "action!Count|FailIndex|FailJob|Ignore onExitCodes:PodFailurePolicyOnExitCodesRequirement "

@@ -110,6 +110,7 @@ def check_node_term(term: NodeSelectorTerm, at: FieldPath, *, any_value: bool = 
     for index, field in enumerate(term.match_fields):
         if field.key != "metadata.name" or field.operator not in ("In", "NotIn") or len(field.values) != 1:
             raise Invalid((*at, "matchFields", index), "must be metadata.name, with In or NotIn and exactly one value")
+        check_name(field.values[0], (*at, "matchFields", index, "values", 0))
 
 
 def _check_requirement(requirement: Requirement, at: FieldPath, *, any_value: bool = False) -> None:

@@ -26,7 +26,7 @@ from bayplan.kube.validation.basics import (
 from bayplan.kube.validation.pods import check_pod_spec, check_toleration
 from bayplan.kube.validation.scheduler import check_scheduler_configuration
 from bayplan.kube.validation.storage import check_claim, check_volume
-from bayplan.kube.validation.workloads import MAX_REPLICAS, check_workload
+from bayplan.kube.validation.workloads import MAX_REPLICAS, check_cron_job, check_workload
 from bayplan.kube.workloads import HorizontalPodAutoscaler, Service, WorkloadObject
 
 MAX_NODES = 100_000  # Kubernetes supports 5,000 in a cluster
@@ -38,13 +38,13 @@ _FREELY_NAMED = ("Event", "KubeSchedulerConfiguration")
 def check_object(document: Document) -> None:
     """Raise Invalid for the first fault. Kinds that bayplan does not read are left to their own servers."""
     kind, metadata = document.kind, document.obj.metadata
-    if kind not in KINDS:
+    if kind not in KINDS and kind not in _RULES:
         return
     # A budget may have any name that can be part of a URL.
     free = kind in _FREELY_NAMED or (kind == "PodDisruptionBudget" and re.fullmatch("[^/%]+", metadata.name))
     if not free and (metadata.name or not metadata.generate_name):
         check_name(metadata.name, ("metadata", "name"), dots=kind not in ("Namespace", "Service"))
-    if metadata.namespace and KINDS[kind].namespaced:
+    if metadata.namespace and (kind not in KINDS or KINDS[kind].namespaced):
         check_name(metadata.namespace, ("metadata", "namespace"), dots=False)
     check_labels(metadata.labels, ("metadata", "labels"))
     if rule := _RULES.get(kind):
@@ -169,6 +169,7 @@ def _autoscaler(document: Document) -> None:
 
 _RULES: dict[str, Callable[[Document], None]] = {
     "Pod": _pod,
+    "CronJob": check_cron_job,
     "Node": _node,
     "NodeGroup": _node_group,
     "PodDisruptionBudget": _budget,

@@ -6,6 +6,7 @@ from bayplan.kube.affinity import PREFERRED, REQUIRED, NodeAffinity, PodAffinity
 from bayplan.kube.meta import FieldPath, Json
 from bayplan.kube.pod import Container, PodSpec, Resources
 from bayplan.kube.quantity import format_quantity
+from bayplan.kube.resources import container_total
 from bayplan.kube.spelling import closest
 from bayplan.kube.taints import Toleration
 from bayplan.kube.validation.basics import (
@@ -41,7 +42,7 @@ def check_pod_spec(spec: PodSpec, written: Json, at: FieldPath) -> None:
             if fields and fields.get("env") is not None:
                 _check_env(fields["env"], (*at, key, index, "env"))
     if spec.resources != _NO_RESOURCES:
-        _check_resources(spec.resources, (*at, "resources"))
+        _check_pod_resources(spec, (*at, "resources"))
     _check_host_ports(spec, at)
     _check_placement(spec, at)
 
@@ -101,6 +102,19 @@ def _check_resources(resources: Resources, at: FieldPath) -> None:
             raise Invalid((*at, "requests", name), "cannot be overcommitted, so it needs a limit equal to the request")
 
 
+def _check_pod_resources(spec: PodSpec, at: FieldPath) -> None:
+    _check_resources(spec.resources, at)
+    needed = container_total(spec)
+    for name, request in spec.resources.requests.items():
+        if request < needed.get(name, 0):
+            total = format_quantity(name, needed[name])
+            raise Invalid((*at, "requests", name), f"must be at least {total}, which its containers request")
+    for name, limit in spec.resources.limits.items():
+        for container in spec.containers:
+            if container.resources.limits.get(name, 0) > limit:
+                raise Invalid((*at, "limits", name), f"must not be below the limit of the container {container.name}")
+
+
 def _extended(name: str) -> bool:
     return "/" in name and "kubernetes.io/" not in name
 
@@ -151,6 +165,8 @@ def _check_pod_term(term: PodAffinityTerm, at: FieldPath) -> None:
     for field, keys in (("matchLabelKeys", term.match_label_keys), ("mismatchLabelKeys", term.mismatch_label_keys)):
         if keys and term.label_selector is None:
             raise Invalid((*at, field), "needs a labelSelector beside it")
+    if both := sorted({*term.match_label_keys} & {*term.mismatch_label_keys}):
+        raise Invalid((*at, "mismatchLabelKeys"), f"{both[0]} is in matchLabelKeys too")
 
 
 def check_toleration(toleration: Toleration, at: FieldPath) -> None:

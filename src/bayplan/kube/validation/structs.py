@@ -82,7 +82,6 @@ def _named(longest: int = 253, *, dots: bool = True) -> Rule:
 
 
 def _pod_spec(spec: Json, at: FieldPath) -> None:
-    # A StatefulSet's claim templates add volumes, and the server checks neither its volumes nor its mounts.
     claims = {claim.get("name") for claim, _ in _items(spec, at, "resourceClaims")}
     for container, here in _items(spec, at, "containers", "initContainers"):
         if here[-2] == "initContainers" and container.get("restartPolicy") != "Always":
@@ -98,8 +97,8 @@ def _pod_spec(spec: Json, at: FieldPath) -> None:
         raise Invalid((*at, "shareProcessNamespace"), "cannot be set together with hostPID")
 
 
-def _mounts(spec: Json, at: FieldPath) -> None:
-    volumes = [volume["name"] for volume, _ in _items(spec, at, "volumes")]
+def _mounts(spec: Json, at: FieldPath, *claims: str) -> None:
+    volumes = [*claims, *(volume["name"] for volume, _ in _items(spec, at, "volumes"))]
     for container, here in _items(spec, at, "containers", "initContainers"):
         for mount, there in _items(container, here, "volumeMounts", "volumeDevices"):
             if mount["name"] not in volumes:
@@ -146,7 +145,8 @@ def _template(spec: Json, at: FieldPath) -> tuple[Json, FieldPath]:
 
 
 def _template_mounts(spec: Json, at: FieldPath) -> None:
-    _mounts(*_template(spec, at))
+    claims = ((claim.get("metadata") or {}).get("name") or "" for claim, _ in _items(spec, at, "volumeClaimTemplates"))
+    _mounts(*_template(spec, at), *claims)
 
 
 def _runs_for_ever(spec: Json, at: FieldPath) -> None:
@@ -159,6 +159,11 @@ def _deployment(spec: Json, at: FieldPath) -> None:
     deadline = spec.get("progressDeadlineSeconds")
     if (600 if deadline is None else deadline) <= (spec.get("minReadySeconds") or 0):
         raise Invalid((*at, "progressDeadlineSeconds"), "must be above minReadySeconds; its default is 600")
+
+
+def _job_name(job: Json, at: FieldPath) -> None:
+    """It becomes a label's value, unless the selector is the user's."""
+    _named(253 if (job.get("spec") or {}).get("manualSelector") else 63)(job, at)
 
 
 def _job(spec: Json, at: FieldPath) -> None:
@@ -225,7 +230,8 @@ def _policy_rule(rule: Json, at: FieldPath) -> None:
 
 
 def _backend_port(backend: Json, at: FieldPath) -> None:
-    if sum(map(bool, (backend.get("port") or {}).values())) != 1:
+    port = backend.get("port") or {}
+    if bool(port.get("name")) == bool(port.get("number")):
         raise Invalid((*at, "port"), "needs either name or number")
 
 
@@ -247,6 +253,7 @@ RULES: dict[str, Rule] = {
     "SeccompProfile": _profile,
     "AppArmorProfile": _profile,
     # Containers
+    "PodSecurityContext": _unique("sysctls", "name"),
     "Container": _all(_needs("image"), _container, _unique("ports", "name"), _unique("volumeMounts", "mountPath")),
     "SecurityContext": _security_context,
     "EnvVar": _one_of(["value", "valueFrom"], optional=True),
@@ -266,6 +273,7 @@ RULES: dict[str, Rule] = {
         _access_modes, _volume, _one_of(_fields("PersistentVolumeSpec", but=_VOLUME_SETTINGS))
     ),
     "PersistentVolume": _SPEC,
+    "PersistentVolumeClaim": _SPEC,
     "VolumeNodeAffinity": _needs("required"),
     "CSINodeSpec": _unique("drivers", "name"),
     # Workloads
@@ -273,13 +281,14 @@ RULES: dict[str, Rule] = {
     "DaemonSetSpec": _all(_template_mounts, _runs_for_ever),
     "ReplicaSetSpec": _all(_template_mounts, _runs_for_ever),
     "StatefulSet": _named(dots=False),
-    "StatefulSetSpec": _runs_for_ever,
-    "Job": _named(63),
+    "StatefulSetSpec": _all(_template_mounts, _runs_for_ever),
+    "Job": _job_name,
     "JobSpec": _all(_template_mounts, _job),
     "JobTemplateSpec": _SPEC,
     "CronJob": _all(_named(52), _SPEC),
     "PodFailurePolicyRule": _one_of(["onExitCodes", "onPodConditions"]),
     "HorizontalPodAutoscaler": _SPEC,
+    "LimitRangeSpec": _unique("limits", "type"),
     "MetricSpec": _metric,
     "MetricTarget": _metric_target,
     # Others
@@ -288,6 +297,7 @@ RULES: dict[str, Rule] = {
     "Ingress": _all(_named(), _SPEC),
     "IngressBackend": _one_of(["resource", "service"]),
     "IngressServiceBackend": _backend_port,
+    "IngressSpec": lambda spec, at: None if spec.get("defaultBackend") else _needs("rules")(spec, at),
     "PolicyRule": _policy_rule,
 }
 RULES |= dict.fromkeys(("ConfigMap", "NetworkPolicy", "Secret", "ServiceAccount"), _named())

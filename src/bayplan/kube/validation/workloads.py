@@ -1,8 +1,8 @@
 """The rules for the kinds that make pods."""
 
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath, Json
-from bayplan.kube.selectors import compile_selector
+from bayplan.kube.meta import FieldPath, Json, Model
+from bayplan.kube.selectors import LabelSelector, compile_selector
 from bayplan.kube.validation.basics import Invalid, check_labels, check_range, check_selector, check_share
 from bayplan.kube.validation.pods import check_pod_spec
 from bayplan.kube.validation.storage import check_claim_spec
@@ -11,6 +11,15 @@ from bayplan.kube.workloads import Strategy, WorkloadObject, WorkloadSpec
 MAX_REPLICAS = 1_000_000  # Kubernetes supports 150,000 pods in a cluster
 
 _POD = ("spec", "template", "spec")
+_CRON_POD = ("spec", "jobTemplate", *_POD)
+
+
+class _CronJobSpec(Model, frozen=True):
+    job_template: WorkloadObject = WorkloadObject()
+
+
+class _CronJob(Model, frozen=True):
+    spec: _CronJobSpec = _CronJobSpec()
 
 
 def check_workload(document: Document) -> None:
@@ -23,6 +32,8 @@ def check_workload(document: Document) -> None:
     check_pod_spec(spec.template.spec, pod, _POD)
     if kind == "Job":
         _check_job(spec, pod)
+        if written.get("manualSelector") and spec.selector != LabelSelector():
+            _check_selector(spec)
         return
     _check_selector(spec)
     check_range(spec.replicas, ("spec", "replicas"), 0, MAX_REPLICAS)
@@ -35,6 +46,13 @@ def check_workload(document: Document) -> None:
         _check_daemon_strategy(spec.update_strategy, ("spec", "updateStrategy"))
     elif kind == "StatefulSet":
         _check_stateful_set(spec, written.get("updateStrategy") or {})
+
+
+def check_cron_job(document: Document) -> None:
+    written = document.data
+    for key in _CRON_POD:
+        written = written.get(key) or {} if isinstance(written, dict) else {}
+    check_pod_spec(document.decode(_CronJob).spec.job_template.spec.template.spec, written, _CRON_POD)
 
 
 def _check_selector(spec: WorkloadSpec) -> None:

@@ -1,0 +1,1 @@
+"""Which manifests are invalid, by bayplan and by a real API server."""
