@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+TESTS := conformance
 
-.PHONY: demo test lint conformance bench docs
+.PHONY: demo test lint binaries conformance integration bench docs
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -23,8 +24,14 @@ lint: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+binaries: $(READY)
+	$(BIN)/python -c 'from conformance.harness.binaries import find_binaries; print(find_binaries())'
+
 conformance: $(READY)
 	$(BIN)/python -m conformance
+
+integration: $(READY)
+	$(BIN)/pytest -q $(TESTS)
 
 # Compiled first, as an installed package is.
 bench: $(READY)
