@@ -59,4 +59,6 @@ def _compute_type(context: Context, pod: Pod) -> str:
     return node.labels.get(COMPUTE_TYPE, "") if node else ""
 
 
-RULE = Rule("daemonset-cannot-run", "A DaemonSet's pods stay Pending on some nodes.", EXPLANATION, check, STUCK)
+RULE = Rule(
+    "daemonset-cannot-run", "A DaemonSet's pods stay Pending on some nodes.", EXPLANATION, check, STUCK, damage=True
+)

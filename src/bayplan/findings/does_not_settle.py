@@ -19,4 +19,4 @@ def check(context: Context) -> Iterator[Problem]:
         yield Problem("warning", ref, f"{ref} never settles: {reason}", source=source)
 
 
-RULE = Rule("does-not-settle", "The cluster keeps changing in a loop.", EXPLANATION, check)
+RULE = Rule("does-not-settle", "The cluster keeps changing in a loop.", EXPLANATION, check, damage=True)

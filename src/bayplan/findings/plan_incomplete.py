@@ -45,4 +45,6 @@ def _unread(context: Context) -> Iterator[Problem]:
         yield Problem("error", "cluster", message, help=_GRANT, explains=nowhere)
 
 
-RULE = Rule("plan-incomplete", "The input lacks something that could alter the verdict.", EXPLANATION, check, STUCK)
+RULE = Rule(
+    "plan-incomplete", "The input lacks something that could alter the verdict.", EXPLANATION, check, STUCK, damage=True
+)

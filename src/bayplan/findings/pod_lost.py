@@ -25,4 +25,4 @@ def check(context: Context) -> Iterator[Problem]:
         yield Problem("warning", workload.ref, message, lost)
 
 
-RULE = Rule("pod-lost", "An evicted pod is not replaced.", EXPLANATION, check)
+RULE = Rule("pod-lost", "An evicted pod is not replaced.", EXPLANATION, check, damage=True)

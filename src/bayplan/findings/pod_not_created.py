@@ -32,4 +32,6 @@ def check(context: Context) -> Iterator[Problem]:
         )
 
 
-RULE = Rule("pod-not-created", "Admission refuses a workload's pods.", EXPLANATION, check, ("rollout-stalled",))
+RULE = Rule(
+    "pod-not-created", "Admission refuses a workload's pods.", EXPLANATION, check, ("rollout-stalled",), damage=True
+)

@@ -22,4 +22,4 @@ def check(context: Context) -> Iterator[Problem]:
             )
 
 
-RULE = Rule("pods-unready", "Pods are placed but not ready.", EXPLANATION, check)
+RULE = Rule("pods-unready", "Pods are placed but not ready.", EXPLANATION, check, damage=True)

@@ -46,5 +46,10 @@ def _supply(found: Exclusion) -> str:
 
 
 RULE = Rule(
-    "replicas-exceed-eligible-nodes", "One pod per node, and more replicas than nodes.", EXPLANATION, check, STUCK
+    "replicas-exceed-eligible-nodes",
+    "One pod per node, and more replicas than nodes.",
+    EXPLANATION,
+    check,
+    STUCK,
+    damage=True,
 )

@@ -123,4 +123,6 @@ def _behind_dead_pod(context: Context, workload: Workload) -> Problem | None:
     )
 
 
-RULE = Rule("rollout-stalled", "A rollout stops part-way.", EXPLANATION, check, ("unschedulable", "pods-unready"))
+RULE = Rule(
+    "rollout-stalled", "A rollout stops part-way.", EXPLANATION, check, ("unschedulable", "pods-unready"), damage=True
+)

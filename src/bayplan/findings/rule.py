@@ -29,6 +29,7 @@ class Rule:
     check: Callable[[Context], Iterable[Problem]]
     # The more general findings that it makes redundant, on its own object and on those that it explains.
     supersedes: tuple[str, ...] = ()
+    damage: bool = False  # it reports harm done, and not advice. A sweep runs only these
 
 
 # What a finding that explains a workload's stuck pods supersedes.

@@ -56,14 +56,7 @@ RULES: tuple[Rule, ...] = (
 CODES = tuple(rule.code for rule in RULES)
 
 
-# The rules that report harm done, and not advice. A sweep runs only these.
-_DAMAGE = {
-    *("daemonset-cannot-run", "does-not-settle", "downtime", "drain-blocked", "fargate-unsupported", "plan-incomplete"),
-    *("pod-lost", "pod-not-created", "pod-preempted", "pod-without-ip", "pods-unready"),
-    *("replicas-exceed-eligible-nodes", "rollout-stalled", "unschedulable"),
-    *("node-without-network", "scale-up-blocked", "scale-up-unconfirmed", "subnet-exhausted"),
-}
-DAMAGE = tuple(rule for rule in RULES if rule.code in _DAMAGE)
+DAMAGE = tuple(rule for rule in RULES if rule.damage)
 
 
 def find(context: Context, earlier: Sequence[Finding] | None, rules: Sequence[Rule] = RULES) -> list[Finding]:

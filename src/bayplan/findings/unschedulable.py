@@ -79,4 +79,4 @@ def _never_tried(context: Context, workload: Workload, state: WorkloadState) -> 
     return Problem("warning", workload.ref, message, state.pending, help=help_, source=source)
 
 
-RULE = Rule("unschedulable", "Pods fit on no node.", EXPLANATION, check)
+RULE = Rule("unschedulable", "Pods fit on no node.", EXPLANATION, check, damage=True)

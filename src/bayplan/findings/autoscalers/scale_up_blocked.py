@@ -39,4 +39,4 @@ def check(context: Context) -> Iterator[Problem]:
         )
 
 
-RULE = Rule("scale-up-blocked", "An autoscaler adds no node for pending pods.", EXPLANATION, check)
+RULE = Rule("scale-up-blocked", "An autoscaler adds no node for pending pods.", EXPLANATION, check, damage=True)

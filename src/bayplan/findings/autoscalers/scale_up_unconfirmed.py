@@ -31,4 +31,6 @@ def check(context: Context) -> Iterator[Problem]:
             yield Problem("warning", each.group, message, pods=each.pods, help=_REMEDIES[kind])
 
 
-RULE = Rule("scale-up-unconfirmed", "The plan needs new nodes that may not be allowed.", EXPLANATION, check)
+RULE = Rule(
+    "scale-up-unconfirmed", "The plan needs new nodes that may not be allowed.", EXPLANATION, check, damage=True
+)

@@ -37,4 +37,6 @@ def check(context: Context) -> Iterator[Problem]:
         )
 
 
-RULE = Rule("fargate-unsupported", "Pods are sent to Fargate, which cannot run them.", EXPLANATION, check, STUCK)
+RULE = Rule(
+    "fargate-unsupported", "Pods are sent to Fargate, which cannot run them.", EXPLANATION, check, STUCK, damage=True
+)

@@ -32,4 +32,4 @@ def check(context: Context) -> Iterator[Problem]:
         yield Problem("error", f"nodegroup/{pool}", f"{outcome}: {fault}", len(rows), source=source)
 
 
-RULE = Rule("node-without-network", "The VPC CNI cannot start on a node.", EXPLANATION, check)
+RULE = Rule("node-without-network", "The VPC CNI cannot start on a node.", EXPLANATION, check, damage=True)

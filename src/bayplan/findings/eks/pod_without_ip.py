@@ -56,4 +56,6 @@ def _cause(context: Context, books: Books, rows: list[int]) -> tuple[str, str, L
     return text, max_pods.remedy(context, account.node, fit), max_pods.locate_setting(context, account.node)
 
 
-RULE = Rule("pod-without-ip", "Pods are bound, but get no IP address.", EXPLANATION, check, ("rollout-stalled",))
+RULE = Rule(
+    "pod-without-ip", "Pods are bound, but get no IP address.", EXPLANATION, check, ("rollout-stalled",), damage=True
+)

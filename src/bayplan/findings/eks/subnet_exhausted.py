@@ -48,4 +48,4 @@ def locate_subnet(cluster: Cluster, name: str) -> Location | None:
     return locate(document, ("AvailableIpAddressCount",))
 
 
-RULE = Rule("subnet-exhausted", "A subnet has run out of addresses.", EXPLANATION, check)
+RULE = Rule("subnet-exhausted", "A subnet has run out of addresses.", EXPLANATION, check, damage=True)
