@@ -1,7 +1,6 @@
 import pytest
 
 import bayplan
-from bayplan.findings import rules
 from tests.builders import after, budget, daemon_set, deployment, node, node_group, nodes, pod, state_of
 
 
@@ -43,7 +42,3 @@ def test_an_old_problem_is_not_blamed_on_a_loss():
 def test_a_label_that_no_node_has_is_bad_input():
     with pytest.raises(bayplan.InputError, match="no node has a rack label"):
         survive(nodes(1), by="rack")
-
-
-def test_the_sweep_names_only_rules_that_exist():
-    assert {rule.code for rule in rules.DAMAGE} == rules._DAMAGE

@@ -30,6 +30,7 @@ def read(tmp_path_factory):
     path = tmp_path_factory.mktemp("csv") / "hardware.csv"
 
     def read(content):
+        path.unlink(missing_ok=True)  # ext4 waits for the disk when a file is overwritten
         path.write_bytes(content.encode(errors="replace") if isinstance(content, str) else content)
         return inputs.read(path, readers=READERS)
 

@@ -93,12 +93,12 @@ MISTAKES = {
     '{"linear": {}}': "linear: needs nodesPerReplica or coresPerReplica",
     '{"linear": {"nodePerReplica": 2}}': "did you mean nodesPerReplica",
     '{"linear": {"nodesPerReplica": "2"}}': "linear.nodesPerReplica: expected a decimal number",
-    '{"linear": {"nodesPerReplica": -2}}': "linear.nodesPerReplica: must not be negative",
+    '{"linear": {"nodesPerReplica": -2}}': "linear.nodesPerReplica: must be at least 0",
     '{"linear": {"nodesPerReplica": 2, "min": 3, "max": 2}}': r"max \(2\) is below min \(3\)",
-    '{"linear": {"nodesPerReplica": 2, "min": 9999999999}}': "linear.min: is too large",
+    '{"linear": {"nodesPerReplica": 2, "min": 9999999999}}': "linear.min: must be at most 2,147,483,647",
     '{"ladder": {}}': "needs nodesToReplicas or coresToReplicas",
     '{"ladder": {"nodesToReplicas": [[1, 2, 3]]}}': "each step is a pair",
-    '{"ladder": {"nodesToReplicas": [[1, -2]]}}': "must not be negative",
+    '{"ladder": {"nodesToReplicas": [[1, -2]]}}': "must be at least 0",
 }
 
 

@@ -90,7 +90,7 @@ def test_standing_back_is_reported():
 
 def test_a_bad_config_map_is_an_error():
     state = after([*GROUPS, typha(), scaler()], **apply(sizes(linear='{"nodesPerReplica": -1}')))
-    assert "must not be negative" in finding(state, "scaling-ignored").message
+    assert "must be at least 0" in finding(state, "scaling-ignored").message
 
 
 @pytest.mark.parametrize("autoscaler", [scaler(defaults=None), scaler(uid="1")], ids=["no defaults", "edited"])

@@ -46,7 +46,7 @@ def explain_mismatch(error: msgspec.ValidationError, data: Any, type_: Any) -> t
         return field, f"{quoted(value)} is not allowed; {advice(str(value), choices)}"
     if types := re.fullmatch(r"Expected `(.*)`, got `(.*)`", message):
         return field, wrong_type(types[1].split(" | "), types[2])
-    if bound := re.fullmatch(r"Expected `int` ([<>])= (-?\d+)", message):
+    if bound := re.fullmatch(r"Expected `(?:int|float)` ([<>])= (-?\d+)(?:\.0)?", message):
         return field, f"must be at {'most' if bound[1] == '<' else 'least'} {int(bound[2]):,}"
     if "RFC3339" in message:
         return field, "expected a time such as 2025-01-31T12:00:00Z"

@@ -14,6 +14,9 @@ from bayplan.scheduler.plugins import FILTERS, REPORT_EVERY_REASON, SCORERS, nod
 from bayplan.scheduler.profile import Profile
 
 _STALE = -1
+# Scoring a few nodes costs as much as scoring this many, so on small clusters scores are worked out some pods ahead.
+_CHEAP_CELLS = 2048
+_MOST_AHEAD = 8
 
 
 class Cycle:
@@ -112,27 +115,38 @@ class _Ranking:
         weighted = [(s, cycle.profile.weights[name]) for name, s in cycle.scorers.items() if not s.uniform]
         self._per_node = [(scorer, weight) for scorer, weight in weighted if scorer.per_node]
         self._relative = [(scorer, weight) for scorer, weight in weighted if not scorer.per_node]
-        self._kept = np.full(len(cycle.cluster.nodes), _STALE, np.int64)
-        self._stale: list[int] = []
+        size = len(cycle.cluster.nodes)
+        self._depth = min(max(_CHEAP_CELLS // size, 1), _MOST_AHEAD) if several else 1
+        self._ahead = np.full((self._depth, size), _STALE, np.int64)  # by the pods that have landed since
+        self._kept = self._ahead[0]
+        self._landed: dict[int, int] = {}
         if several:
-            self._refresh(np.arange(len(self._kept)))
+            self._refresh(np.arange(size))
 
     def totals(self, rows: Ints) -> Ints:
         totals = self._kept.take(rows)
         if totals.item(totals.argmin()) == _STALE:
             # The sample moves on, so the rows that were used can wait a whole lap and be scored together.
-            self._refresh(np.array(self._stale) if self._several else rows)
+            self._refresh(np.array(list(self._landed)) if self._several else rows)
             totals = self._kept.take(rows)
         for scorer, weight in self._relative:
             totals += scorer.weighted(rows, weight)
         return totals
 
     def placed(self, row: int) -> None:
-        self._kept[row] = _STALE
-        self._stale.append(row)
+        landed = self._landed[row] = self._landed.get(row, 0) + 1
+        self._kept[row] = self._ahead.item(landed, row) if landed < self._depth else _STALE
         for scorer, _ in self._relative:
             scorer.placed(row)
 
     def _refresh(self, rows: Ints) -> None:
-        self._kept[rows] = sum(scorer.scores(rows) * weight for scorer, weight in self._per_node)
-        self._stale = []
+        if self._depth == 1:
+            self._kept[rows] = self._per_node_total(rows, 0)
+        else:
+            pods = np.arange(self._depth).repeat(len(rows))
+            every = np.concatenate([rows] * self._depth)
+            self._ahead[pods, every] = self._per_node_total(every, pods)
+        self._landed = {}
+
+    def _per_node_total(self, rows: Ints, pods: Ints | int) -> Ints | int:
+        return sum(scorer.scores_after(rows, pods) * weight for scorer, weight in self._per_node)

@@ -105,6 +105,10 @@ class Scorer:
         """The scores times a weight, for a scorer that has a quicker way."""
         return self.scores(rows) * weight
 
+    def scores_after(self, rows: Ints, pods: Ints | int) -> Ints:
+        """For a `per_node` scorer: the scores once each of these nodes has taken so many more pods of this class."""
+        return self.scores(rows)
+
     def placed(self, row: int) -> None:
         """Hear that a pod of this class went to a node."""
 

@@ -137,8 +137,4 @@ def _formula(mode: str, parameters: Any) -> Formula:
 
 
 def _plainly(cause: str) -> str:
-    if cause.endswith((">= 0", ">= 0.0")):
-        return "must not be negative"
-    if cause.endswith(f"<= {_MOST_REPLICAS}"):
-        return "is too large"
     return "each step is a pair, [size, replicas]" if cause.startswith("Expected array of length") else cause

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints
+from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs
@@ -15,18 +15,21 @@ class Balance(Scorer):
 
     def __init__(self, cluster: Cluster, cls: PodClass, names: list[str]) -> None:
         self._resources = [
-            (offer_of(cluster.nodes, name), cluster.requested(name), min(cls.requests.get(name, 0), LARGEST_AMOUNT))
+            (offer_of(cluster.nodes, name), cluster.requested(name), cls.usage.get(name, 0))
             for name in names
             if name in ALWAYS_SCORED or name in cls.requests
         ]
         self._two_everywhere = [offer.everywhere for offer, _, _ in self._resources] == [True, True]
 
     def scores(self, rows: Ints) -> Ints:
+        return self.scores_after(rows, 0)
+
+    def scores_after(self, rows: Ints, pods: Ints | int) -> Ints:
         shares, capacities = [], []
         for offer, requested, amount in self._resources:
             capacity = offer.capacity.take(rows)
             capacities.append(capacity)
-            used = np.minimum(requested.take(rows) + amount, capacity)
+            used = np.minimum(requested.take(rows) + amount * (pods + 1), capacity)
             shares.append(used / (capacity if offer.everywhere else np.maximum(capacity, 1)))
         if self._two_everywhere:
             deviation = np.abs(shares[0] - shares[1]) / 2

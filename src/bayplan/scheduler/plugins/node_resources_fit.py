@@ -73,6 +73,7 @@ class Allocation(Scorer):
                 offer_of(cluster.nodes, resource.name),
                 cluster.requested(SCORED.get(resource.name, resource.name)),
                 min(requests.get(resource.name, 0), LARGEST_AMOUNT),
+                cls.usage.get(SCORED.get(resource.name, resource.name), 0),
                 resource.weight or 1,
             )
             for resource in strategy.resources or CPU_AND_MEMORY
@@ -80,11 +81,14 @@ class Allocation(Scorer):
         ]
 
     def scores(self, rows: Ints) -> Ints:
+        return self.scores_after(rows, 0)
+
+    def scores_after(self, rows: Ints, pods: Ints | int) -> Ints:
         total: Ints = np.zeros(len(rows), np.int64)
         weights: Ints | int = 0
-        for offer, requested, amount, weight in self._resources:
+        for offer, requested, amount, usage, weight in self._resources:
             capacity = offer.capacity.take(rows)
-            used = np.minimum(requested.take(rows) + amount, capacity)
+            used = np.minimum(requested.take(rows) + (amount + usage * pods), capacity)
             score = (capacity - used if self._type == "LeastAllocated" else used) * MAX_SCORE
             score //= capacity if offer.everywhere else np.maximum(capacity, 1)
             counts: Mask | bool = offer.everywhere or capacity > 0

@@ -60,7 +60,7 @@ class Skew(Limit):
         self._counts = rule.domains.sum_by_value(rule.counts(cluster), self.counted)
         self.domains = cluster.nodes.cached(
             ("domains", rule.constraint.topology_key, self.counted.tobytes()),
-            lambda: np.unique(self._codes[self.counted]),
+            lambda: np.flatnonzero(np.bincount(self._codes[self.counted])),
         )
         self.too_few_domains = len(self.domains) < (rule.constraint.min_domains or 1)
         self._own = int(rule.query.matches(cls))
