@@ -31,7 +31,7 @@ class _Outlet(io.FileIO):
                 select.select([], [self], [])
         except OSError as error:
             if self.essential and not isinstance(error, BrokenPipeError):
-                self.essential = False  # say it once, and not again when Python flushes at exit
+                self.essential = False  # say it once
                 raise _CannotWrite(error.strerror) from None
             return len(data)
         return written
@@ -50,12 +50,15 @@ def run(name: str = "bayplan") -> NoReturn:
     sys.stdout, sys.stderr = _guarded(sys.stdout, essential=True), _guarded(sys.stderr, essential=False)
     click.Context.formatter_class = _Help
     try:
-        sys.exit(_status(name))
+        status = _status(name)
+        sys.stdout.flush()
     except (click.Abort, KeyboardInterrupt):
-        sys.exit(_INTERRUPTED)
+        status = _INTERRUPTED
     except _CannotWrite as error:
         click.echo(f"error: cannot write the result: {error}", err=True)
-        sys.exit(2)
+        status = 2
+    sys.stderr.flush()
+    os._exit(status)  # a usual exit frees every object in turn, which takes seconds after a large plan
 
 
 def _status(name: str) -> int:
@@ -68,6 +71,10 @@ def _status(name: str) -> int:
             error.message = "\n  ".join(map(printable, error.message.split("\n  ")))  # type: ignore[misc]
         error.show()
         return error.exit_code
+    except SystemExit as stop:
+        if not isinstance(stop.code, int):
+            raise
+        return stop.code
 
 
 def _guarded(stream: TextIO | None, *, essential: bool) -> TextIO:
