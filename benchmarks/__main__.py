@@ -106,6 +106,7 @@ def main(quick: bool, real: bool, repeat: int) -> None:
 
 
 def _rows(bench: Bench, *, quick: bool, real: bool) -> Iterator[Row]:
+    yield Row("Yardstick: plain Python sums a million squares", f"{measure.yardstick():.3f} s")
     yield from bench.small()
     if quick:
         return

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -19,6 +20,11 @@ def bayplan(*args: str | Path, expect: str, repeat: int) -> Cost:
     """The median time and the highest peak memory. The output must say that the job was done."""
     costs = [_once(args, expect) for _ in range(repeat)]
     return Cost(median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
+
+
+def yardstick() -> float:
+    """Seconds for a fixed piece of plain Python, so that tables from different machines can be compared."""
+    return median(timeit.repeat("sum(n * n for n in range(1_000_000))", number=1, repeat=15))
 
 
 def _once(args: tuple[str | Path, ...], expect: str) -> Cost:
