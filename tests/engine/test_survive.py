@@ -42,3 +42,11 @@ def test_an_old_problem_is_not_blamed_on_a_loss():
 def test_a_label_that_no_node_has_is_bad_input():
     with pytest.raises(bayplan.InputError, match="no node has a rack label"):
         survive(nodes(1), by="rack")
+
+
+@pytest.mark.parametrize("drain", [False, True])
+def test_several_processes_give_the_same_answer_as_one(drain):
+    cluster = [node_group("g", 60, zones=["a", "b"]), deployment(replicas=59, cpu="3"), pod("lone", "g-7"), budget()]
+    alone, shared = (survive(cluster, drain=drain, jobs=jobs) for jobs in (1, 2))
+    assert alone == shared
+    assert any(loss.findings for loss in shared.losses)

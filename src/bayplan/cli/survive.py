@@ -1,8 +1,11 @@
+import os
 from typing import Any, Literal
 
 import click
 
 from bayplan.cli import options
+
+_MOST_JOBS = 4  # each may come to hold a copy of the cluster
 
 
 @click.command()
@@ -14,6 +17,13 @@ from bayplan.cli import options
 @options.output()
 @options.everything
 @options.seed
+@click.option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(min=1),
+    default=lambda: min(os.cpu_count() or 1, _MOST_JOBS),
+    help=f"Processes for a long sweep, on Linux. Default: one a core, up to {_MOST_JOBS}.",
+)
 @options.fail_on
 def survive(
     by: str,
@@ -21,6 +31,7 @@ def survive(
     output: str,
     everything: bool,
     seed: int,
+    jobs: int,
     fail_on: Literal["error", "warning", "never"],
     **inputs: Any,
 ) -> None:
@@ -30,7 +41,7 @@ def survive(
     from bayplan.report import survive_text
 
     with session() as listener:
-        result = bayplan.survive(bayplan.Inputs(**inputs), by=by, drain=drain, seed=seed, listener=listener)
+        result = bayplan.survive(bayplan.Inputs(**inputs), by=by, drain=drain, seed=seed, jobs=jobs, listener=listener)
     show(result, output, survive_text.render, everything=everything)
     if fail_on != "never" and result.fails(fail_on):
         raise SystemExit(1)

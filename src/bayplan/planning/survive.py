@@ -12,6 +12,7 @@ from bayplan.kube.node import LEGACY_ZONE, ZONE, Node
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
 from bayplan.planning.stages import Stage, advance, load, simulate
 from bayplan.planning.summary import workload_state
+from bayplan.planning.workers import in_order
 from bayplan.platforms import HOOKS
 from bayplan.results.base import Gap
 from bayplan.results.plan import RANK, Finding, WorkloadState
@@ -26,21 +27,35 @@ _UNITS: dict[str, Callable[[Node], str | None]] = {
 
 
 def survive(
-    inputs: Inputs, *, by: str = "node", drain: bool = False, seed: int = 0, listener: Listener | None = None
+    inputs: Inputs,
+    *,
+    by: str = "node",
+    drain: bool = False,
+    seed: int = 0,
+    jobs: int = 1,
+    listener: Listener | None = None,
 ) -> Survival:
-    """Lose or drain each unit in turn, each on a fork of the cluster as it is after the change, if there is one."""
+    """Lose or drain each unit in turn, each on a fork of the cluster as it is after the change, if there is one.
+
+    A long sweep is shared among up to `jobs` processes, with the same result.
+    """
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
     *_, base = simulate(load(question.cluster), question.changes, seed, listener)
     states = {ref: workload_state(base, workload, None) for ref, workload in base.cluster.workloads.items()}
     known = find(Context(base.cluster, None, base.log, HOOKS, states, HOOKS.pool_of), None, DAMAGE)
-    units, losses, gaps = _units(base.cluster, by), [], dict(base.cluster.not_modelled)
+    units, losses, gaps = list(_units(base.cluster, by).items()), [], dict(base.cluster.not_modelled)
     hooks = HOOKS.pinned(base.cluster)
-    for name, nodes in units.items():
+
+    def lose(number: int) -> tuple[Loss, dict[tuple[str, str], None]]:
+        name, nodes = units[number]
         change = Change(drain=nodes) if drain else Change(fail=_selection(base.cluster, by, name, nodes))
         stage = advance(base.cluster, change, seed, Listener(), hooks=hooks)
-        losses.append(_loss(name, len(nodes), stage, states, known))
-        gaps |= stage.cluster.not_modelled
+        return _loss(name, len(nodes), stage, states, known), stage.cluster.not_modelled
+
+    for loss, its_gaps in in_order(lose, len(units), jobs):
+        losses.append(loss)
+        gaps |= its_gaps
         listener.progress("Trying each loss", len(losses), len(units))
     return Survival(
         action="drain" if drain else "fail",

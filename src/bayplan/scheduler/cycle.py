@@ -118,7 +118,7 @@ class _Ranking:
         size = len(cycle.cluster.nodes)
         self._depth = min(max(_CHEAP_CELLS // size, 1), _MOST_AHEAD) if several else 1
         self._ahead = np.full((self._depth, size), _STALE, np.int64)  # by the pods that have landed since
-        self._kept = self._ahead[0]
+        self._kept: Ints = self._ahead[0]
         self._landed: dict[int, int] = {}
         if several:
             self._refresh(np.arange(size))
