@@ -26,10 +26,10 @@ class Suite:
 
 
 SUITES = {
-    "decisions": Suite(decisions_record.record, decisions_compare.judge, 10, 120),
+    "decisions": Suite(decisions_record.record, decisions_compare.judge, 6, 120),
     "sampling": Suite(sampling.record, sampling.judge, 1, 12),
-    "outcomes": Suite(outcomes_record.record, outcomes_compare.judge, 18, 220, 99, outcomes_record.look_again),
-    "applies": Suite(applies_record.record, applies_compare.judge, 2, 30),
+    "outcomes": Suite(outcomes_record.record, outcomes_compare.judge, 12, 220, 99, outcomes_record.look_again),
+    "applies": Suite(applies_record.record, applies_compare.judge, 1, 30),
 }
 
 

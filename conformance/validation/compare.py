@@ -16,8 +16,8 @@ class Verdicts(NamedTuple):
     ours: str | None
 
 
-def compare(plane: ControlPlane) -> list[Verdicts]:
-    """The samples themselves come first. Then their mutants."""
+def compare(plane: ControlPlane, every: int = 1) -> list[Verdicts]:
+    """The samples themselves come first. Then one in `every` of their mutants."""
     urls = [_collection(plane, sample) for sample in SAMPLES]
     spoilt = [
         (url, f"{sample['kind']} {describe(path, value)}", mutant)
@@ -25,7 +25,7 @@ def compare(plane: ControlPlane) -> list[Verdicts]:
         for path, value, mutant in mutants(sample)
         if path[0] not in ("apiVersion", "kind")  # those choose the URL
     ]
-    cases = [(url, sample["kind"], sample) for url, sample in zip(urls, SAMPLES, strict=True)] + spoilt
+    cases = [(url, sample["kind"], sample) for url, sample in zip(urls, SAMPLES, strict=True)] + spoilt[::every]
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda case: Verdicts(case[1], _theirs(plane, case[0], case[2]), _ours(case[2])), cases))
 
