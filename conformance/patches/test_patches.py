@@ -6,8 +6,9 @@ import subprocess
 import pytest
 import yaml
 
-from bayplan.edits import Append, Edit, NewObject, Remove, Set, applied, deliver, value_at
+from bayplan.edits import Append, Edit, NewObject, Remove, Set, applied, deliver
 from bayplan.kube.document import Document
+from bayplan.kube.meta import value_at
 from conformance.harness import wait_for
 from tests.builders import HOST, ZONE, budget, daemon_set, deployment, obj, prefers, priority_class, rolling, spread
 

@@ -8,8 +8,9 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bayplan.edits import Append, Remove, Set, applied, value_at
+from bayplan.edits import Append, Remove, Set, applied
 from bayplan.edits.conforming import JSON, YAML, conformed, same
+from bayplan.kube.meta import value_at
 
 SEEDED = settings(
     derandomize=True, database=None, deadline=None, max_examples=120, suppress_health_check=list(HealthCheck)

@@ -35,7 +35,7 @@ def plan(
     """
     import bayplan
     from bayplan.cli.session import session, show, write
-    from bayplan.report import plan_markdown, plan_text
+    from bayplan.report import plan_text
 
     given = bayplan.Inputs(**inputs)
     with session() as listener:
@@ -50,6 +50,8 @@ def plan(
     if output == "html":
         write(html.render(drawn))
     elif output == "markdown":
+        from bayplan.report import plan_markdown
+
         write(plan_markdown.render(result))
     elif output == "sarif":
         write(_sarif(result, given))

@@ -81,12 +81,9 @@ def show(result: R, output: str, as_text: Callable[[R, Page], str], *, everythin
 
 
 def write(text: str) -> None:
-    """As UTF-8, whatever the locale. A reader that stops early, as `head` does, leaves the exit status alone."""
-    try:
-        sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
-        sys.stdout.buffer.flush()
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    """As UTF-8, whatever the locale."""
+    sys.stdout.buffer.write(text.encode(errors="backslashreplace"))
+    sys.stdout.buffer.flush()
 
 
 def _takes_escapes(stream: TextIO) -> bool:

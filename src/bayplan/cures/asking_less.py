@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from bayplan.cures.bisection import least
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.cures.template import NO_PLACE, Template, template_of
-from bayplan.edits import Set, value_at
-from bayplan.kube.meta import FieldPath
+from bayplan.edits import Set
+from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.quantity import parse_quantity
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins.node_resources_fit import Room

@@ -6,8 +6,9 @@ from bayplan.cluster.budgets import budget_spec
 from bayplan.controllers.eviction import Denial
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.cures.template import template_of
-from bayplan.edits import Edit, Remove, Set, value_at
+from bayplan.edits import Edit, Remove, Set
 from bayplan.kube.document import Document
+from bayplan.kube.meta import value_at
 from bayplan.platforms.replicas.owners import hpas
 from bayplan.results.words import listed
 

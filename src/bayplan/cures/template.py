@@ -5,10 +5,10 @@ from typing import Any
 
 from bayplan.cluster.workloads import Workload
 from bayplan.cures.cure import Case
-from bayplan.edits import Edit, Operation, Remove, applied, value_at
+from bayplan.edits import Edit, Operation, Remove, applied
 from bayplan.kube.affinity import PREFERRED, REQUIRED
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, value_at
 
 REQUIRED_NODES = ("affinity", "nodeAffinity", REQUIRED)
 REQUIRED_TERMS = (*REQUIRED_NODES, "nodeSelectorTerms")

@@ -12,7 +12,7 @@ Both functions raise InputError. `manager_of` also serves for an object whose fi
 from bayplan.edits.conforming import edited_text
 from bayplan.edits.delivery import Delivery, deliver
 from bayplan.edits.managers import Manager, manager_of
-from bayplan.edits.operations import Append, Edit, NewObject, Operation, PathError, Remove, Set, applied, value_at
+from bayplan.edits.operations import Append, Edit, NewObject, Operation, PathError, Remove, Set, applied
 from bayplan.edits.patches import Patch
 from bayplan.edits.rendering import as_yaml
 from bayplan.edits.rewriting import Rewrite
@@ -35,6 +35,5 @@ __all__ = [
     "deliver",
     "edited_text",
     "manager_of",
-    "value_at",
     "write",
 ]

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import msgspec
 import yaml
 
-from bayplan.edits.operations import Operation, applied, value_at
+from bayplan.edits.operations import Operation, applied
 from bayplan.edits.rendering import Style, is_filled, style_of
 from bayplan.edits.splicing import BlockSplicer, FlowSplicer
 from bayplan.edits.tree import MERGE, Node, json_tree, readable, yaml_tree
-from bayplan.inputs.json_file import looks_like_json
+from bayplan.inputs.files import looks_like_json
 from bayplan.inputs.yaml_builder import Builder, BuildError
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, value_at
 
 _MOST_SPLICES = 500
 NOT_READ_BACK = "it is written in a form that cannot be edited safely"

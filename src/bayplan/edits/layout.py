@@ -11,13 +11,12 @@ from typing import Any, NamedTuple
 import yaml
 
 from bayplan.edits.conforming import JSON, NOT_READ_BACK, YAML, Unsafe
-from bayplan.edits.operations import value_at
 from bayplan.edits.sources import Place
 from bayplan.edits.tree import line_start, readable
-from bayplan.inputs.json_file import looks_like_json
+from bayplan.inputs.files import looks_like_json
 from bayplan.inputs.yaml_builder import Parser
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, value_at
 
 _YAML_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")
 _JSON_GAP = re.compile(r"[\s,]*")

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from bayplan.edits.operations import value_at
 from bayplan.edits.sources import place_of
 from bayplan.kube.document import Document
+from bayplan.kube.meta import value_at
 
 _HEAD = 1 << 12  # bytes before an object in which Helm's comment is looked for
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bayplan.kube.document import Document, format_path
-from bayplan.kube.meta import FieldPath, Json
+from bayplan.kube.meta import FieldPath, Json, has_step
 
 
 @dataclass(frozen=True)
@@ -73,27 +73,12 @@ def applied(data: Json, operations: Iterable[Operation]) -> Json:
     return data
 
 
-def value_at(data: Any, path: FieldPath) -> Any:
-    """None if the field is absent."""
-    for step in path:
-        if not _has(data, step):
-            return None
-        data = data[step]
-    return data
-
-
-def _has(parent: Any, step: str | int) -> bool:
-    if isinstance(step, int):
-        return isinstance(parent, list) and 0 <= step < len(parent)
-    return isinstance(parent, dict) and step in parent
-
-
 def _applied(value: Any, operation: Operation, depth: int) -> Any:
     path = operation.path
     if depth == len(path):
         return _final(value, operation)
     step = path[depth]
-    present = _has(value, step)
+    present = has_step(value, step)
     if not present and isinstance(operation, Remove):
         return value
     if not present and (isinstance(step, int) or not isinstance(value, dict | None)):

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from bayplan.edits.conforming import same
 from bayplan.edits.managers import Manager, manager_of
-from bayplan.edits.operations import Edit, NewObject, value_at
+from bayplan.edits.operations import Edit, NewObject
 from bayplan.edits.rendering import as_yaml
 from bayplan.kube.digests import digest_in
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Json
+from bayplan.kube.meta import Json, value_at
 
 # A strategic merge goes through these lists item by item, so a patch names only the items that it changes.
 _BY_NAME = frozenset({"containers", "initContainers", "env", "volumes", "imagePullSecrets", "schedulingGates"})

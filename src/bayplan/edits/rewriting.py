@@ -7,14 +7,14 @@ from typing import Any
 from bayplan.edits.conforming import JSON, NOT_READ_BACK, Unsafe, conformed, same
 from bayplan.edits.diffs import unified_diff
 from bayplan.edits.layout import Layout, Spot
-from bayplan.edits.operations import Edit, NewObject, Set, applied, value_at
+from bayplan.edits.operations import Edit, NewObject, Set, applied
 from bayplan.edits.rendering import block, style_of
 from bayplan.edits.secrets import secret_lines
 from bayplan.edits.sources import place_of
 from bayplan.edits.text_file import read_again
 from bayplan.inputs import File
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath, Json
+from bayplan.kube.meta import FieldPath, Json, value_at
 
 
 @dataclass(frozen=True)

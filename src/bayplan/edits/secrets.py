@@ -3,7 +3,7 @@
 import re
 
 from bayplan.edits.layout import Layout
-from bayplan.edits.operations import value_at
+from bayplan.kube.meta import value_at
 
 _PASSWORD = re.compile(r"""(?i)pass_?(?:word|wd|phrase)["']?\s*[:=]\s*\S|://[^/\s:]+:[^/\s@]+@""")
 _SECRET_FIELDS = (("data",), ("stringData",), ("metadata", "annotations"))  # last-applied repeats the data

@@ -8,7 +8,6 @@ import msgspec
 
 from bayplan.inputs.entry import is_list, item_type
 from bayplan.inputs.files import Buffer, File, FileSource
-from bayplan.inputs.files import looks_like_json as looks_like_json
 from bayplan.kube.document import TOO_DEEP, InputError
 from bayplan.kube.meta import FieldPath
 

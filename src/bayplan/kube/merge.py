@@ -8,7 +8,7 @@ import msgspec
 from bayplan.kube.defaults import JOB_LABELS
 from bayplan.kube.document import Document, Source, decode_json
 from bayplan.kube.kinds import KINDS
-from bayplan.kube.meta import FieldPath, Json
+from bayplan.kube.meta import FieldPath, Json, value_at
 from bayplan.kube.patch import path_before, three_way
 from bayplan.kube.updates import refusal
 
@@ -52,7 +52,7 @@ def apply(live: Document | None, new: Document, last: Json | None) -> Document:
     else:
         merged = three_way(_as_stored(live), last or {}, manifest, strategic="." not in new.kind)
         if new.kind == "PodDisruptionBudget":  # its selector is replaced whole
-            merged = _with(merged, ("spec", "selector"), _get(manifest, ("spec", "selector")))
+            merged = _with(merged, ("spec", "selector"), value_at(manifest, ("spec", "selector")))
     merged["metadata"] |= {
         key: value
         for key, value in (live.data.get("metadata") or {}).items()
@@ -82,8 +82,8 @@ def _as_stored(live: Document) -> Json:
     if live.obj.metadata.uid or live.kind not in KINDS:
         return data
     pod = ("spec", "template", "spec")
-    data = _with(data, (*pod, "serviceAccount"), _get(data, (*pod, "serviceAccountName")))
-    if live.kind == "StatefulSet" and not _get(data, ("spec", "updateStrategy")):
+    data = _with(data, (*pod, "serviceAccount"), value_at(data, (*pod, "serviceAccountName")))
+    if live.kind == "StatefulSet" and not value_at(data, ("spec", "updateStrategy")):
         data = _with(data, ("spec", "updateStrategy"), {"type": "RollingUpdate", "rollingUpdate": {"partition": 0}})
     return data
 
@@ -92,15 +92,9 @@ def _replace(live: Document, manifest: Json) -> Json:
     metadata = three_way(live.data.get("metadata") or {}, {}, manifest["metadata"], strategic=True)
     merged = manifest | {"metadata": metadata}
     for field in _KEPT + _KEPT_BY_KIND.get(live.kind, ()):
-        if _get(merged, field) is None:
-            merged = _with(merged, field, _get(live.data, field))
+        if value_at(merged, field) is None:
+            merged = _with(merged, field, value_at(live.data, field))
     return merged
-
-
-def _get(data: Any, field: FieldPath) -> Any:
-    for key in field:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
 
 
 def _with(data: Json, field: FieldPath, value: Any) -> Json:

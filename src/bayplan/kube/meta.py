@@ -60,3 +60,18 @@ def scaled(value: int | str, total: int, *, round_up: bool) -> int:
         return value
     share = int(value.removesuffix("%")) * total
     return -(-share // 100) if round_up else share // 100
+
+
+def value_at(data: Any, path: FieldPath) -> Any:
+    """None if the field is absent."""
+    for step in path:
+        if not has_step(data, step):
+            return None
+        data = data[step]
+    return data
+
+
+def has_step(parent: Any, step: str | int) -> bool:
+    if isinstance(step, int):
+        return isinstance(parent, list) and 0 <= step < len(parent)
+    return isinstance(parent, dict) and step in parent

@@ -7,7 +7,7 @@ from bayplan.planning.picture_nodes import NodeRoll
 from bayplan.planning.picture_pods import PodRoll
 from bayplan.planning.picture_reasons import Reasons
 from bayplan.planning.plan import plan_once
-from bayplan.planning.stages import Witness, load
+from bayplan.planning.stages import load
 from bayplan.planning.summary import grouping
 from bayplan.results.picture import Frame, Picture
 
@@ -22,7 +22,7 @@ def picture(
     question = read_inputs(inputs, listener)
     given, pool_of = load(question.cluster), grouping(group_by)
     reasons = Reasons(pool_of)
-    plan, stages = plan_once(given, question.changes, seed, pool_of, Witness(listener, reasons.observe))
+    plan, stages = plan_once(given, question.changes, seed, pool_of, listener, reasons.observe)
     others = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(1, runs)]
     plan = variation.combine([plan, *others]) if others else plan
 

@@ -11,6 +11,7 @@ from bayplan.planning.stages import Stage, load, simulate
 from bayplan.planning.summary import PoolOf, grouping, summarise
 from bayplan.results.base import Gap
 from bayplan.results.plan import Plan, State
+from bayplan.scheduler.scheduler import Observer
 
 
 def plan(
@@ -27,10 +28,15 @@ def plan(
 
 
 def plan_once(
-    given: Cluster, changes: Sequence[Change], seed: int, pool_of: PoolOf, listener: Listener
+    given: Cluster,
+    changes: Sequence[Change],
+    seed: int,
+    pool_of: PoolOf,
+    listener: Listener,
+    observer: Observer | None = None,
 ) -> tuple[Plan, list[Stage]]:
     """The plan for one seed, and the simulated stages behind it."""
-    stages = list(simulate(given, changes, seed, listener))
+    stages = list(simulate(given, changes, seed, listener, observer))
     states: list[State] = []
     for stage in stages:
         states.append(summarise(stage, states[-1] if states else None, pool_of))

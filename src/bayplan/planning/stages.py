@@ -25,19 +25,6 @@ class Stage(NamedTuple):
     change: Change | None
 
 
-class Witness(Listener):
-    """Passes on what a listener hears, and is also told of each of the scheduler's choices."""
-
-    def __init__(self, listener: Listener, observer: Observer) -> None:
-        self.listener, self.observer = listener, observer
-
-    def warn(self, message: str) -> None:
-        self.listener.warn(message)
-
-    def progress(self, task: str, done: int, total: int) -> None:
-        self.listener.progress(task, done, total)
-
-
 def load(documents: Sequence[Document]) -> Cluster:
     waivers.check_names(documents)
     cluster = loading.load(documents, HOOKS)
@@ -66,7 +53,6 @@ def advance(
 ) -> Stage:
     """One step from a settled cluster; or, with no change, settle one that was just loaded."""
     cluster = before.fork()
-    observer = listener.observer if isinstance(listener, Witness) else observer
     run = Run(cluster, hooks, seed, observer=observer, progress=partial(listener.progress, "Placing pods"))
     if change is None:
         run.start()

@@ -3,9 +3,9 @@
 from typing import Literal, NamedTuple
 
 from bayplan.cures.cure import Case
-from bayplan.edits import Edit, Set, value_at
+from bayplan.edits import Edit, Set
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, value_at
 from bayplan.platforms.eks import eksctl
 from bayplan.platforms.kops.kinds import GROUP_KINDS
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.cures.platforms.stable_nodes import stable_nodes
 from bayplan.cures.template import PREFERRED_NODES, Template, template_of
-from bayplan.edits import Append, Edit, NewObject, Operation, Remove, Set, value_at
+from bayplan.edits import Append, Edit, NewObject, Operation, Remove, Set
 from bayplan.findings.autoscalers.review import scale_down_reviews
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.node import NODE_GROUP
 from bayplan.platforms.autoscalers.blockers import DO_NOT_DISRUPT, SAFE_TO_EVICT, SAFE_VOLUMES
 from bayplan.platforms.autoscalers.records import Blocker

@@ -1,8 +1,9 @@
 """How to set max-pods on nodes that no file in the input describes."""
 
 from bayplan.cures.cure import Snippet
-from bayplan.edits import as_yaml, value_at
+from bayplan.edits import as_yaml
 from bayplan.kube.document import Document
+from bayplan.kube.meta import value_at
 from bayplan.kube.node import Node
 from bayplan.platforms.kops.kinds import GROUP_LABEL
 

@@ -3,10 +3,10 @@
 import re
 
 from bayplan.cluster.workloads import Workload
-from bayplan.edits import Operation, Set, value_at
+from bayplan.edits import Operation, Set
 from bayplan.kube.affinity import PreferredNodeTerm
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Json
+from bayplan.kube.meta import Json, value_at
 from bayplan.kube.pod import DELETION_COST
 from bayplan.kube.selectors import Requirement, compile_selector
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
 from bayplan.cures.platforms.group_files import GroupFile, group_file
 from bayplan.cures.platforms.kubelet_snippets import max_pods_snippet
-from bayplan.edits import Edit, Set, applied, value_at
+from bayplan.edits import Edit, Set, applied
 from bayplan.findings.eks.max_pods import Misfit, misfits
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.node import Node
 from bayplan.platforms.eks import addresses, cni, instances
 from bayplan.platforms.eks.launch import launch_of

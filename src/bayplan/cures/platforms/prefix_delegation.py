@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.cures.platforms.max_pods import CODES, overbooked
-from bayplan.edits import Append, Edit, Operation, Set, edited_text, value_at
+from bayplan.edits import Append, Edit, Operation, Set, edited_text
 from bayplan.kube.document import Document
+from bayplan.kube.meta import value_at
 from bayplan.platforms.eks import cni, eksctl
 from bayplan.platforms.eks.books import books_of
 

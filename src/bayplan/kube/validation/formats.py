@@ -11,9 +11,9 @@ from bayplan.kube.validation.basics import (
     Invalid,
     check_choice,
     check_key,
+    check_labels,
     check_name,
     check_range,
-    check_value,
 )
 
 Format = Callable[[Any, FieldPath], None]
@@ -64,12 +64,6 @@ def _keys(check: Format) -> Format:
             check(key, (*at, key))
 
     return check_keys
-
-
-def _labels(labels: Json, at: FieldPath) -> None:
-    for key, value in labels.items():
-        check_key(key, (*at, key))
-        check_value(value, (*at, key))
 
 
 def _annotations(annotations: Json, at: FieldPath) -> None:
@@ -132,7 +126,7 @@ _CRON = _matching(
 _SOURCE: dict[str, Format] = {"name": lambda name, at: check_name(name.rstrip("-"), at)}
 
 FORMATS: dict[str, dict[str, Format]] = {
-    "ObjectMeta": {"labels": _labels, "annotations": _annotations, "finalizers": _each(check_key)},
+    "ObjectMeta": {"labels": check_labels, "annotations": _annotations, "finalizers": _each(check_key)},
     # Pods
     "PodSpec": {
         "activeDeadlineSeconds": _between(1, 2**31 - 1),

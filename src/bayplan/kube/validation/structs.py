@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 
 from bayplan.kube.meta import FieldPath, Json
+from bayplan.kube.pod import DELETION_COST
 from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.spelling import closest, quoted
 from bayplan.kube.validation.api_types import TYPES
@@ -12,7 +13,6 @@ from bayplan.kube.validation.basics import Invalid, check_name, check_range
 Rule = Callable[[Json, FieldPath], None]
 
 _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
-_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 
 def _fields(type_: str, but: str = "") -> list[str]:
@@ -126,11 +126,11 @@ def _profile(profile: Json, at: FieldPath) -> None:
 
 
 def _pod_metadata(obj: Json, at: FieldPath) -> None:
-    cost = ((obj.get("metadata") or {}).get("annotations") or {}).get(_DELETION_COST)
+    cost = ((obj.get("metadata") or {}).get("annotations") or {}).get(DELETION_COST)
     if cost is not None and not (
         re.fullmatch(r"0|-[0-9]{1,10}|[1-9][0-9]{0,9}", cost) and -(2**31) <= int(cost) < 2**31
     ):
-        raise Invalid((*at, "metadata", "annotations", _DELETION_COST), "must be a whole number that fits in 32 bits")
+        raise Invalid((*at, "metadata", "annotations", DELETION_COST), "must be a whole number that fits in 32 bits")
 
 
 def _pod(pod: Json, at: FieldPath) -> None:

@@ -1,7 +1,7 @@
 """The rules for the kinds that make pods."""
 
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath, Json, Model
+from bayplan.kube.meta import FieldPath, Json, Model, value_at
 from bayplan.kube.selectors import LabelSelector, compile_selector
 from bayplan.kube.validation.basics import Invalid, check_labels, check_range, check_selector, check_share
 from bayplan.kube.validation.pods import check_pod_spec
@@ -49,10 +49,8 @@ def check_workload(document: Document) -> None:
 
 
 def check_cron_job(document: Document) -> None:
-    written = document.data
-    for key in _CRON_POD:
-        written = written.get(key) or {} if isinstance(written, dict) else {}
-    check_pod_spec(document.decode(_CronJob).spec.job_template.spec.template.spec, written, _CRON_POD)
+    spec = document.decode(_CronJob).spec.job_template.spec.template.spec
+    check_pod_spec(spec, value_at(document.data, _CRON_POD) or {}, _CRON_POD)
 
 
 def _check_selector(spec: WorkloadSpec) -> None:
