@@ -59,6 +59,13 @@ def test_piped_text_does_not_depend_on_the_terminal_around_it():
     assert len({run("plan", *CLUSTER, *CHANGE, COLUMNS=columns).stdout for columns in (None, "80", "200")}) == 1
 
 
+def test_help_cuts_no_summary_short():
+    done = subprocess.run([*PROGRAM, "--help"], capture_output=True, text=True, env=os.environ | {"COLUMNS": "60"})
+    summaries = done.stdout.partition("Commands:")[2]
+    assert all(name in summaries for name in main.commands)
+    assert "..." not in summaries
+
+
 def test_help_fits_a_narrow_terminal():
     with terminal([*PROGRAM, "survive", "--help"], columns=40) as screen:
         shown = screen.read()

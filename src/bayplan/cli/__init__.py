@@ -15,11 +15,16 @@ from bayplan.cli.survive import survive
 from bayplan.cli.test import test
 from bayplan.cli.why import why
 
+_COMMANDS = (plan, why, fix, test, capacity, survive, max_pods, explain, snapshot, controller, completion, schema)
 
-@click.group(
-    commands=[plan, why, fix, test, capacity, survive, max_pods, explain, snapshot, controller, completion, schema],
-    context_settings={"help_option_names": ["-h", "--help"]},
-)
+
+def _with_summary(command: click.Command) -> click.Command:
+    """click wraps a summary that it is given, and cuts short one that it derives."""
+    command.short_help = (command.help or "").partition("\n")[0]
+    return command
+
+
+@click.group(commands=list(map(_with_summary, _COMMANDS)), context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="bayplan")
 def main() -> None:
     """See where every pod will end up, what will get stuck and why, before you apply a change.

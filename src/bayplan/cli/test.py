@@ -9,7 +9,10 @@ from bayplan.cli import options
 @options.seed
 @options.runs
 def test(scenarios: tuple[str, ...], output: str, seed: int, runs: int) -> None:
-    """Do these scenarios still meet their expectations? Files or folders."""
+    """Do these scenarios still meet their expectations?
+
+    A SCENARIO is a file, or a folder of them.
+    """
     import bayplan
     from bayplan.cli.session import session, show, write
     from bayplan.report import junit, tests_text
