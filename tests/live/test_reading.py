@@ -15,6 +15,7 @@ from bayplan.live import catalogue, client
 from bayplan.planning.inputs import read_inputs
 from bayplan.planning.snapshot import snapshot
 from tests.builders import budget, codes, daemon_set, deployment, finding, nodes, obj, state_of, stateful_set
+from tests.cli.running import PROGRAM
 from tests.live.stand_in import stand_in
 
 ROOT = Path(__file__).parents[2]
@@ -219,3 +220,11 @@ def test_snapshot_writes_a_list_to_stdout_or_a_file(api, tmp_path):
     assert run("snapshot", "--out", out).stdout == f"Saved 2 nodes and 0 pods, 3 objects in all, to {out}\n"
     assert json.loads(gzip.decompress(out.read_bytes()))["items"][1] == listing["items"][1]
     assert json.loads(run("snapshot", "--out", out, "-o", "json").stdout)["objects"] == {"Deployment": 1, "Node": 2}
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="Linux has a device that is always full")
+def test_a_snapshot_that_standard_output_cannot_take_is_an_error(api):
+    with Path("/dev/full").open("w") as full:
+        command = [*PROGRAM, "snapshot", "--kubeconfig", api.kubeconfig]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (2, "error: cannot write the result: No space left on device\n")

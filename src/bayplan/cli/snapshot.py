@@ -1,4 +1,3 @@
-import os
 import sys
 
 import click
@@ -29,22 +28,13 @@ def snapshot(out: str, context: str | None, kubeconfig: str | None, output: str)
       bayplan plan -c prod.json.gz -f web.yaml
     """
     from bayplan.cli.session import session, show
-    from bayplan.kube.document import InputError
     from bayplan.planning.snapshot import snapshot as save
     from bayplan.report.page import printable
     from bayplan.results.words import count
 
     with session() as listener:
-        try:
-            result = save(
-                sys.stdout.buffer if out == "-" else out, context=context, kubeconfig=kubeconfig, listener=listener
-            )
-            sys.stdout.buffer.flush()
-        except OSError as error:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again as it exits
-            if isinstance(error, BrokenPipeError):
-                return
-            raise InputError(f"cannot be written: {error.strerror}", "standard output") from None
+        target = sys.stdout.buffer if out == "-" else out
+        result = save(target, context=context, kubeconfig=kubeconfig, listener=listener)
     if out != "-":
         nodes, pods = (count(result.objects.get(kind, 0), kind.lower()) for kind in ("Node", "Pod"))
         total = count(sum(result.objects.values()), "object")
