@@ -47,6 +47,8 @@ class _Help(click.HelpFormatter):
 
 
 def run(name: str = "bayplan") -> NoReturn:
+    # We use no linear algebra, and the threads that NumPy starts for it spin on every core for a while.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.stdout, sys.stderr = _guarded(sys.stdout, essential=True), _guarded(sys.stderr, essential=False)
     click.Context.formatter_class = _Help
     try:
