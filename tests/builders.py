@@ -114,3 +114,10 @@ def codes(state):
 def finding(state, code):
     (found,) = (each for each in state.findings if each.code == code)
     return found
+
+
+def definition(group, kind, plural, scope, version):
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
+    spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": versions}
+    return obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)

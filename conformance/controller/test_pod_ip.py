@@ -8,7 +8,7 @@ import pytest
 from conformance.controller import chart
 from conformance.harness import wait_for
 from conformance.harness.api import path
-from tests.builders import after, deployment, node, obj, pod, state_of
+from tests.builders import after, definition, deployment, node, obj, pod, state_of
 from tests.pod_ip.builders import CUSTOM, POD_IP, aws_node, eni_config, namespace, t2_medium
 
 ONLY = "scaleIn.enabled=false,replicas.enabled=false"
@@ -20,16 +20,9 @@ WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations"
 
 @pytest.fixture(scope="module")
 def eni_config_kind(plane):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    spec = {
-        "group": "crd.k8s.amazonaws.com",
-        "scope": "Cluster",
-        "names": {"plural": "eniconfigs", "kind": "ENIConfig"},
-        "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}],
-    }
-    name = "eniconfigs.crd.k8s.amazonaws.com"
-    chart.apply(plane, [obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=spec)])
-    plane.kubectl("wait", "--for=condition=Established", f"crd/{name}", "--timeout=120s")
+    kind = definition("crd.k8s.amazonaws.com", "ENIConfig", "eniconfigs", "Cluster", "v1alpha1")
+    chart.apply(plane, [kind])
+    plane.kubectl("wait", "--for=condition=Established", f"crd/{kind['metadata']['name']}", "--timeout=120s")
 
 
 @pytest.fixture

@@ -10,8 +10,7 @@ import pytest
 import yaml
 
 from conformance.harness import control_plane
-from conformance.reading.shop import definition
-from tests.builders import deployment, node, node_group, obj
+from tests.builders import definition, deployment, node, node_group, obj
 from tests.eks.test_max_pods import NEW_TYPE
 from tests.manual import ROOT
 

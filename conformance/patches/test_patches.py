@@ -10,7 +10,19 @@ from bayplan.edits import Append, Edit, NewObject, Remove, Set, applied, deliver
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
 from conformance.harness import wait_for
-from tests.builders import HOST, ZONE, budget, daemon_set, deployment, obj, prefers, priority_class, rolling, spread
+from tests.builders import (
+    HOST,
+    ZONE,
+    budget,
+    daemon_set,
+    definition,
+    deployment,
+    obj,
+    prefers,
+    priority_class,
+    rolling,
+    spread,
+)
 
 POD = ("spec", "template", "spec")
 SPREAD = (*POD, "topologySpreadConstraints")
@@ -19,24 +31,7 @@ OFF_FARGATE = {"key": "eks.amazonaws.com/compute-type", "operator": "NotIn", "va
 RECREATE = [Set(("spec", "strategy"), {"type": "Recreate"})]
 CONTAINERS = [{"name": name, "image": "a", "env": [{"name": key, "value": "1"} for key in "AB"]} for name in "ab"]
 THING = obj("example.com/v1", "Thing", "a", spec={"groups": [{"name": "a"}, {"name": "b"}], "gone": 1})
-CRD = obj(
-    "apiextensions.k8s.io/v1",
-    "CustomResourceDefinition",
-    "things.example.com",
-    spec={
-        "group": "example.com",
-        "scope": "Namespaced",
-        "names": {"kind": "Thing", "plural": "things"},
-        "versions": [
-            {
-                "name": "v1",
-                "served": True,
-                "storage": True,
-                "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
-            }
-        ],
-    },
-)
+CRD = definition("example.com", "Thing", "things", "Namespaced", "v1")
 
 
 def two_terms():

@@ -30,18 +30,11 @@ def workloads():
     }
 
 
-def definition(group, kind, plural, scope, version):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
-    spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": versions}
-    return b.obj("apiextensions.k8s.io/v1", "CustomResourceDefinition", f"{plural}.{group}", spec=spec)
-
-
 DEFINITIONS = [
-    definition("karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses", "Cluster", "v1beta1"),
-    definition("kyverno.io", "ClusterPolicy", "clusterpolicies", "Cluster", "v1"),
-    definition("kyverno.io", "PolicyException", "policyexceptions", "Namespaced", "v2"),
-    definition("tinkerbell.org", "Hardware", "hardware", "Namespaced", "v1alpha1"),
+    b.definition("karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses", "Cluster", "v1beta1"),
+    b.definition("kyverno.io", "ClusterPolicy", "clusterpolicies", "Cluster", "v1"),
+    b.definition("kyverno.io", "PolicyException", "policyexceptions", "Namespaced", "v2"),
+    b.definition("tinkerbell.org", "Hardware", "hardware", "Namespaced", "v1alpha1"),
 ]
 DUMPED = (
     "nodes,ns,pods,deploy,rs,ds,sts,jobs,cronjobs,svc,pdb,hpa,quota,limits,pv,pvc,sc,csinodes,priorityclasses,"
