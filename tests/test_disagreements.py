@@ -3,7 +3,19 @@
 import pytest
 
 from conformance.verdicts import bayplan, write_input
-from tests.builders import after, budget, daemon_set, deployment, node, obj, pod, state_of, stateful_set, workload
+from tests.builders import (
+    after,
+    budget,
+    daemon_set,
+    deployment,
+    node,
+    obj,
+    pod,
+    spread,
+    state_of,
+    stateful_set,
+    workload,
+)
 
 DRIVER = "disk.example.com"
 
@@ -89,3 +101,11 @@ def test_a_pending_pod_that_is_deleted_gives_its_quota_back_once():
     cluster = [node("a"), quota, stateful_set("db", spec=parallel, cpu="5"), stateful_set("web")]
     state = after(cluster, apply=[stateful_set("db", spec=parallel, cpu="6")])
     assert sum(each.running + each.pending for each in state.workloads) == 1
+
+
+def test_a_budgets_pods_are_evicted_one_by_one_so_the_second_still_counts_towards_the_spread():
+    web = deployment("web", 3, topologySpreadConstraints=spread())
+    cluster = [node("a", zone="x"), node("b", zone="y"), web, budget("web", maxUnavailable=2)]
+    cluster += [pod(f"web-{number}", on=name, labels={"app": "web"}) for number, name in enumerate("aab")]
+    web = state_of(after(cluster, drain=["a"]), "web")
+    assert (web.running, web.pending) == (2, 1)

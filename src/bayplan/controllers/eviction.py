@@ -1,5 +1,6 @@
 """The Eviction API: a polite deletion that PodDisruptionBudgets may refuse."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -16,21 +17,30 @@ class Denial(NamedTuple):
     status: BudgetStatus
 
 
-def evict(cluster: Cluster, pods: Iterable[Pod]) -> list[Denial]:
-    """Evict what the budgets allow at this moment, and return the rest."""
+def grant_evictions(cluster: Cluster, pods: Iterable[Pod]) -> tuple[list[list[Pod]], list[Denial]]:
+    """The pods that the budgets let go at this moment, in the turns in which they go, and the rest.
+
+    Each eviction writes to its budget. Those that conflict retry half a second later, so a budget's pods go one by one.
+    """
+    turns: defaultdict[int, list[Pod]] = defaultdict(list)
     denials = []
     statuses: dict[Document, BudgetStatus] = {}
+    writes: Counter[Document] = Counter()
     for pod in pods:
         budgets = budgets_of(cluster, pod.cls) if _has_started(pod) else []
-        if budgets:
-            budget = budgets[0]
-            status = statuses[budget] = statuses.get(budget) or budget_status(cluster, budget)
-            if len(budgets) > 1 or not (status.allowed or _goes_free(pod, budget, status)):
-                denials.append(Denial(pod, budgets, status))
-                continue
-            statuses[budget] = status._replace(healthy=status.healthy - pod.ready)
-        cluster.delete(pod)
-    return denials
+        if not budgets:
+            turns[0].append(pod)
+            continue
+        budget = budgets[0]
+        status = statuses[budget] = statuses.get(budget) or budget_status(cluster, budget)
+        free = _goes_free(pod, budget, status)
+        if len(budgets) > 1 or not (status.allowed or free):
+            denials.append(Denial(pod, budgets, status))
+            continue
+        statuses[budget] = status._replace(healthy=status.healthy - pod.ready)
+        turns[0 if free else writes[budget]].append(pod)
+        writes[budget] += not free
+    return list(turns.values()), denials
 
 
 def _has_started(pod: Pod) -> bool:

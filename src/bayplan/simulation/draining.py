@@ -6,7 +6,7 @@ from bayplan.cluster.budgets import BUDGET
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
-from bayplan.controllers.eviction import evict
+from bayplan.controllers.eviction import grant_evictions
 from bayplan.kube.node import Node
 from bayplan.kube.pod import MIRROR
 from bayplan.simulation.log import Blocked
@@ -35,7 +35,11 @@ def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evic
     pods = [pod for name in names for pod in cluster.pods.on(cluster.nodes.rows[name]) if evictable(pod)]
     while True:
         waiting = [pod for pod in _still_there(cluster, pods) if not pod.terminating]
-        denials = evict(cluster, waiting)
+        turns, denials = grant_evictions(cluster, waiting)
+        for turn in turns:
+            for pod in _still_there(cluster, turn):
+                cluster.delete(pod)
+            run.respond()
         run.settle()
         if not denials or len(denials) == len(waiting):
             break

@@ -94,6 +94,19 @@ class Run:
             self.log.looping["cluster"] = f"{type(acted).__name__} keeps changing it"
         self._reconciling = False
 
+    def respond(self) -> None:
+        """Let the controllers and the scheduler act on what has changed, before any time passes."""
+        if not self._tried:  # pods left pending by an earlier step
+            self._retry_pending()
+        while True:
+            self._react()
+            if self._dirty:
+                self._sync_workloads()
+                continue
+            self.scheduler.run(self._count_tried)
+            if not self.cluster.journal:
+                return
+
     def _adopt_objects(self) -> None:
         self._active = self.hooks.present(self.cluster)
         self._listeners, self._placers = self._active.all(PodListener), self._active.all(PodPlacer)
@@ -108,22 +121,13 @@ class Run:
         self._enqueue([pod for pod in self.cluster.pods.unbound.values() if pod.row < 0])
 
     def _run_out(self) -> None:
-        if not self._tried:  # pods left pending by an earlier step
-            self._retry_pending()
-        while True:
-            self._react()
-            if self._dirty:
-                self._sync_workloads()
-                continue
-            self.scheduler.run(self._count_tried)
-            if self.cluster.journal:
-                continue
+        self.respond()
+        while self._agenda or self._quota_freed:
             if self._agenda:
                 self._advance()
-            elif self._quota_freed:
-                self._retry_refused()
             else:
-                return
+                self._retry_refused()
+            self.respond()
 
     def _retry_refused(self) -> None:
         """A controller that quota refused is in backoff, so it gets only what the others have left."""
