@@ -4,10 +4,14 @@ import pytest
 
 from conformance.verdicts import bayplan, write_input
 from tests.builders import (
+    ZONE,
     after,
+    apart,
     budget,
+    codes,
     daemon_set,
     deployment,
+    finding,
     node,
     obj,
     pod,
@@ -18,6 +22,8 @@ from tests.builders import (
 )
 
 DRIVER = "disk.example.com"
+SURGE = {"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
+URGENT = {"priorityClassName": "system-cluster-critical"}
 
 
 @pytest.fixture
@@ -85,13 +91,12 @@ def test_preemptions_in_one_burst_all_see_the_budget_as_it_was_before_them():
             pod(f"old-{name}", on=name, status={"startTime": "2025-01-01T00:00:00Z"}),
             pod(f"web-{name}", on=name, labels={"app": "web"}, status={"startTime": "2025-01-02T00:00:00Z"}),
         ]
-    state = after(cluster, apply=[deployment("urgent", 2, priorityClassName="system-cluster-critical")])
+    state = after(cluster, apply=[deployment("urgent", 2, **URGENT)])
     assert (state_of(state, "urgent").running, state_of(state, "web").running) == (2, 0)
 
 
 def test_a_surging_daemon_set_removes_an_old_pod_that_is_not_ready_without_waiting_for_the_new_one():
-    surge = {"updateStrategy": {"rollingUpdate": {"maxSurge": 1, "maxUnavailable": 0}}}
-    state = after([node("a"), daemon_set(spec=surge, cpu="5")], apply=[daemon_set(spec=surge, cpu="6")])
+    state = after([node("a"), daemon_set(spec=SURGE, cpu="5")], apply=[daemon_set(spec=SURGE, cpu="6")])
     assert state_of(state, "agent").pending == 1
 
 
@@ -109,3 +114,30 @@ def test_a_budgets_pods_are_evicted_one_by_one_so_the_second_still_counts_toward
     cluster += [pod(f"web-{number}", on=name, labels={"app": "web"}) for number, name in enumerate("aab")]
     web = state_of(after(cluster, drain=["a"]), "web")
     assert (web.running, web.pending) == (2, 1)
+
+
+@pytest.mark.parametrize("victim", [deployment("web"), daemon_set("web", spec=SURGE)], ids=["deployment", "surge"])
+def test_preempting_for_anti_affinity_never_ends_if_the_replacement_comes_before_the_victim_has_gone(victim):
+    state = after([node("a"), victim], apply=[deployment("api", affinity=apart("web"), **URGENT)])
+    assert (state_of(state, "api").pending, state_of(state, "web").running) == (1, 1)
+    assert "default/web on a again and again" in finding(state, "does-not-settle").message
+
+
+@pytest.mark.parametrize(
+    "victim",
+    [daemon_set("web"), stateful_set("web"), deployment("web", affinity=apart("api"))],
+    ids=["daemon set", "stateful set", "matching rule"],
+)
+def test_preempting_for_anti_affinity_ends_if_the_replacement_waits_or_keeps_away(victim):
+    state = after([node("a"), victim], apply=[deployment("api", affinity=apart("web"), **URGENT)])
+    assert (state_of(state, "api").running, state_of(state, "web").pending) == (1, 1)
+    assert "does-not-settle" not in codes(state)
+
+
+def test_preempting_for_a_spread_over_other_pods_is_cut_short():
+    only_x = {"nodeSelector": {ZONE: "x"}}
+    counting_all = spread("web", nodeAffinityPolicy="Ignore")
+    api = deployment("api", topologySpreadConstraints=counting_all, **only_x, **URGENT)
+    state = after([node("a", zone="x"), node("b", zone="y"), deployment("web", 2, **only_x)], apply=[api])
+    assert state_of(state, "api").pending == 1
+    assert finding(state, "does-not-settle").object == "deployment/default/api"

@@ -114,7 +114,8 @@ class _Daemons:
                 self.cluster.delete(pod)
             del self.busy[name]
             return not self.surge and bool(self._any(name))
-        if not self._any(name) and self.should_run(name):
+        in_the_way = pods if self.surge else self._any(name)  # only a surge does not wait for a terminating pod
+        if not in_the_way and self.should_run(name):
             self._create(name)
             return not self.surge
         new, old = [p for p in pods if self._is_new(p)], [p for p in pods if not self._is_new(p)]

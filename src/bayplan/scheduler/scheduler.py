@@ -1,5 +1,6 @@
 """The scheduler's main loop: take pods from the queue, and bind, preempt for or park each."""
 
+from collections import Counter
 from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from bayplan.scheduler.queue import Queue
 Observer = Callable[[Pod, Cycle, Ints, int], None]
 
 _FEW = 3
+_MOST_PREEMPTIONS = 10  # by one pod. Upstream has no limit, and can go on for ever.
 
 
 class Preemption(NamedTuple):
@@ -38,7 +40,9 @@ class Scheduler:
         self.queue = Queue()
         self.may_preempt = True
         self.preemptions: list[Preemption] = []
+        self.endless: dict[str, Preemption] = {}  # by workload: the last try of a pod that was made to give up
         self.preemptor = Preemptor(cluster, rng)
+        self._waits: Counter[int] = Counter()  # by pod: how often it has waited for its victims to go
         self._nominated: dict[int, Pod] = {}
         self._start = rng.randrange(max(len(cluster.nodes.rows), 1))
 
@@ -63,6 +67,7 @@ class Scheduler:
             nominated = pod.row
             if nominated >= 0:
                 pod, cycle, hopeless = self._release(pod), None, False
+                self._waits[pod.id] += 1
             cycle = cycle or Cycle(cluster, pod.cls, profile, several=len(pods) > _FEW and not pod.cls.claims)
             if not hopeless and self._bind(pod, cycle, nominated):
                 cycle = cycle if cycle.reusable else None
@@ -100,6 +105,10 @@ class Scheduler:
         cluster = self.cluster
         best = self.preemptor.best(pod, cycle) if self.may_preempt else []
         if not best:
+            return False
+        if self._waits[pod.id] >= _MOST_PREEMPTIONS:
+            if pod.cls.owner not in self.endless:
+                self.endless[pod.cls.owner] = next(p for p in reversed(self.preemptions) if p.pod.id == pod.id)
             return False
         row, victims = best[self.rng.randrange(len(best))]()
         for victim in victims:

@@ -41,6 +41,7 @@ class Log:
     lowest_ready: dict[str, int] = field(default_factory=dict)  # only for workloads that lost a ready pod
     touched: dict[str, None] = field(default_factory=dict)  # their object or one of their pods changed
     preemptions: list[Preemption] = field(default_factory=list)
+    endless: dict[str, Preemption] = field(default_factory=dict)  # preemptions that never make room
     drained: dict[str, bool] = field(default_factory=dict)
     blocked: dict[str, Blocked] = field(default_factory=dict)  # by node
     refused: list[RefusedChange] = field(default_factory=list)

@@ -40,7 +40,7 @@ class Run:
         self.cluster, self.hooks, self.seed = cluster, hooks, seed
         self.rng = Random(f"{seed}/{cluster.now}")
         self.scheduler = Scheduler(cluster, self.rng, observer)
-        self.log = Log(preemptions=self.scheduler.preemptions)
+        self.log = Log(preemptions=self.scheduler.preemptions, endless=self.scheduler.endless)
         self.memos: dict[str, Any] = {}  # platforms' working notes
         self.later: list[Callable[[], None]] = []  # platforms' work for when the change has been applied
         self._progress, self._tried = progress, 0

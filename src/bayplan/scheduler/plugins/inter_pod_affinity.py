@@ -1,6 +1,6 @@
 """InterPodAffinity: the pod's terms about other pods, and theirs about it."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 
 import numpy as np
@@ -141,9 +141,10 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
     apart = [term for term in cls.terms if term.kind == "anti-affinity" and not term.weight]
     for index, term in enumerate(apart):
         yield Apart(cluster, cls, term, cluster.pods.counts(_query(cluster, term)), index)
-    for term, carriers in _terms_about(cluster, cls):
-        if term.kind == "anti-affinity" and not term.weight:
-            yield Apart(cluster, cls, term, carriers, None)
+    against = [(t, rows) for t, rows in _terms_about(cluster, cls) if t.kind == "anti-affinity" and not t.weight]
+    # Upstream skips the plugin unless the pod or a bound one has a rule, and so overlooks those of nominated pods.
+    if together or apart or any(_has_bound_carrier(cluster, term, carriers) for term, carriers in against):
+        yield from (Apart(cluster, cls, term, carriers, None) for term, carriers in against)
 
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
@@ -165,6 +166,10 @@ def _terms_about(cluster: Cluster, cls: PodClass) -> Iterator[tuple[Term, Mappin
     for term, carriers in cluster.pods.terms_selecting(cls.labels):
         if term.covers(cls.namespace, cluster.namespace_labels(cls.namespace)):
             yield term, carriers
+
+
+def _has_bound_carrier(cluster: Cluster, term: Term, rows: Iterable[int]) -> bool:
+    return any(pod.node and term in pod.cls.terms for row in rows for pod in cluster.pods.on(row))
 
 
 def _query(cluster: Cluster, term: Term) -> Query:
