@@ -141,3 +141,16 @@ def test_preempting_for_a_spread_over_other_pods_is_cut_short():
     state = after([node("a", zone="x"), node("b", zone="y"), deployment("web", 2, **only_x)], apply=[api])
     assert state_of(state, "api").pending == 1
     assert finding(state, "does-not-settle").object == "deployment/default/api"
+
+
+def test_a_daemon_set_does_not_roll_while_one_of_its_pods_is_refused():
+    quota = obj("v1", "ResourceQuota", "team", spec={"hard": {"pods": "1"}})
+    agent = state_of(after([node("a"), node("b"), quota, daemon_set(cpu="5")], apply=[daemon_set()]), "agent")
+    assert (agent.running, agent.pending) == (0, 1)
+
+
+@pytest.mark.parametrize(("others_cpu", "left"), [("4", {"b": 1}), ("1m", {"a": 1})], ids=["all run", "one is stuck"])
+def test_a_surging_daemon_set_leaves_a_tainted_node_once_the_others_have_their_pods(others_cpu, left):
+    tainted = node("a", taints=[{"key": "repair", "effect": "NoSchedule"}])
+    cluster = [tainted, node("b", cpu=others_cpu), daemon_set(spec=SURGE), pod("old", "a", {"app": "agent"})]
+    assert state_of(after(cluster, apply=[daemon_set(spec=SURGE, image="app:2")]), "agent").nodes == left

@@ -69,6 +69,8 @@ class _Daemons:
             if pod.row >= 0 or not pod.node:  # a pod on a node that the input lacks is left alone
                 self.pods[pod.node or pod.target].append(pod)
         self.outdated: deque[str] = deque()  # nodes that run the old template well, awaiting their turn
+        self.strays: deque[str] = deque()  # the same, where a taint lets no new pod surge in
+        self.held_up = False
         self._follow_nodes()
         # The nodes where something is under way or amiss.
         self.busy = dict.fromkeys(name for name in self.nodes.names(self.where.should_run) if name not in self.pods)
@@ -97,14 +99,23 @@ class _Daemons:
                 rows = np.flatnonzero(resized(was, len(now)) != now).tolist()
                 self.busy |= dict.fromkeys(self.nodes[row].name for row in rows)
         self.busy |= dict.fromkeys(name for pod in changed if (name := pod.node or pod.target) in self.pods)
-        in_flight = 0
-        for name in list(self.busy):
-            in_flight += self._tend(name)
+        for name in filter(self._lacks_pod, self.busy):
+            self._create(name)
+        # Upstream's sync ends at a pod that it cannot create, before it gets to the rollout.
+        self.held_up = self.workload.ref in self.cluster.not_created
+        in_flight = sum(map(self._tend, list(self.busy)))
+        if self.held_up:
+            return
+        self._retire_strays()
         while self.outdated and in_flight < self.window:
             name = self.outdated.popleft()
             if name not in self.busy and (old := self._live(name)) and not self._is_new(old[0]):
                 self._replace(name, old[0])
                 in_flight += 1
+
+    def _lacks_pod(self, name: str) -> bool:
+        """Only a surge does not wait for a terminating pod to go."""
+        return self.should_run(name) and not (self._live(name) if self.surge else self._any(name))
 
     def _tend(self, name: str) -> bool:
         """Do what one node needs. Returns whether it takes up a place in the rollout's window."""
@@ -114,9 +125,7 @@ class _Daemons:
                 self.cluster.delete(pod)
             del self.busy[name]
             return not self.surge and bool(self._any(name))
-        in_the_way = pods if self.surge else self._any(name)  # only a surge does not wait for a terminating pod
-        if not in_the_way and self.should_run(name):
-            self._create(name)
+        if self._lacks_pod(name):
             return not self.surge
         new, old = [p for p in pods if self._is_new(p)], [p for p in pods if not self._is_new(p)]
         if new and old and self.surge:
@@ -132,15 +141,30 @@ class _Daemons:
             if not self._any(name):
                 del self.busy[name]
             return not self.surge and name in self.busy
-        outdated = self.rolls and not self._is_new(pod) and (self.should_run(name) or not self.surge)
+        outdated = self.rolls and not self._is_new(pod)
+        stray = bool(self.surge) and not self.should_run(name)
         if self._available(pod):
             del self.busy[name]
             if outdated:
-                self.outdated.append(name)
+                (self.strays if stray else self.outdated).append(name)
             return False
-        if outdated:  # it serves nobody, so it need not wait its turn
+        if outdated and not self.held_up:  # it serves nobody, so it need not wait its turn
+            if stray:
+                self.cluster.delete(pod)
+                return False
             self._replace(name, pod)
         return outdated or not self.surge
+
+    def _retire_strays(self) -> None:
+        """A surge cannot replace these old pods. It removes them while the available ones outnumber its nodes."""
+        if not self.strays:
+            return
+        spare = sum(map(self._available, self.cluster.pods.of(self.workload.ref))) - int(self.where.should_run.sum())
+        while self.strays and spare > 0:
+            name = self.strays.popleft()
+            if not self.should_run(name) and (old := self._live(name)) and not self._is_new(old[0]):
+                self.cluster.delete(old[0])
+                spare -= 1
 
     def _replace(self, name: str, old: Pod) -> None:
         self.busy[name] = None
