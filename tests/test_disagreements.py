@@ -15,6 +15,7 @@ from tests.builders import (
     node,
     obj,
     pod,
+    rolling,
     spread,
     state_of,
     stateful_set,
@@ -154,3 +155,12 @@ def test_a_surging_daemon_set_leaves_a_tainted_node_once_the_others_have_their_p
     tainted = node("a", taints=[{"key": "repair", "effect": "NoSchedule"}])
     cluster = [tainted, node("b", cpu=others_cpu), daemon_set(spec=SURGE), pod("old", "a", {"app": "agent"})]
     assert state_of(after(cluster, apply=[daemon_set(spec=SURGE, image="app:2")]), "agent").nodes == left
+
+
+def test_a_rollouts_first_pod_is_placed_while_the_old_ones_still_count_towards_the_spread():
+    def web(image):
+        return deployment("web", 1, rolling(1, 1), image=image, topologySpreadConstraints=spread())
+
+    cluster = [node("a", cpu="64", memory="256Gi", zone="x"), node("b", cpu="1", zone="y"), web("app:1")]
+    assert state_of(after(cluster), "web").nodes == {"a": 1}
+    assert state_of(after(cluster, apply=[web("app:2")]), "web").nodes == {"b": 1}

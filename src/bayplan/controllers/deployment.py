@@ -37,8 +37,12 @@ def limits(spec: WorkloadSpec) -> tuple[int, int]:
 def sync(manager: Manager, workload: Workload, changed: Sequence[Pod]) -> None:
     rollout = _Rollout(manager, workload)
     rollout.reconcile_pods()
+    beginning, total = rollout.beginning, rollout.total
     while rollout.advance():
         rollout.reconcile_pods()
+        if beginning and rollout.total > total:  # these pods are placed before old ones go, which spread can tell
+            manager.unfinished.append(workload.ref)
+            break
     rollout.save()
 
 
@@ -56,6 +60,10 @@ class _Rollout:
     @property
     def old(self) -> list[_Set]:
         return [each for each in self.sets if each is not self.new and each.replicas]
+
+    @property
+    def beginning(self) -> bool:
+        return bool(self.old) and not (self.new and self.new.replicas)
 
     @property
     def total(self) -> int:

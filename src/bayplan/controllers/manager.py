@@ -22,6 +22,7 @@ class Manager:
     def __init__(self, cluster: Cluster, rng: Random, mutators: Sequence[Mutator] = ()) -> None:
         self.cluster, self.rng = cluster, rng
         self.memos: dict[str, Any] = {}  # a controller's working notes, by workload
+        self.unfinished: list[str] = []  # workloads whose controller goes on after the scheduler's next pass
         self._mutators = mutators
         self._quotas = Quotas(cluster)
 

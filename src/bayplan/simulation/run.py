@@ -98,14 +98,17 @@ class Run:
         """Let the controllers and the scheduler act on what has changed, before any time passes."""
         if not self._tried:  # pods left pending by an earlier step
             self._retry_pending()
+        unfinished: list[str] = []
         while True:
             self._react()
             if self._dirty:
-                self._sync_workloads()
+                unfinished += self._sync_workloads()
                 continue
             self.scheduler.run(self._count_tried)
-            if not self.cluster.journal:
+            if not self.cluster.journal and not unfinished:
                 return
+            self.touch(unfinished)
+            unfinished.clear()
 
     def _adopt_objects(self) -> None:
         self._active = self.hooks.present(self.cluster)
@@ -139,7 +142,8 @@ class Run:
         if self._progress:
             self._progress(self._tried, self._tried + len(self.cluster.pods.unbound))
 
-    def _sync_workloads(self) -> None:
+    def _sync_workloads(self) -> list[str]:
+        """Returns those that wait for the scheduler."""
         cluster = self.cluster
         dirty, self._dirty = self._dirty, {}
         workloads = [w for ref in sorted(dirty) if (w := cluster.workloads.get(ref)) and w.kind in CONTROLLERS]
@@ -148,6 +152,8 @@ class Run:
         for workload in sorted(workloads, key=lambda workload: _KIND_ORDER[workload.kind]):
             cluster.not_created.pop(workload.ref, None)
             CONTROLLERS[workload.kind](self.manager, workload, dirty[workload.ref])
+        unfinished, self.manager.unfinished = self.manager.unfinished, []
+        return unfinished
 
     def _advance(self) -> None:
         cluster = self.cluster
