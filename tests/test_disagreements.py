@@ -4,6 +4,7 @@ import pytest
 
 from conformance.verdicts import bayplan, write_input
 from tests.builders import (
+    HOST,
     ZONE,
     after,
     apart,
@@ -164,3 +165,10 @@ def test_a_rollouts_first_pod_is_placed_while_the_old_ones_still_count_towards_t
     cluster = [node("a", cpu="64", memory="256Gi", zone="x"), node("b", cpu="1", zone="y"), web("app:1")]
     assert state_of(after(cluster), "web").nodes == {"a": 1}
     assert state_of(after(cluster, apply=[web("app:2")]), "web").nodes == {"b": 1}
+
+
+def test_a_victim_that_is_still_terminating_does_not_wake_its_pending_siblings():
+    barred = node("b", taints=[{"key": "dedicated", "effect": "NoSchedule"}])
+    db = stateful_set("db", 3, {"podManagementPolicy": "Parallel"}, topologySpreadConstraints=spread("db", HOST))
+    state = after([node("a"), barred, db], apply=[deployment("api", affinity=apart("db"), **URGENT)])
+    assert (state_of(state, "api").running, state_of(state, "db").running) == (1, 0)

@@ -144,3 +144,11 @@ def test_a_change_that_names_nothing_is_bad_input(change, cause):
     with pytest.raises(InputError) as caught:
         plan([*nodes(1), deployment()], **change)
     assert cause in str(caught.value)
+
+
+def test_pods_stuck_terminating_on_a_failed_node_stop_holding_back_a_spread():
+    in_x = {"nodeSelector": {ZONE: "x"}, "topologySpreadConstraints": spread("old", nodeAffinityPolicy="Ignore")}
+    cluster = [node("a", zone="x"), node("b", zone="x"), node("c", zone="y"), deployment(**in_x)]
+    cluster += [pod(name, "a", {"app": "old"}) for name in ("one", "two")]
+    assert state_of(after(cluster), "web").pending == 1
+    assert state_of(after(cluster, fail=["a"]), "web").nodes == {"b": 1}

@@ -45,7 +45,7 @@ class Queue:
         self._moved = True
 
     def pod_moved(self) -> None:
-        """A pod was bound or began to terminate, which only spread and affinity can profit from."""
+        """A pod was bound, which only spread and affinity can profit from. One that begins to terminate wakes none."""
         self._moved = True
 
     def retry_all(self) -> None:

@@ -44,6 +44,7 @@ class Scheduler:
         self.preemptor = Preemptor(cluster, rng)
         self._waits: Counter[int] = Counter()  # by pod: how often it has waited for its victims to go
         self._nominated: dict[int, Pod] = {}
+        self._doomed: dict[int, Pod] = {}
         self._start = rng.randrange(max(len(cluster.nodes.rows), 1))
 
     def run(self, after_run: Callable[[int], None] = lambda pods: None) -> None:
@@ -55,6 +56,10 @@ class Scheduler:
             if profile is not None and not pods[0].cls.spec.scheduling_gates:
                 self._place_run(pods, profile)
             after_run(len(pods))
+        # Upstream evicts in the background, so the pods next in line still count the victims towards their spread.
+        for victim in self._doomed.values():
+            self.cluster.delete(victim)
+        self._doomed.clear()
 
     def _place_run(self, pods: list[Pod], profile: Profile) -> None:
         cluster = self.cluster
@@ -112,11 +117,10 @@ class Scheduler:
             return False
         row, victims = best[self.rng.randrange(len(best))]()
         for victim in victims:
-            if victim.node:
-                cluster.delete(victim)
-            else:  # it was only nominated
+            if not victim.node:  # it was only nominated
                 self.queue.add(self._release(victim))
-        evicted = [victim for victim in victims if victim.node and not victim.terminating]
+        evicted = [each for each in victims if each.node and not each.terminating and each.id not in self._doomed]
+        self._doomed |= {victim.id: victim for victim in evicted}
         self.preemptions.append(Preemption(pod, cluster.nodes[row].name, evicted))
         # Holding the room from now on stands in for upstream's second filter pass over nominated pods.
         self._nominated[pod.id] = replace(pod, row=row)

@@ -169,6 +169,8 @@ class Run:
         for pod in self._still_there(due.vanishing):
             if pod.row < 0 or not down[pod.row] or node_lifecycle.out_of_service(cluster.nodes[pod.row]):
                 cluster.swap(pod, None)
+            else:  # it stays, but no longer counts towards spread, as the scheduler's periodic retry finds
+                self.scheduler.queue.pod_moved()
 
     def _still_there(self, pods: list[Pod]) -> Iterable[Pod]:
         return filter(None, map(self.cluster.pods.current, pods))
@@ -275,7 +277,6 @@ class Run:
         if new.terminating != old.terminating:
             self._changed(new)
             self.log.deleted[new.cls.owner] += 1
-            self.scheduler.queue.pod_moved()
             self._agenda.at(now + STOP_SECONDS).vanishing.append(new)
         elif new.ready_since != old.ready_since:
             self._changed(new)
