@@ -45,7 +45,7 @@ class Manager:
         assert isinstance(cls, PodClass)
         prefix = f"{workload.name}-{cls.revision}" if workload.kind == "Deployment" else workload.name
         name = name or cluster.new_pod_name(prefix)
-        if any(volume.ephemeral for volume in cls.spec.volumes):
+        if cls.spec.volumes and any(volume.ephemeral for volume in cls.spec.volumes):
             cls = dataclasses.replace(cls, spec=volumes.with_ephemeral_claims(cls.spec, name))
             volumes.create_ephemeral_claims(cluster, cls, self.rng)
         return cluster.create(cls, name, target)

@@ -23,6 +23,7 @@ class Quotas:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
         self._used: dict[Document, Counter[str]] = {}
+        self._covers: dict[PodClass, list[Document]] = {}
         self._costs: dict[PodClass, dict[str, int]] = {}
 
     def charge(self, cls: PodClass) -> Refused | None:
@@ -41,8 +42,10 @@ class Quotas:
                 self._used[quota].subtract(self._cost(cls))
 
     def _covering(self, cls: PodClass) -> list[Document]:
-        quotas = self._cluster.objects.derived("ResourceQuota", _by_namespace).get(cls.namespace, [])
-        return [quota for quota in quotas if _in_scope(_spec(quota), cls)]
+        if cls not in self._covers:
+            quotas = self._cluster.objects.derived("ResourceQuota", _by_namespace).get(cls.namespace, [])
+            self._covers[cls] = [quota for quota in quotas if _in_scope(_spec(quota), cls)]
+        return self._covers[cls]
 
     def _cost(self, cls: PodClass) -> dict[str, int]:
         if cls not in self._costs:

@@ -35,8 +35,10 @@ def resize(manager: Manager, workload: Workload, revision: Revision, pods: list[
         for pod in ranked[: len(pods) - count]:
             manager.cluster.delete(pod)
         return ranked[len(pods) - count :]
-    pods = list(pods)
-    while len(pods) < count and (made := manager.create(workload, manager.pod_class(workload, revision))):
+    if len(pods) == count:
+        return pods
+    pods, cls = list(pods), manager.pod_class(workload, revision)
+    while len(pods) < count and (made := manager.create(workload, cls)):
         pods.append(made)
     return pods
 

@@ -9,7 +9,7 @@ import numpy as np
 from bayplan.cluster.nodes import Ints, Mask
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
-from bayplan.scheduler.framework import Check, Limit, Scorer, all_ok
+from bayplan.scheduler.framework import Check, Limit, Rows, Scorer, all_ok
 from bayplan.scheduler.plugins import FILTERS, REPORT_EVERY_REASON, SCORERS, node_affinity
 from bayplan.scheduler.profile import Profile
 
@@ -48,14 +48,14 @@ class Cycle:
         # Look only about as far as was needed last time.
         for reach in (min(self._reach, nodes), nodes):
             visited = self._two_laps[start : start + reach]
-            found = self.feasible.take(visited).nonzero()[0]
+            found = self.feasible[visited].nonzero()[0]
             if len(found) > size:
                 passed = found.item(size)
                 self._reach = max(self._reach, passed + passed // 8)
-                return visited.take(found[:size]), start + passed
+                return visited[found[:size]], start + passed
             if reach == nodes:
                 break
-        return visited.take(found), start
+        return visited[found], start
 
     def pick(self, rows: Ints, rng: Random) -> int:
         """The best of these nodes; chance decides a tie."""
@@ -69,10 +69,15 @@ class Cycle:
 
     def placed(self, row: int) -> None:
         """Follow a pod of this class that was just bound."""
-        changed = False
+        reopened = False
         for limit in self.limits:
-            changed |= limit.placed(row)
-        if changed:
+            if not limit.placed(row):
+                continue
+            if limit.reopens:
+                reopened = True
+            else:
+                self.feasible = self.feasible & limit.ok
+        if reopened:
             self.feasible = all_ok(self.limits, self.eligible)
         if self._ranking is not None:
             self._ranking.placed(row)
@@ -120,15 +125,17 @@ class _Ranking:
         self._ahead = np.full((self._depth, size), _STALE, np.int64)  # by the pods that have landed since
         self._kept: Ints = self._ahead[0]
         self._landed: dict[int, int] = {}
-        if several:
+        if self._depth > 1:
             self._refresh(np.arange(size))
+        elif several:
+            self._kept[:] = self._per_node_total(slice(None), 0)
 
     def totals(self, rows: Ints) -> Ints:
-        totals = self._kept.take(rows)
+        totals: Ints = self._kept[rows]
         if totals.item(totals.argmin()) == _STALE:
             # The sample moves on, so the rows that were used can wait a whole lap and be scored together.
             self._refresh(np.array(list(self._landed)) if self._several else rows)
-            totals = self._kept.take(rows)
+            totals = self._kept[rows]
         for scorer, weight in self._relative:
             totals += scorer.weighted(rows, weight)
         return totals
@@ -148,5 +155,5 @@ class _Ranking:
             self._ahead[pods, every] = self._per_node_total(every, pods)
         self._landed = {}
 
-    def _per_node_total(self, rows: Ints, pods: Ints | int) -> Ints | int:
+    def _per_node_total(self, rows: Rows, pods: Ints | int) -> Ints | int:
         return sum(scorer.scores_after(rows, pods) * weight for scorer, weight in self._per_node)

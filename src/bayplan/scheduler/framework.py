@@ -17,6 +17,8 @@ from bayplan.kube.scheduler_config import PluginArgs
 
 MAX_SCORE = 100
 
+Rows = Ints | slice  # a slice reads whole columns without copying them
+
 
 class Check:
     """One condition of a filter."""
@@ -69,6 +71,7 @@ class Limit(Check):
     """
 
     key: Hashable  # limits with equal keys give equal loads
+    reopens = False  # placing a pod can make another node pass
 
     def slack(self) -> Ints:
         raise NotImplementedError
@@ -99,15 +102,16 @@ class Scorer:
     skipped = False
 
     def scores(self, rows: Ints) -> Ints:
-        raise NotImplementedError
+        """A scorer has its own `scores_after` if it is `per_node`, and otherwise its own version of this."""
+        return self.scores_after(rows, 0)
 
     def weighted(self, rows: Ints, weight: int) -> Ints:
         """The scores times a weight, for a scorer that has a quicker way."""
         return self.scores(rows) * weight
 
-    def scores_after(self, rows: Ints, pods: Ints | int) -> Ints:
-        """For a `per_node` scorer: the scores once each of these nodes has taken so many more pods of this class."""
-        return self.scores(rows)
+    def scores_after(self, rows: Rows, pods: Ints | int) -> Ints:
+        """The scores once each of these nodes has taken so many more pods of this class."""
+        raise NotImplementedError
 
     def placed(self, row: int) -> None:
         """Hear that a pod of this class went to a node."""
@@ -124,8 +128,9 @@ class Relative(Scorer):
         return self.weighted(rows, 1)
 
     def weighted(self, rows: Ints, weight: int) -> Ints:
-        raw = self.raw.take(rows)
-        return _scale(raw.item(raw.argmax()), weight, self.reverse).take(raw)
+        raw = self.raw[rows]
+        scores: Ints = _scale(raw.item(raw.argmax()), weight, self.reverse)[raw]
+        return scores
 
 
 @lru_cache(maxsize=1024)

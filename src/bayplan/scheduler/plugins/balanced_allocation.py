@@ -6,7 +6,7 @@ from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs
-from bayplan.scheduler.framework import MAX_SCORE, Scorer
+from bayplan.scheduler.framework import MAX_SCORE, Rows, Scorer
 from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED, offer_of
 
 
@@ -21,18 +21,15 @@ class Balance(Scorer):
         ]
         self._two_everywhere = [offer.everywhere for offer, _, _ in self._resources] == [True, True]
 
-    def scores(self, rows: Ints) -> Ints:
-        return self.scores_after(rows, 0)
-
-    def scores_after(self, rows: Ints, pods: Ints | int) -> Ints:
+    def scores_after(self, rows: Rows, pods: Ints | int) -> Ints:
         shares, capacities = [], []
         for offer, requested, amount in self._resources:
-            capacity = offer.capacity.take(rows)
+            capacity = offer.capacity[rows]
             capacities.append(capacity)
-            used = np.minimum(requested.take(rows) + amount * (pods + 1), capacity)
+            used = np.minimum(requested[rows] + amount * (pods + 1), capacity)
             shares.append(used / (capacity if offer.everywhere else np.maximum(capacity, 1)))
         if self._two_everywhere:
-            deviation = np.abs(shares[0] - shares[1]) / 2
+            deviation = np.abs(shares[0] - shares[1]) * 0.5
         else:
             deviation = _deviation(np.array(shares), np.array(capacities) > 0)
         scores: Ints = ((1 - deviation) * MAX_SCORE).astype(np.int64)

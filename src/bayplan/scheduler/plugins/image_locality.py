@@ -6,7 +6,7 @@ from bayplan.cluster.nodes import Ints, NodeTable
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.scheduler_config import PluginArgs
-from bayplan.scheduler.framework import MAX_SCORE, Scorer
+from bayplan.scheduler.framework import MAX_SCORE, Rows, Scorer
 
 _NEGLIGIBLE = 23 * 2**20
 _PLENTY_PER_CONTAINER = 1000 * 2**20
@@ -24,8 +24,8 @@ class Locality(Scorer):
         for size, rows in held:
             self._bytes[rows] += int(size * (np.count_nonzero(nodes.present[rows]) / (len(nodes.rows) or 1)))
 
-    def scores(self, rows: Ints) -> Ints:
-        counted: Ints = np.minimum(np.maximum(self._bytes.take(rows), _NEGLIGIBLE), self._plenty)
+    def scores_after(self, rows: Rows, pods: Ints | int) -> Ints:
+        counted: Ints = np.minimum(np.maximum(self._bytes[rows], _NEGLIGIBLE), self._plenty)
         return (counted - _NEGLIGIBLE) * MAX_SCORE // (self._plenty - _NEGLIGIBLE)
 
 

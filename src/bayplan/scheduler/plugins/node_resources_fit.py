@@ -12,7 +12,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.quantity import format_units
 from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs, ShapePoint
-from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Scorer
+from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Rows, Scorer
 
 # These count in a score even for a pod that does not ask for them.
 ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
@@ -26,13 +26,15 @@ class Room(Limit):
         self.field = _field_of(cls, resource)
         self._allocatable = cluster.nodes.allocatable(resource)
         self._free = self._allocatable - cluster.requested(resource)
+        self._cells = self._free.data  # quicker than NumPy for one cell
         self.ok = self._free >= self.amount
 
     def placed(self, row: int) -> bool:
-        self._free[row] = free = self._free.item(row) - self.amount
-        if free < self.amount:
-            self.ok[row] = False
-        return free < self.amount
+        self._cells[row] = free = self._cells[row] - self.amount
+        if free >= self.amount:
+            return False
+        self.ok[row] = False
+        return True
 
     def slack(self) -> Ints:
         return self._free - self.amount
@@ -66,6 +68,7 @@ class Allocation(Scorer):
     def __init__(self, cluster: Cluster, cls: PodClass, args: PluginArgs) -> None:
         strategy = args.scoring_strategy
         requests = cls.scored_requests
+        self._present = cluster.nodes.present
         self._type = strategy.type
         self._shape = strategy.requested_to_capacity_ratio.shape
         self._resources = [
@@ -80,15 +83,12 @@ class Allocation(Scorer):
             if resource.name in ALWAYS_SCORED or resource.name in requests
         ]
 
-    def scores(self, rows: Ints) -> Ints:
-        return self.scores_after(rows, 0)
-
-    def scores_after(self, rows: Ints, pods: Ints | int) -> Ints:
-        total: Ints = np.zeros(len(rows), np.int64)
+    def scores_after(self, rows: Rows, pods: Ints | int) -> Ints:
+        total: Ints = np.zeros(len(self._present[rows]), np.int64)
         weights: Ints | int = 0
         for offer, requested, amount, usage, weight in self._resources:
-            capacity = offer.capacity.take(rows)
-            used = np.minimum(requested.take(rows) + (amount + usage * pods), capacity)
+            capacity = offer.capacity[rows]
+            used = np.minimum(requested[rows] + (amount + usage * pods), capacity)
             score = (capacity - used if self._type == "LeastAllocated" else used) * MAX_SCORE
             score //= capacity if offer.everywhere else np.maximum(capacity, 1)
             counts: Mask | bool = offer.everywhere or capacity > 0

@@ -51,7 +51,7 @@ class Rule(NamedTuple):
 
 class Skew(Limit):
     reason = _REASON
-    topological = True
+    topological = reopens = True
 
     def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask) -> None:
         self.rule, self.field, self.key = rule, rule.field, rule.query
@@ -113,11 +113,10 @@ class Skew(Limit):
 class Spread(Scorer):
     def __init__(self, cluster: Cluster, cls: PodClass, rules: list[Rule], labelled: Mask) -> None:
         self._labelled = None if labelled is cluster.nodes.present or labelled.all() else labelled
-        self._parts = [_Part(cluster, cls, rule, labelled) for rule in rules]
-        # Each constraint adds maxSkew - 1 on the nodes that have its label; the half makes truncation round.
-        skews = tuple((rule.constraint.topology_key, rule.constraint.max_skew) for rule in rules)
-        floors = (cluster.nodes.label(key).present * (skew - 1) for key, skew in skews)
-        self._floor = cluster.nodes.cached(("spread floor", skews), lambda: sum(floors, np.array(0.5)))
+        # The half makes truncation round.
+        self._first, *self._others = (
+            _Part(cluster, cls, rule, labelled, 0 if index else 0.5) for index, rule in enumerate(rules)
+        )
 
     def scores(self, rows: Ints) -> Ints:
         return self.weighted(rows, 1)
@@ -132,15 +131,16 @@ class Spread(Scorer):
         return scores
 
     def _weighted(self, rows: Ints, weight: int) -> Ints:
-        crowding = self._floor.take(rows)
-        for part in self._parts:
+        crowding = self._first.crowding(rows)
+        for part in self._others:
             crowding += part.crowding(rows)
         raw = crowding.astype(np.int64)
         most, least = raw.item(raw.argmax()), raw.item(raw.argmin())
-        return _small_scale(most, least, weight).take(raw) if most < _TABLE_SIZE else _scale(raw, most, least, weight)
+        return _small_scale(most, least, weight)[raw] if most < _TABLE_SIZE else _scale(raw, most, least, weight)
 
     def placed(self, row: int) -> None:
-        for part in self._parts:
+        self._first.placed(row)
+        for part in self._others:
             part.placed(row)
 
 
@@ -157,7 +157,7 @@ def _small_scale(most: int, least: int, weight: int) -> Ints:
 class _Part:
     """One soft constraint: the matching pods in a node's domain, weighted by how many domains are in play."""
 
-    def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask) -> None:
+    def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask, extra: float) -> None:
         self._by_node = rule.constraint.topology_key == HOSTNAME
         self._codes = rule.domains.codes
         self._grows = bool(rule.query.selector.requirements) and rule.query.matches(cls)
@@ -168,20 +168,33 @@ class _Part:
         else:
             self._counted = self._counted & rule.counted_nodes(cluster, cls, labelled)
             counts = rule.domains.sum_by_value(rule.counts(cluster), self._counted)
-        self._counts = counts.astype(np.float64)
+        self._counts = counts
+        # A constraint adds maxSkew - 1 wherever there is its label.
+        has_label = rule.domains.present if self._by_node else np.arange(len(counts)) > 0
+        key = ("spread floor", rule.constraint.topology_key, rule.constraint.max_skew, extra)
+        self._floor = cluster.nodes.cached(key, lambda: has_label * (rule.constraint.max_skew - 1.0) + extra)
+        # The scores by node or domain are kept for as long as the same number of them is in play.
+        self._in_play, self._factor, self._scores = 0, 0.0, self._floor
 
     def crowding(self, rows: Ints) -> NDArray[np.float64]:
         if self._by_node:
-            return self._counts.take(rows) * math.log(len(rows) + 2)
-        codes = self._codes.take(rows)
-        # Zones take turns, so the first few nodes usually show them all.
-        known = len(self._counts) - self._all_labelled
-        domains = known if len(set(codes[:_GLANCE].tolist())) == known else np.count_nonzero(np.bincount(codes))
-        return (self._counts * math.log(domains + 2)).take(codes)
+            cells, in_play = rows, len(rows)
+        else:
+            cells, in_play = self._codes[rows], len(self._counts) - self._all_labelled
+            # Zones take turns, so the first few nodes usually show them all.
+            if len(set(cells[:_GLANCE].tolist())) < in_play:
+                in_play = int(np.count_nonzero(np.bincount(cells)))
+        if in_play != self._in_play:
+            self._in_play, self._factor = in_play, math.log(in_play + 2)
+            self._scores = self._counts * self._factor + self._floor
+        return self._scores[cells]
 
     def placed(self, row: int) -> None:
         if self._grows and self._counted.item(row):
-            self._counts[row if self._by_node else self._codes.item(row)] += 1
+            cell = row if self._by_node else self._codes.item(row)
+            self._counts[cell] = count = self._counts.item(cell) + 1
+            if self._in_play:
+                self._scores[cell] = count * self._factor + self._floor.item(cell)
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:
