@@ -120,7 +120,10 @@ def test_a_full_disk_is_an_error(command):
 
 def test_ctrl_c_is_no_verdict_and_no_traceback(tmp_path):
     os.mkfifo(dump := tmp_path / "dump.json")
-    with terminal([*PROGRAM, "plan", "-c", dump]) as screen, dump.open("w"):  # which returns once bayplan reads it
-        screen.type("\x03")
+    with terminal([*PROGRAM, "plan", "-c", dump]) as screen:
+        # The writer ends too, as in a pipeline: Python sees a signal from just before a read only when that returns.
+        with dump.open("w"):  # which returns once bayplan has opened it
+            screen.type("\x03")
+            screen.read(until="^C")
         assert screen.read().strip() == "^C"
         assert screen.process.wait() == 130
