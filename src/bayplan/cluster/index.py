@@ -1,7 +1,7 @@
 """The pods of a cluster, by owner, node and label, with per-node counts that are updated and never recounted."""
 
 import copy
-from collections.abc import Collection, Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from bayplan.cluster.buckets import Buckets, Counts, SelectorIndex
@@ -61,6 +61,10 @@ class PodIndex:
     def current(self, pod: Pod) -> Pod | None:
         """The same pod as it is now."""
         return self._by_owner[pod.cls.owner].get(pod.id)
+
+    def still_there(self, pods: Iterable[Pod]) -> Iterator[Pod]:
+        """Those that have not gone, each as it is when its turn comes."""
+        return filter(None, map(self.current, pods))
 
     def select(self, query: Query) -> list[Pod]:
         return self._of_classes(self._classes(query))

@@ -77,10 +77,6 @@ class NodeTable:
     def __getitem__(self, row: int) -> Node:
         return self.by_row[row]
 
-    @cached_property
-    def name_by_row(self) -> list[str]:
-        return [node.name for node in self.by_row]
-
     def all(self) -> list[Node]:
         return [self.by_row[row] for row in self.rows.values()]
 

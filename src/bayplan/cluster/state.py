@@ -97,7 +97,7 @@ class Cluster:
         return pod
 
     def bind(self, pod: Pod, row: int, missed_preference: str = "") -> None:
-        name = self.nodes.name_by_row[row]
+        name = self.nodes.by_row[row].metadata.name
         self.swap(pod, replace(pod, node=name, row=row, started=self.now, missed_preference=missed_preference))
 
     def annotate(self, pod: Pod, annotations: Labels) -> None:

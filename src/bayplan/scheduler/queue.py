@@ -45,7 +45,7 @@ class Queue:
         self._moved = True
 
     def pod_moved(self) -> None:
-        """A pod was bound, which only spread and affinity can profit from. One that begins to terminate wakes none."""
+        """A pod was bound or is stuck terminating, which only spread and affinity can profit from."""
         self._moved = True
 
     def retry_all(self) -> None:

@@ -34,23 +34,19 @@ def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evic
         cluster.note("poddisruptionbudgets", "the input has none; if the cluster has some, they could block the drain")
     pods = [pod for name in names for pod in cluster.pods.on(cluster.nodes.rows[name]) if evictable(pod)]
     while True:
-        waiting = [pod for pod in _still_there(cluster, pods) if not pod.terminating]
+        waiting = [pod for pod in cluster.pods.still_there(pods) if not pod.terminating]
         turns, denials = grant_evictions(cluster, waiting)
         for turn in turns:
-            for pod in _still_there(cluster, turn):
+            for pod in cluster.pods.still_there(turn):
                 cluster.delete(pod)
             run.respond()
         run.settle()
         if not denials or len(denials) == len(waiting):
             break
-    left = _still_there(cluster, pods)
+    left = list(cluster.pods.still_there(pods))
     for name in names:
         run.log.drained[name] = all(pod.node != name for pod in left)
         if not run.log.drained[name]:
             stuck = [pod for pod in left if pod.node == name and pod.terminating]
             run.log.blocked[name] = Blocked([denial for denial in denials if denial.pod.node == name], stuck)
     return not left
-
-
-def _still_there(cluster: Cluster, pods: list[Pod]) -> list[Pod]:
-    return list(filter(None, map(cluster.pods.current, pods)))

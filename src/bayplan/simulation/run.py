@@ -159,21 +159,18 @@ class Run:
         cluster = self.cluster
         cluster.now, due = self._agenda.pop()
         down = node_lifecycle.down(cluster).tolist()
-        for pod in self._still_there(due.starting):
+        for pod in cluster.pods.still_there(due.starting):
             if pod.running and not down[pod.row] and pod.ready_since is None:
                 cluster.swap(pod, replace(pod, ready_since=cluster.now))
-        for pod in self._still_there(due.available):
+        for pod in cluster.pods.still_there(due.available):
             self._dirty.setdefault(pod.cls.owner, []).append(pod)
-        for pod in self._still_there(due.evicted):
+        for pod in cluster.pods.still_there(due.evicted):
             self._evict_for_taint(pod)
-        for pod in self._still_there(due.vanishing):
+        for pod in cluster.pods.still_there(due.vanishing):
             if pod.row < 0 or not down[pod.row] or node_lifecycle.out_of_service(cluster.nodes[pod.row]):
                 cluster.swap(pod, None)
             else:  # it stays, but no longer counts towards spread, as the scheduler's periodic retry finds
                 self.scheduler.queue.pod_moved()
-
-    def _still_there(self, pods: list[Pod]) -> Iterable[Pod]:
-        return filter(None, map(self.cluster.pods.current, pods))
 
     def _evict_for_taint(self, pod: Pod) -> None:
         node, owner = self.cluster.nodes[pod.row], pod.cls.owner
@@ -240,14 +237,14 @@ class Run:
         self._pods_bound(bound)
         self._pods_gone(gone)
         for listener in self._listeners if bound or gone else ():
-            listener.pods_changed(self, list(self._still_there(bound)), gone)
+            listener.pods_changed(self, list(self.cluster.pods.still_there(bound)), gone)
 
     def _enqueue(self, pods: list[Pod]) -> None:
         for pod in pods:
             self.scheduler.queue.add(pod)
         if self._placers and (foreign := [pod for pod in pods if profile_for(self.cluster, pod.cls) is None]):
             for placer in self._placers:
-                placer.place(self, [pod for pod in self._still_there(foreign) if pod.pending])
+                placer.place(self, [pod for pod in self.cluster.pods.still_there(foreign) if pod.pending])
 
     def _pods_bound(self, pods: list[Pod]) -> None:
         if not pods:

@@ -59,7 +59,7 @@ class Api:
         subject = self.subject
         exact = subject is not None and (subject.cls.namespace, subject.name) == (namespace, name)
         among = [subject] if subject and exact else self._candidates(namespace)
-        for pod in filter(None, map(self.cluster.pods.current, among)):
+        for pod in self.cluster.pods.still_there(among):
             if like(pod.name, name):
                 self.found[pod.cls.namespace, pod.name] = pod
                 yield self.pod(pod)
