@@ -109,8 +109,8 @@ class _Daemons:
         self._retire_strays()
         while self.outdated and in_flight < self.window:
             name = self.outdated.popleft()
-            if name not in self.busy and (old := self._live(name)) and not self._is_new(old[0]):
-                self._replace(name, old[0])
+            if name not in self.busy and (old := self._old_pod(name)):
+                self._replace(name, old)
                 in_flight += 1
 
     def _lacks_pod(self, name: str) -> bool:
@@ -162,8 +162,8 @@ class _Daemons:
         spare = sum(map(self._available, self.cluster.pods.of(self.workload.ref))) - int(self.where.should_run.sum())
         while self.strays and spare > 0:
             name = self.strays.popleft()
-            if not self.should_run(name) and (old := self._live(name)) and not self._is_new(old[0]):
-                self.cluster.delete(old[0])
+            if not self.should_run(name) and (old := self._old_pod(name)):
+                self.cluster.delete(old)
                 spare -= 1
 
     def _replace(self, name: str, old: Pod) -> None:
@@ -180,11 +180,15 @@ class _Daemons:
             self.pods[name].append(pod)
 
     def _any(self, name: str) -> list[Pod]:
-        self.pods[name] = [now for pod in self.pods[name] if (now := self.cluster.pods.current(pod))]
+        self.pods[name] = list(self.cluster.pods.still_there(self.pods[name]))
         return self.pods[name]
 
     def _live(self, name: str) -> list[Pod]:
         return [pod for pod in self._any(name) if not pod.terminating]
+
+    def _old_pod(self, name: str) -> Pod | None:
+        pods = self._live(name)
+        return pods[0] if pods and not self._is_new(pods[0]) else None
 
     def _is_new(self, pod: Pod) -> bool:
         return pod.cls.revision == self.newest.hash
