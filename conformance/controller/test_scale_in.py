@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from bayplan.in_cluster.deletion_costs import guarded_patch
+from bayplan.in_cluster.records import read_pod
 from bayplan.live.client import connect
-from bayplan.live.controller.deletion_costs import guarded_patch
-from bayplan.live.controller.records import read_pod
 from bayplan.live.errors import ApiError
 from conformance.controller import chart
 from conformance.controller.costs import COPY, COST, OPT_IN, RELEASE, annotations, await_costs, web

@@ -9,18 +9,18 @@ from aiohttp import web
 from click.testing import CliRunner
 
 from bayplan.cli.controller import controller
+from bayplan.in_cluster import records, serving
+from bayplan.in_cluster.cache import Cache
+from bayplan.in_cluster.caches import Caches
+from bayplan.in_cluster.duty import Context
+from bayplan.in_cluster.election import Election
+from bayplan.in_cluster.replicas import Replicas, rival_after
+from bayplan.in_cluster.settings import Address, Settings
+from bayplan.in_cluster.stabilisation import Window
+from bayplan.in_cluster.work_queue import WorkQueue
+from bayplan.in_cluster.writer import NotLeadingError, RateLimit, Subject, Writer
 from bayplan.kube.document import InputError
 from bayplan.live.client import Resource
-from bayplan.live.controller import records, serving
-from bayplan.live.controller.cache import Cache
-from bayplan.live.controller.caches import Caches
-from bayplan.live.controller.duty import Context
-from bayplan.live.controller.election import Election
-from bayplan.live.controller.replicas import Replicas, rival_after
-from bayplan.live.controller.settings import Address, Settings
-from bayplan.live.controller.stabilisation import Window
-from bayplan.live.controller.work_queue import WorkQueue
-from bayplan.live.controller.writer import NotLeadingError, RateLimit, Subject, Writer
 from bayplan.live.errors import ApiError
 from tests.builders import deployment
 

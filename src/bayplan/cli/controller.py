@@ -83,9 +83,9 @@ def controller(kubeconfig: str | None, context: str | None, log_level: str, **ch
     previous = signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, previous))
 
+    from bayplan.in_cluster import logs, serving
+    from bayplan.in_cluster.settings import Address, Settings
     from bayplan.kube.document import InputError
-    from bayplan.live.controller import logs, serving
-    from bayplan.live.controller.settings import Address, Settings
     from bayplan.live.kubeconfig import find_target
     from bayplan.live.transport import Transport
 

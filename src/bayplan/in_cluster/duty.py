@@ -6,13 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from bayplan.in_cluster import logs, metrics
+from bayplan.in_cluster.caches import Caches
+from bayplan.in_cluster.settings import Settings
+from bayplan.in_cluster.work_queue import Key, WorkQueue
+from bayplan.in_cluster.writer import NotLeadingError, Writer
 from bayplan.kube.document import InputError
 from bayplan.live.client import Client
-from bayplan.live.controller import logs, metrics
-from bayplan.live.controller.caches import Caches
-from bayplan.live.controller.settings import Settings
-from bayplan.live.controller.work_queue import Key, WorkQueue
-from bayplan.live.controller.writer import NotLeadingError, Writer
 from bayplan.live.errors import ApiError
 
 _STALE = (404, 409, 422)  # the object went or changed under us; 422 is a JSON Patch test that failed

@@ -5,15 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from bayplan.in_cluster.caches import autoscaler_documents, current_since, documents
+from bayplan.in_cluster.duty import Context, Duty
+from bayplan.in_cluster.records import DeploymentRecord, NodeRecord, cluster_of
+from bayplan.in_cluster.room import room_for
+from bayplan.in_cluster.stabilisation import Window
+from bayplan.in_cluster.work_queue import Key
+from bayplan.in_cluster.writer import MANAGER
 from bayplan.kube.document import InputError
 from bayplan.kube.kinds import make_ref
-from bayplan.live.controller.caches import autoscaler_documents, current_since, documents
-from bayplan.live.controller.duty import Context, Duty
-from bayplan.live.controller.records import DeploymentRecord, NodeRecord, cluster_of
-from bayplan.live.controller.room import room_for
-from bayplan.live.controller.stabilisation import Window
-from bayplan.live.controller.work_queue import Key
-from bayplan.live.controller.writer import MANAGER
 from bayplan.platforms.replicas import owners, proportional
 from bayplan.platforms.replicas.proportional import REPLICAS
 

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 
 import msgspec
 
+from bayplan.in_cluster import logs
 from bayplan.kube.document import InputError
 from bayplan.kube.meta import Json
 from bayplan.live.client import Client, Resource
-from bayplan.live.controller import logs
 from bayplan.live.errors import ApiError
 
 LEASES = Resource("coordination.k8s.io/v1", "leases")

@@ -9,11 +9,11 @@ from pathlib import Path
 import prometheus_client
 from aiohttp import web
 
+from bayplan.in_cluster import logs
+from bayplan.in_cluster.admission import Admission
+from bayplan.in_cluster.controller import Controller
+from bayplan.in_cluster.settings import Address, Settings
 from bayplan.kube.document import InputError
-from bayplan.live.controller import logs
-from bayplan.live.controller.admission import Admission
-from bayplan.live.controller.controller import Controller
-from bayplan.live.controller.settings import Address, Settings
 from bayplan.live.transport import Transport
 
 _LARGEST_REVIEW = 8 * 2**20  # the API server takes objects of up to 3 MiB

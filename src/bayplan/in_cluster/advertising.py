@@ -4,14 +4,14 @@ from abc import abstractmethod
 from collections.abc import Iterable
 
 from bayplan.controllers.daemon_set import placement
+from bayplan.in_cluster import records
+from bayplan.in_cluster.caches import ENI_CONFIGS, current_since, documents
+from bayplan.in_cluster.duty import Context, Duty
+from bayplan.in_cluster.records import NodeRecord, PodRecord
+from bayplan.in_cluster.work_queue import Key
+from bayplan.in_cluster.writer import Subject
 from bayplan.kube.node import Node
 from bayplan.live.client import Resource
-from bayplan.live.controller import records
-from bayplan.live.controller.caches import ENI_CONFIGS, current_since, documents
-from bayplan.live.controller.duty import Context, Duty
-from bayplan.live.controller.records import NodeRecord, PodRecord
-from bayplan.live.controller.work_queue import Key
-from bayplan.live.controller.writer import Subject
 from bayplan.platforms.eks.addresses import Addresses, instance_type_of, is_served, pod_addresses
 from bayplan.platforms.eks.cni import AWS_NODE, cluster_settings
 from bayplan.platforms.eks.instances import built_in

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 
+from bayplan.in_cluster import records
+from bayplan.in_cluster.duty import Context, Duty
+from bayplan.in_cluster.records import DeploymentRecord, NodeRecord, PodRecord, ReplicaSetRecord
+from bayplan.in_cluster.work_queue import Key
 from bayplan.kube.meta import Json
 from bayplan.kube.pod import DELETION_COST
-from bayplan.live.controller import records
-from bayplan.live.controller.duty import Context, Duty
-from bayplan.live.controller.records import DeploymentRecord, NodeRecord, PodRecord, ReplicaSetRecord
-from bayplan.live.controller.work_queue import Key
 from bayplan.platforms.replicas import scale_in
 from bayplan.platforms.replicas.scale_in import SCALE_IN, WRITTEN_COST
 

@@ -7,17 +7,17 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from bayplan.in_cluster import logs, metrics
+from bayplan.in_cluster.admission import Admission, AutoscalerCheck
+from bayplan.in_cluster.advertising import Advertising, Retiring
+from bayplan.in_cluster.caches import Caches
+from bayplan.in_cluster.deletion_costs import DeletionCosts, ScaleInAnnotations
+from bayplan.in_cluster.duty import Context, Duty
+from bayplan.in_cluster.election import Election
+from bayplan.in_cluster.replicas import Replicas
+from bayplan.in_cluster.settings import Settings
+from bayplan.in_cluster.writer import Writer
 from bayplan.live.client import Client
-from bayplan.live.controller import logs, metrics
-from bayplan.live.controller.admission import Admission, AutoscalerCheck
-from bayplan.live.controller.advertising import Advertising, Retiring
-from bayplan.live.controller.caches import Caches
-from bayplan.live.controller.deletion_costs import DeletionCosts, ScaleInAnnotations
-from bayplan.live.controller.duty import Context, Duty
-from bayplan.live.controller.election import Election
-from bayplan.live.controller.replicas import Replicas
-from bayplan.live.controller.settings import Settings
-from bayplan.live.controller.writer import Writer
 from bayplan.live.transport import Transport
 
 _RESYNC_SECONDS = 600

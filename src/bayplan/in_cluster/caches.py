@@ -3,12 +3,12 @@
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
+from bayplan.in_cluster import records
+from bayplan.in_cluster.cache import Cache
+from bayplan.in_cluster.records import DeploymentRecord, DocumentRecord, NodeRecord, PodRecord, ReplicaSetRecord
+from bayplan.in_cluster.settings import Settings
 from bayplan.kube.document import Document
 from bayplan.live.client import Resource
-from bayplan.live.controller import records
-from bayplan.live.controller.cache import Cache
-from bayplan.live.controller.records import DeploymentRecord, DocumentRecord, NodeRecord, PodRecord, ReplicaSetRecord
-from bayplan.live.controller.settings import Settings
 
 R = TypeVar("R", bound=records.Record)
 

@@ -7,11 +7,11 @@ from typing import Generic, Protocol, TypeVar
 
 import msgspec
 
+from bayplan.in_cluster import logs, metrics
+from bayplan.in_cluster.work_queue import Key
 from bayplan.kube.document import InputError
 from bayplan.kube.meta import Model
 from bayplan.live.client import Client, Query, Resource, pause
-from bayplan.live.controller import logs, metrics
-from bayplan.live.controller.work_queue import Key
 from bayplan.live.errors import ApiError
 
 _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from bayplan.in_cluster import logs, metrics
+from bayplan.in_cluster.work_queue import Key
 from bayplan.kube.document import InputError
 from bayplan.kube.meta import Json
 from bayplan.live.client import Client, Resource
-from bayplan.live.controller import logs, metrics
-from bayplan.live.controller.work_queue import Key
 from bayplan.live.errors import ApiError
 
 MANAGER = "bayplan"

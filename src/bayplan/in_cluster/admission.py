@@ -5,18 +5,18 @@ from collections.abc import Iterable
 
 import msgspec
 
+from bayplan.in_cluster import logs, metrics
+from bayplan.in_cluster.caches import NODE_POOLS, autoscaler_documents, documents
+from bayplan.in_cluster.duty import Context, Duty
+from bayplan.in_cluster.election import LEASES
+from bayplan.in_cluster.records import DeploymentRecord, NodeRecord, cluster_of
+from bayplan.in_cluster.work_queue import Key
+from bayplan.in_cluster.writer import Subject
 from bayplan.kube.document import decode_hook
 from bayplan.kube.meta import Json, Model
 from bayplan.kube.pod import PodObject
 from bayplan.kube.resources import pod_requests
 from bayplan.live.client import Resource
-from bayplan.live.controller import logs, metrics
-from bayplan.live.controller.caches import NODE_POOLS, autoscaler_documents, documents
-from bayplan.live.controller.duty import Context, Duty
-from bayplan.live.controller.election import LEASES
-from bayplan.live.controller.records import DeploymentRecord, NodeRecord, cluster_of
-from bayplan.live.controller.work_queue import Key
-from bayplan.live.controller.writer import Subject
 from bayplan.platforms.autoscalers import has_node_autoscaler
 from bayplan.platforms.pod_ip import rules
 from bayplan.platforms.pod_ip.rules import POD_IP

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import msgspec
 
+from bayplan.in_cluster.caches import ENI_CONFIGS, NODE_POOLS, UNFINISHED
+from bayplan.in_cluster.records import document_of
 from bayplan.kube.document import Document, decode_hook
 from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS
 from bayplan.live.client import Client, Query, Resource
-from bayplan.live.controller.caches import ENI_CONFIGS, NODE_POOLS, UNFINISHED
-from bayplan.live.controller.records import document_of
 from bayplan.live.errors import ApiError
 from bayplan.platforms import HOOKS
 from bayplan.platforms.replicas.trial import Trial

@@ -9,6 +9,8 @@ from msgspec.structs import replace
 
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
+from bayplan.in_cluster.work_queue import Key
+from bayplan.in_cluster.writer import Subject
 from bayplan.kube.affinity import PreferredNodeTerm
 from bayplan.kube.document import Document, decode_hook
 from bayplan.kube.meta import Condition, Labels, Model
@@ -16,8 +18,6 @@ from bayplan.kube.node import Node, NodeStatus
 from bayplan.kube.pod import DELETION_COST, PodSpec
 from bayplan.kube.resources import pod_requests
 from bayplan.kube.workloads import WorkloadObject
-from bayplan.live.controller.work_queue import Key
-from bayplan.live.controller.writer import Subject
 from bayplan.platforms.autoscalers import has_node_autoscaler
 from bayplan.platforms.pod_ip.rules import Share, share_of
 from bayplan.platforms.replicas import owners
