@@ -8,7 +8,7 @@ from bayplan.live import catalogue, snapshot_file
 from bayplan.live.reading import Reading
 from bayplan.planning.inputs import Listener
 from bayplan.planning.plan import plan_once
-from bayplan.planning.revealing import open_snapshots
+from bayplan.planning.snapshot_digests import open_snapshots
 from bayplan.planning.stages import load
 from bayplan.platforms import HOOKS
 

@@ -11,7 +11,7 @@ from bayplan.kube.document import Document, InputError
 from bayplan.kube.kinds import parse_ref
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.validation.workloads import MAX_REPLICAS
-from bayplan.planning.revealing import open_snapshots
+from bayplan.planning.snapshot_digests import open_snapshots
 from bayplan.platforms import READERS
 from bayplan.results.words import listed
 

@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from bayplan.report import outline
 from bayplan.report.escaping import printable
-from bayplan.report.html import story
+from bayplan.report.html import wording
 from bayplan.results.picture import Picture
 from bayplan.results.words import count, listed
 
@@ -34,13 +34,13 @@ def render(picture: Picture) -> str:
     )
     environment.globals |= {"count": count, "listed": listed}
     data_type, data = _data(picture)
-    chapters = story.chapters(picture)
+    chapters = wording.chapters(picture)
     return (
         environment.from_string(_read("page.html.j2")).render(
             plan=picture.plan,
-            verdict=story.verdict(picture.plan),
+            verdict=wording.verdict(picture.plan),
             chapters=chapters,
-            opening=story.opening(chapters),
+            opening=wording.opening(chapters),
             gaps=list(outline.by_reason(picture.plan.not_modelled).items()),
             policy=Markup(policy),
             style=Markup(style),

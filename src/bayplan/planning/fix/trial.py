@@ -11,8 +11,8 @@ from bayplan.edits import PathError
 from bayplan.findings.context import Context
 from bayplan.findings.rules import RULES, marked
 from bayplan.kube.document import InputError
-from bayplan.planning.fix_stories import Moment, Story, key_of, step
-from bayplan.planning.fix_treatment import Script, Treatment
+from bayplan.planning.fix.replay import Replay, StepState, key_of, step
+from bayplan.planning.fix.treatment import Script, Treatment
 from bayplan.planning.stages import load
 from bayplan.results.plan import RANK, Finding
 
@@ -41,12 +41,12 @@ class World:
     """The inputs with the cures chosen so far, and how they play out with each seed."""
 
     treatment: Treatment
-    stories: Sequence[Story]
+    replays: Sequence[Replay]
     cured: frozenset[tuple[int, str, str]] = frozenset()
 
     @cached_property
-    def written(self) -> list[Story]:
-        return list(_retold(self.stories, self.treatment.as_written))
+    def written(self) -> list[Replay]:
+        return list(_replayed(self.replays, self.treatment.as_written))
 
 
 @dataclass
@@ -85,22 +85,22 @@ def attempt(world: World, target: Target, *parts: Part) -> Trial:
     trial = Trial(parts)
     if not all(candidate.can_be_tried for candidate in trial.candidates):
         return trial
-    stories: list[Story] = []
+    replays: list[Replay] = []
     try:
         treatment = treated(world, parts)
-        for story, before in zip(_retold(world.stories, treatment.as_it_stands), world.stories, strict=True):
-            stories.append(story)
-            _judge(trial, world, target, before, story, must_go=True)
-            _check_rollout(trial, story.moments[target.step])
-            _prove(trial, story)
+        for replay, before in zip(_replayed(world.replays, treatment.as_it_stands), world.replays, strict=True):
+            replays.append(replay)
+            _judge(trial, world, target, before, replay, must_go=True)
+            _check_rollout(trial, replay.steps[target.step])
+            _prove(trial, replay)
             if trial.failure:
-                trial.failure += f" (with seed {story.start.seed})" * (len(stories) > 1)
+                trial.failure += f" (with seed {replay.start.seed})" * (len(replays) > 1)
                 break
         else:
-            trial.world = World(treatment, stories, world.cured | {target.key})
+            trial.world = World(treatment, replays, world.cured | {target.key})
     except (InputError, PathError) as error:
         trial.failure = f"it cannot be carried out: {error}"
-    trial.outcome = outcome(parts, stories)
+    trial.outcome = outcome(parts, replays)
     gc.collect(0)  # the command line turns the collector off, and each trial leaves its forks behind
     return trial
 
@@ -112,8 +112,8 @@ def confirm(trial: Trial, world: World, target: Target) -> bool:
     given, touched = world.treatment.given, trial.world.treatment.edits[len(world.treatment.edits) :]
     must_go = bool(touched) and all(given.is_in_file(edit.document) for edit in touched)
     check = Trial(trial.parts)
-    for before, story in zip(world.written, trial.world.written, strict=True):
-        _judge(check, world, target, before, story, must_go=must_go)
+    for before, replay in zip(world.written, trial.world.written, strict=True):
+        _judge(check, world, target, before, replay, must_go=must_go)
     if check.failure:
         trial.world, trial.failure = None, f"in a plan of the edited files, {check.failure}"
     return trial.world is not None
@@ -126,44 +126,44 @@ def treated(world: World, parts: Sequence[Part]) -> Treatment:
     return treatment
 
 
-def outcome(parts: Sequence[Part], stories: Sequence[Story]) -> str:
+def outcome(parts: Sequence[Part], replays: Sequence[Replay]) -> str:
     """What the candidates make of the result, each way that it fell."""
     told = (
-        dict.fromkeys(candidate.outcome(story.moments[at].context) for story in stories)
+        dict.fromkeys(candidate.outcome(replay.steps[at].context) for replay in replays)
         for candidate, at in parts
         if candidate.outcome
     )
     return "; ".join(filter(None, (", or with another seed ".join(filter(None, ways)) for ways in told)))
 
 
-def _retold(stories: Sequence[Story], script: Script) -> Iterator[Story]:
-    loaded = None if script.cluster is stories[0].script.cluster else load(script.cluster)
-    return (story.retold(script, loaded) for story in stories)
+def _replayed(replays: Sequence[Replay], script: Script) -> Iterator[Replay]:
+    loaded = None if script.cluster is replays[0].script.cluster else load(script.cluster)
+    return (replay.replayed(script, loaded) for replay in replays)
 
 
-def _judge(trial: Trial, world: World, target: Target, before: Story, after: Story, *, must_go: bool) -> None:
+def _judge(trial: Trial, world: World, target: Target, before: Replay, after: Replay, *, must_go: bool) -> None:
     bar, worse = RANK[target.finding.severity], list[Target]()
-    for at, (was, now) in enumerate(zip(before.moments, after.moments, strict=True)):
+    for at, (was, now) in enumerate(zip(before.steps, after.steps, strict=True)):
         for finding in marked(now.findings, was.findings) if now is not was else ():
             if finding.new and not finding.waived:
                 _add_side_effect(trial, finding)
                 brought = Target(finding, at, now.context)
                 as_bad = RANK[finding.severity] >= bar and not _is_same_harm(finding, was, now)
                 worse += [brought] * (as_bad or brought.key in world.cured)
-    moment = after.moments[target.step]
-    left = moment.finding(target.finding)
+    settled = after.steps[target.step]
+    left = settled.finding(target.finding)
     if worse := [each for each in worse if each.key != target.key]:
         trial.in_the_way = max(worse, key=lambda each: RANK[each.finding.severity])
         trial.failure = f"then {trial.in_the_way.finding.message}"
     elif must_go and left:
         changed = left.message != target.finding.message
         trial.failure = f"still, {left.message}" if changed else "it changes nothing"
-        trial.in_the_way = Target(left, target.step, moment.context) if changed else None
-    elif must_go and _is_hidden(moment, target.finding):
+        trial.in_the_way = Target(left, target.step, settled.context) if changed else None
+    elif must_go and _is_hidden(settled, target.finding):
         trial.failure = "another finding only hides it"
 
 
-def _is_same_harm(finding: Finding, was: Moment, now: Moment) -> bool:
+def _is_same_harm(finding: Finding, was: StepState, now: StepState) -> bool:
     """An old finding may take over pods that were stuck in another way, as when pods with no address turn Pending."""
     old, before, after = was.finding(finding), *(each.context.states.get(finding.object) for each in (was, now))
     if old is None or before is None or after is None or old.severity != finding.severity:
@@ -171,25 +171,25 @@ def _is_same_harm(finding: Finding, was: Moment, now: Moment) -> bool:
     return finding.code == "unschedulable" and after.desired - after.running <= before.desired - before.running
 
 
-def _is_hidden(moment: Moment, finding: Finding) -> bool:
+def _is_hidden(settled: StepState, finding: Finding) -> bool:
     """Asks the rule itself, since a plan leaves out a finding that another explains."""
-    return any(problem.object == finding.object for problem in _RULES[finding.code].check(moment.context))
+    return any(problem.object == finding.object for problem in _RULES[finding.code].check(settled.context))
 
 
-def _check_rollout(trial: Trial, moment: Moment) -> None:
+def _check_rollout(trial: Trial, settled: StepState) -> None:
     """Some findings go quiet while a rollout is stuck. A DaemonSet picks its nodes whether or not it rolls."""
     for edit in (edit for candidate in trial.candidates for edit in candidate.edits):
-        state = moment.context.states.get(edit.document.ref)
+        state = settled.context.states.get(edit.document.ref)
         rolls = any(operation.path[:2] == ("spec", "template") for operation in edit.operations)
         if not trial.failure and state and state.outdated and rolls and edit.document.kind != "DaemonSet":
             trial.failure = f"the edit never reaches all the pods of {edit.document.name}"
 
 
-def _prove(trial: Trial, story: Story) -> None:
+def _prove(trial: Trial, replay: Replay) -> None:
     for candidate, at in trial.parts:
         if candidate.proof is None or trial.failure:
             continue
-        for finding in step(story.moments[at], candidate.proof, story.start.seed).findings:
+        for finding in step(replay.steps[at], candidate.proof, replay.start.seed).findings:
             if finding.new and not finding.waived and finding.severity == "error":
                 trial.failure = f"when put to the test, {finding.message}"
 

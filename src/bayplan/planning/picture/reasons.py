@@ -35,7 +35,7 @@ class Reasons:
         self.pool_of = pool_of
         self.numbers: dict[Reason, int] = {}
         self.placed: dict[int, int] = {}  # by pod id; it holds for as long as the pod lives
-        self._rations: dict[Cluster, _Ration] = {}
+        self._allowances: dict[Cluster, _Allowance] = {}
 
     def number(self, reason: Reason) -> int:
         return self.numbers.setdefault(reason, len(self.numbers))
@@ -48,10 +48,10 @@ class Reasons:
         if fixed := _fixed_place(pod):
             self.placed[pod.id] = self.number(fixed)
             return
-        if cycle.cluster not in self._rations:
-            self._rations[cycle.cluster] = _Ration()
+        if cycle.cluster not in self._allowances:
+            self._allowances[cycle.cluster] = _Allowance()
         like = (pod.cls.owner, pod.cls.revision, cycle.missed_preference(scored, chosen))
-        self.placed[pod.id] = self._rations[cycle.cluster].serve(like, explain)
+        self.placed[pod.id] = self._allowances[cycle.cluster].serve(like, explain)
 
 
 class StateReasons:
@@ -59,7 +59,7 @@ class StateReasons:
 
     def __init__(self, reasons: Reasons, cluster: Cluster, state: State) -> None:
         self._reasons, self._cluster, self._state = reasons, cluster, state
-        self._ration = _Ration()
+        self._allowance = _Allowance()
         self._pending: dict[tuple[PodClass, str], int] = {}
         self._cycle: Cycle | None = None
 
@@ -131,10 +131,10 @@ class StateReasons:
             self._scratch.swap(None, pod)
             return number(reason)
 
-        return self._ration.serve((pod.cls.owner, pod.cls.revision), explain)
+        return self._allowance.serve((pod.cls.owner, pod.cls.revision), explain)
 
 
-class _Ration:
+class _Allowance:
     def __init__(self) -> None:
         self._left = ONE_BY_ONE
         self._first: dict[Hashable, int] = {}

@@ -2,10 +2,10 @@
 
 from bayplan.planning import variation
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
-from bayplan.planning.picture_findings import concerns, fixes
-from bayplan.planning.picture_nodes import NodeRoll
-from bayplan.planning.picture_pods import PodRoll
-from bayplan.planning.picture_reasons import Reasons
+from bayplan.planning.picture.findings import concerns, fixes
+from bayplan.planning.picture.nodes import NodeIndex
+from bayplan.planning.picture.pods import PodIndex
+from bayplan.planning.picture.reasons import Reasons
 from bayplan.planning.plan import plan_once
 from bayplan.planning.stages import load
 from bayplan.planning.summary import grouping
@@ -26,8 +26,8 @@ def picture(
     others = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(1, runs)]
     plan = variation.combine([plan, *others]) if others else plan
 
-    nodes = NodeRoll(stages, pool_of)
-    pods = PodRoll(nodes, reasons)
+    nodes = NodeIndex(stages, pool_of)
+    pods = PodIndex(nodes, reasons)
     frames = []
     for stage, state in zip(stages, [plan.start, *plan.steps], strict=True):
         loads, removed = nodes.advance(stage.cluster)

@@ -16,7 +16,7 @@ from bayplan.results.picture import NOWHERE, Berth, Load
 UNLISTED = "unlisted nodes"
 
 
-class NodeRoll:
+class NodeIndex:
     """Every node of any stage. Its number is its row, which is never reused; unlisted nodes follow."""
 
     def __init__(self, stages: Sequence[Stage], pool_of: PoolOf) -> None:

@@ -24,7 +24,7 @@ class Script(NamedTuple):
     changes: Sequence[Change]
 
 
-class Given:
+class GivenInputs:
     """The input's documents, by the step that brings them. Step 0 is the cluster."""
 
     def __init__(self, question: Question) -> None:
@@ -61,7 +61,7 @@ class Added(NamedTuple):
 
 @dataclass(frozen=True)
 class Treatment:
-    given: Given
+    given: GivenInputs
     edits: tuple[Edit, ...] = ()  # in order, each to a document as it was given
     edited: Mapping[Document, Document] = dataclasses.field(default_factory=dict)
     rolled_out: tuple[Document, ...] = ()  # the cluster's own documents that are edited

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from bayplan import edits
 from bayplan.kube.document import InputError
 from bayplan.kube.kinds import parse_ref
-from bayplan.planning.fix_options import is_named
-from bayplan.planning.fix_search import Search
-from bayplan.planning.fix_stories import Story
-from bayplan.planning.fix_treatment import Given, Treatment
-from bayplan.planning.fix_trial import World
+from bayplan.planning.fix.options import is_named
+from bayplan.planning.fix.replay import Replay
+from bayplan.planning.fix.search import Search
+from bayplan.planning.fix.treatment import GivenInputs, Treatment
+from bayplan.planning.fix.trial import World
 from bayplan.planning.inputs import Inputs, Listener, Question, read_inputs
 from bayplan.planning.plan import gaps_of
 from bayplan.planning.stages import Stage, load, simulate
@@ -72,10 +72,10 @@ def fix_stages(
         raise ValueError("runs must be at least 1")
     listener = listener or Listener()
     picks = [Pick.parse(text, question.namespace) for text in pick]
-    untreated = Treatment(Given(question))
+    untreated = Treatment(GivenInputs(question))
     played = [stages, *(simulate(stages[0].before, question.changes, seed + n, listener) for n in range(1, runs))]
-    stories = [Story.of(untreated.as_it_stands, each, seed + n) for n, each in enumerate(played)]
-    search = Search(World(untreated, stories), lambda ref: [p.name for p in picks if p.is_for(ref)], listener)
+    replays = [Replay.of(untreated.as_it_stands, each, seed + n) for n, each in enumerate(played)]
+    search = Search(World(untreated, replays), lambda ref: [p.name for p in picks if p.is_for(ref)], listener)
     fixes = search.run()
     for each in picks:
         _check_pick(each, fixes, listener)
@@ -92,7 +92,7 @@ def fix_stages(
         written=write and bool(rewrites),
         remaining=search.remaining(),
         left_alone=search.left_alone(),
-        not_modelled=gaps_of(search.world.stories[0].moments[-1].context.cluster),
+        not_modelled=gaps_of(search.world.replays[0].steps[-1].context.cluster),
         seed=seed,
         runs=runs,
     )

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from bayplan.cures.cure import Candidate
 from bayplan.kube.change import Change
-from bayplan.planning.fix_options import Options
-from bayplan.planning.fix_stories import Story, key_of
-from bayplan.planning.fix_trial import Part, Target, Trial, World, outcome
+from bayplan.planning.fix.options import Options
+from bayplan.planning.fix.replay import Replay, key_of
+from bayplan.planning.fix.trial import Part, Target, Trial, World, outcome
 from bayplan.planning.inputs import Listener
 from bayplan.results.fix import Fix, Option, Snippet
 from bayplan.results.plan import RANK, Finding
@@ -27,7 +27,7 @@ class Search:
         self.world, self._picks_for, self._listener = world, picks_for, listener
         self._cured: list[Cured] = []
         self._uncured: dict[Key, Fix] = {}
-        self._at_first = {target.key for target in _findings(world.stories)}
+        self._at_first = {target.key for target in _findings(world.replays)}
         changes = world.treatment.given.changes
         self._has_change = any(change != Change() for change in changes)
         self._refs = [{document.ref for document in change.apply} for change in changes]
@@ -43,12 +43,12 @@ class Search:
             thorough = not progressed
 
     def remaining(self) -> list[Finding]:
-        return [target.finding for target in _findings(self.world.stories) if self._is_at_issue(target)]
+        return [target.finding for target in _findings(self.world.replays) if self._is_at_issue(target)]
 
     def left_alone(self) -> int:
         ours = {key_of(target.finding) for target in self._targets()}
         last = len(self._refs) - 1
-        old = [t.finding for t in _findings(self.world.stories) if t.step == last and t.key in self._at_first]
+        old = [t.finding for t in _findings(self.world.replays) if t.step == last and t.key in self._at_first]
         return sum(finding.severity != "note" and key_of(finding) not in ours for finding in old)
 
     def _pass(self, thorough: bool) -> bool:
@@ -70,22 +70,22 @@ class Search:
 
     def _record(self, options: Options, gone: list[Finding]) -> None:
         assert options.chosen is not None
-        left = {key_of(target.finding) for target in _findings(self.world.stories) if target.step}
+        left = {key_of(target.finding) for target in _findings(self.world.replays) if target.step}
         others = {key_of(each): each for each in gone if key_of(each) not in left | {key_of(options.target.finding)}}
         self._cured.append(Cured(replace(_fix(options), also_cures=list(others.values())), options.chosen.parts))
 
     def _in_the_end(self, cured: Cured) -> Fix:
         """Later cures may have changed how this one turns out."""
-        fix, stories = cured.fix, self.world.stories
+        fix, replays = cured.fix, self.world.replays
         assert fix.cure is not None
-        final = {key_of(target.finding): target.finding for target in reversed(list(_findings(stories)))}
+        final = {key_of(target.finding): target.finding for target in reversed(list(_findings(replays)))}
         effects = [final[key_of(each)] for each in fix.cure.side_effects if key_of(each) in final]
-        trade_off = _trade_off([part.candidate for part in cured.parts], outcome(cured.parts, stories))
+        trade_off = _trade_off([part.candidate for part in cured.parts], outcome(cured.parts, replays))
         return replace(fix, cure=replace(fix.cure, side_effects=effects, trade_off=trade_off))
 
     def _targets(self) -> list[Target]:
         """The worst first. They include those of the edited files, or a second run would edit more."""
-        found = {target.key: target for target in _findings(self.world.stories)}
+        found = {target.key: target for target in _findings(self.world.replays)}
         if self.world.treatment.edits_cluster_files:
             found = {t.key: t for t in _findings(self.world.written) if t.key not in self._at_first} | found
         ours = (t for t in found.values() if t.key not in self.world.cured and (self._is_at_issue(t) or self._owns(t)))
@@ -101,11 +101,11 @@ class Search:
         return finding.object in self._refs[target.step] or in_their_files
 
 
-def _findings(stories: Sequence[Story]) -> Iterator[Target]:
+def _findings(replays: Sequence[Replay]) -> Iterator[Target]:
     """Each once, from the first seed that has it."""
     seen: set[Key] = set()
-    for story in stories:
-        for step, (context, findings) in enumerate(story.moments):
+    for replay in replays:
+        for step, (context, findings) in enumerate(replay.steps):
             for target in (Target(finding, step, context) for finding in findings if not finding.waived):
                 if target.key not in seen:
                     seen.add(target.key)

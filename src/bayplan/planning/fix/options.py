@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bayplan.cures.catalogue import CURES
 from bayplan.cures.cure import Candidate, Case, Loss
-from bayplan.planning.fix_trial import Part, Target, Trial, World, attempt, confirm, treated
+from bayplan.planning.fix.trial import Part, Target, Trial, World, attempt, confirm, treated
 
 
 def is_named(name: str, pick: str) -> bool:

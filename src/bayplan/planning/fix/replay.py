@@ -8,7 +8,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings.context import Context
 from bayplan.findings.rules import find, marked, ranked
 from bayplan.kube.change import Change
-from bayplan.planning.fix_treatment import Script
+from bayplan.planning.fix.treatment import Script
 from bayplan.planning.inputs import Listener
 from bayplan.planning.stages import Stage, advance
 from bayplan.planning.summary import workload_state
@@ -18,74 +18,74 @@ from bayplan.results.plan import Finding
 _QUIET = Listener()
 
 
-class Moment(NamedTuple):
+class StepState(NamedTuple):
     context: Context
-    findings: list[Finding]  # marked as new against the moment before
+    findings: list[Finding]  # marked as new against the step before
 
     def finding(self, like: Finding) -> Finding | None:
         return next((each for each in self.findings if key_of(each) == key_of(like)), None)
 
 
-class Start:
+class SettledStart:
     """A loaded cluster, settled."""
 
     def __init__(self, stage: Stage, seed: int) -> None:
-        self.seed, self.moment = seed, moment_of(stage, None)
+        self.seed, self.settled = seed, state_of(stage, None)
 
-    def after(self, cures: Change) -> Moment:
+    def after(self, cures: Change) -> StepState:
         """The cluster once cures have rolled out. They get no credit or blame for what any step would have changed."""
         if cures == Change():
-            return self.moment
-        context, found = step(self.moment, cures, self.seed)
-        at_start, when_idle = keys_of(self.moment.findings), keys_of(self._idle)
+            return self.settled
+        context, found = step(self.settled, cures, self.seed)
+        at_start, when_idle = keys_of(self.settled.findings), keys_of(self._idle)
         lasting = [f for f in marked(found, self._idle) if f.new or key_of(f) in at_start]
-        past = [f for f in self.moment.findings if key_of(f) not in when_idle | keys_of(lasting)]
-        return Moment(context, ranked(marked([*lasting, *past], self.moment.findings)))
+        past = [f for f in self.settled.findings if key_of(f) not in when_idle | keys_of(lasting)]
+        return StepState(context, ranked(marked([*lasting, *past], self.settled.findings)))
 
     @cached_property
     def _idle(self) -> list[Finding]:
-        return step(self.moment, Change(), self.seed).findings
+        return step(self.settled, Change(), self.seed).findings
 
 
-class Story(NamedTuple):
+class Replay(NamedTuple):
     script: Script
-    start: Start
-    moments: list[Moment]  # one for each of the script's changes
+    start: SettledStart
+    steps: list[StepState]  # one for each of the script's changes
 
     @classmethod
-    def of(cls, script: Script, stages: Iterable[Stage], seed: int) -> "Story":
+    def of(cls, script: Script, stages: Iterable[Stage], seed: int) -> "Replay":
         """From the stages of a plan, with no cures."""
         first, *rest = stages
-        start = Start(first, seed)
-        moments = [start.moment]
+        start = SettledStart(first, seed)
+        steps = [start.settled]
         for stage in rest:
-            moments.append(moment_of(stage, moments[-1]))
-        return cls(script, start, moments)
+            steps.append(state_of(stage, steps[-1]))
+        return cls(script, start, steps)
 
-    def retold(self, script: Script, loaded: Cluster | None = None) -> "Story":
-        """With the same seed. `loaded` is the script's cluster, if that is not this story's."""
+    def replayed(self, script: Script, loaded: Cluster | None = None) -> "Replay":
+        """With the same seed. `loaded` is the script's cluster, if that is not this replay's."""
         seed = self.start.seed
-        start = self.start if loaded is None else Start(advance(loaded, None, seed, _QUIET), seed)
-        moments: list[Moment] = []
+        start = self.start if loaded is None else SettledStart(advance(loaded, None, seed, _QUIET), seed)
+        steps: list[StepState] = []
         same = loaded is None
-        for change, before, known in zip(script.changes, self.script.changes, self.moments, strict=True):
+        for change, before, known in zip(script.changes, self.script.changes, self.steps, strict=True):
             same = same and change == before
-            moments.append(known if same else step(moments[-1], change, seed) if moments else start.after(change))
-        return Story(script, start, moments)
+            steps.append(known if same else step(steps[-1], change, seed) if steps else start.after(change))
+        return Replay(script, start, steps)
 
 
-def step(before: Moment, change: Change, seed: int) -> Moment:
-    return moment_of(advance(before.context.cluster, change, seed, _QUIET), before)
+def step(before: StepState, change: Change, seed: int) -> StepState:
+    return state_of(advance(before.context.cluster, change, seed, _QUIET), before)
 
 
-def moment_of(stage: Stage, before: Moment | None) -> Moment:
+def state_of(stage: Stage, before: StepState | None) -> StepState:
     cluster, earlier = stage.cluster, before.context.states if before else {}
     states = {
         ref: workload_state(stage, cluster.workloads[ref], earlier[ref].ready if ref in earlier else None)
         for ref in sorted(cluster.workloads)
     }
     context = Context(cluster, stage.before if before else None, stage.log, HOOKS, states, HOOKS.pool_of)
-    return Moment(context, find(context, before.findings if before else None))
+    return StepState(context, find(context, before.findings if before else None))
 
 
 def key_of(finding: Finding) -> tuple[str, str]:

@@ -9,7 +9,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.document import InputError
 from bayplan.planning.fix import fix_stages
 from bayplan.planning.inputs import Listener, Question
-from bayplan.planning.picture_pods import Key, PodRoll
+from bayplan.planning.picture.pods import Key, PodIndex
 from bayplan.planning.stages import Stage
 from bayplan.platforms import HOOKS
 from bayplan.results.fix import Fix
@@ -34,7 +34,7 @@ def fixes(question: Question, stages: Sequence[Stage], plan: Plan, size: int, li
         return None
 
 
-def concerns(stage: Stage, state: State, roll: PodRoll) -> list[Concern]:
+def concerns(stage: Stage, state: State, index: PodIndex) -> list[Concern]:
     not_created = {workload.ref: workload.not_created for workload in state.workloads}
     found = []
     for finding in state.findings:
@@ -43,7 +43,7 @@ def concerns(stage: Stage, state: State, roll: PodRoll) -> list[Concern]:
         if finding.code == "pod-not-created":
             keys = [(finding.object, serial) for serial in range(not_created.get(finding.object, 0))]
         # A pod that came and went within one step was never drawn.
-        found.append(Concern(pods=[roll.numbers[key] for key in keys if key in roll.numbers], nodes=rows))
+        found.append(Concern(pods=[index.numbers[key] for key in keys if key in index.numbers], nodes=rows))
     return found
 
 

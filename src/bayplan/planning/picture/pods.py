@@ -7,8 +7,8 @@ from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.controllers.registry import CONTROLLERS
 from bayplan.findings.context import on_down_node
-from bayplan.planning.picture_nodes import NodeRoll
-from bayplan.planning.picture_reasons import Reasons, StateReasons
+from bayplan.planning.picture.nodes import NodeIndex
+from bayplan.planning.picture.reasons import Reasons, StateReasons
 from bayplan.results.picture import NOWHERE, Batch, PodStatus
 from bayplan.results.plan import State
 
@@ -16,7 +16,7 @@ from bayplan.results.plan import State
 Key = int | tuple[str, int]
 
 
-class Look(NamedTuple):
+class Appearance(NamedTuple):
     """What the pods of a batch share."""
 
     workload: int
@@ -27,19 +27,19 @@ class Look(NamedTuple):
     outdated: bool = False
 
 
-class PodRoll:
-    def __init__(self, nodes: NodeRoll, reasons: Reasons) -> None:
+class PodIndex:
+    def __init__(self, nodes: NodeIndex, reasons: Reasons) -> None:
         self.names: list[str] = []
         self.workloads: dict[str, int] = {}
         self.numbers: dict[Key, int] = {}
         self._nodes, self._reasons = nodes, reasons
-        self._shown: dict[int, tuple[Look, int]] = {}
+        self._shown: dict[int, tuple[Appearance, int]] = {}
 
     def advance(self, cluster: Cluster, state: State) -> tuple[list[Batch], list[int]]:
         """The pods that differ from those of the last call, and those that have gone since."""
         before, reasons = self._shown, StateReasons(self._reasons, cluster, state)
         self._shown = now = dict(self._existing(cluster, reasons)) | dict(self._refused(state, reasons))
-        changed: dict[Look, list[int]] = {}
+        changed: dict[Appearance, list[int]] = {}
         for number, shown in now.items():
             if shown != before.get(number):
                 changed.setdefault(shown[0], []).append(number)
@@ -48,7 +48,7 @@ class PodRoll:
         ]
         return batches, sorted(before.keys() - now.keys())
 
-    def _existing(self, cluster: Cluster, reasons: StateReasons) -> Iterator[tuple[int, tuple[Look, int]]]:
+    def _existing(self, cluster: Cluster, reasons: StateReasons) -> Iterator[tuple[int, tuple[Appearance, int]]]:
         newest = {
             ref: workload.newest.hash if workload.newest else None
             for ref, workload in cluster.workloads.items()
@@ -58,7 +58,7 @@ class PodRoll:
             if not pod.node and on_down_node(cluster, pod):  # the plan does not count it either
                 continue
             cls = pod.cls
-            look = Look(
+            look = Appearance(
                 self._workload(cls.owner),
                 _status(pod),
                 reasons.of(pod),
@@ -68,9 +68,9 @@ class PodRoll:
             )
             yield self._number(pod.id, pod.name), (look, self._nodes.of(pod))
 
-    def _refused(self, state: State, reasons: StateReasons) -> Iterator[tuple[int, tuple[Look, int]]]:
+    def _refused(self, state: State, reasons: StateReasons) -> Iterator[tuple[int, tuple[Appearance, int]]]:
         for workload in (each for each in state.workloads if each.not_created):
-            look = Look(self._workload(workload.ref), "not-created", reasons.not_created(workload.ref))
+            look = Appearance(self._workload(workload.ref), "not-created", reasons.not_created(workload.ref))
             for serial in range(workload.not_created):
                 yield self._number((workload.ref, serial), ""), (look, NOWHERE)
 
