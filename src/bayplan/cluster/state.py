@@ -2,11 +2,11 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any
 
 from msgspec.structs import replace
 
 from bayplan.cluster.index import PodIndex
+from bayplan.cluster.memory import Memory
 from bayplan.cluster.nodes import Ints, NodeTable
 from bayplan.cluster.objects import Objects
 from bayplan.cluster.pods import Pod, PodClass
@@ -39,7 +39,7 @@ class Cluster:
         self.admitted: dict[tuple[str, str], PodClass | Refused] = {}
         self.not_created: dict[str, Refused] = {}  # by workload: why admission refuses its pods
         self.not_modelled: dict[tuple[str, str], None] = {}  # object and reason
-        self.platform_state: dict[str, Any] = {}  # immutable values, each under its platform's name
+        self.platform_state = Memory()  # immutable values, so that forks can share them
         self.lowest_priority = 2**31  # of any pod that was ever placed
         self.usage = Usage()
         self._pods_made = 0
@@ -48,7 +48,7 @@ class Cluster:
         """An independent copy, in time proportional to the workloads and nodes and not to the pods."""
         fork = copy.copy(self)
         for name, value in vars(self).items():
-            if isinstance(value, dict | list):
+            if isinstance(value, dict | list | Memory):
                 setattr(fork, name, value.copy())
         fork.pods = self.pods.fork()
         fork.objects = self.objects.fork()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.nodes import Mask, resized
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
@@ -19,6 +20,8 @@ from bayplan.scheduler.plugins import node_affinity, taint_toleration
 
 _PRESSURES = tuple(f"node.kubernetes.io/{name}-pressure" for name in ("disk", "memory", "pid"))
 _NO_NETWORK = "node.kubernetes.io/network-unavailable"
+
+_DAEMONS: Slot[dict[str, "_Daemons"]] = Slot()  # by workload
 
 
 class Placement(NamedTuple):
@@ -51,9 +54,10 @@ def placement(cluster: Cluster, workload: Workload) -> Placement:
 
 def sync(manager: Manager, workload: Workload, changed: Sequence[Pod]) -> None:
     workload, _ = manager.with_newest(workload)
-    daemons = manager.memos.get(workload.ref)
+    known = manager.memos.setdefault(_DAEMONS, {})
+    daemons = known.get(workload.ref)
     if daemons is None or daemons.workload is not workload:
-        daemons = manager.memos[workload.ref] = _Daemons(manager, workload)
+        daemons = known[workload.ref] = _Daemons(manager, workload)
     daemons.sync(changed)
 
 

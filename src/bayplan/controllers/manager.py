@@ -3,8 +3,8 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from random import Random
-from typing import Any
 
+from bayplan.cluster.memory import Memory
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused, Revision, Workload
@@ -21,7 +21,7 @@ class Manager:
 
     def __init__(self, cluster: Cluster, rng: Random, mutators: Sequence[Mutator] = ()) -> None:
         self.cluster, self.rng = cluster, rng
-        self.memos: dict[str, Any] = {}  # a controller's working notes, by workload
+        self.memos = Memory()  # the controllers' working notes
         self.unfinished: list[str] = []  # workloads whose controller goes on after the scheduler's next pass
         self._mutators = mutators
         self._quotas = Quotas(cluster)

@@ -60,7 +60,7 @@ def evicting(cluster: Cluster) -> Mask:
     return column.present
 
 
-def patience(pod: Pod, node: Node) -> float | None:
+def toleration_seconds(pod: Pod, node: Node) -> float | None:
     """Seconds until the node's NoExecute taints evict this pod; None for never."""
     waits = []
     for taint in node.spec.taints:

@@ -9,7 +9,7 @@ from bayplan.edits import Set
 from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.quantity import parse_quantity
 from bayplan.results.words import count, listed
-from bayplan.scheduler.plugins.node_resources_fit import Room
+from bayplan.scheduler.plugins.node_resources_fit import ResourceFit
 
 _REPLICAS = ("spec", "replicas")
 _PERCENT_A_STEP = 5
@@ -37,7 +37,7 @@ def smaller_requests(case: Case) -> Iterator[Candidate]:
     stuck = case.context.stuck(template.workload) if template else None
     if template is None or stuck is None:
         return
-    short = [c.resource for c, _ in stuck.obstacles if isinstance(c, Room) and c.resource in ("cpu", "memory")]
+    short = [c.resource for c, _ in stuck.obstacles if isinstance(c, ResourceFit) and c.resource in ("cpu", "memory")]
     requests = {
         template.path("containers", index, "resources", "requests", resource): parse_quantity(written)
         for index in range(len(template.get("containers") or ()))

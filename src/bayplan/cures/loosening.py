@@ -13,7 +13,7 @@ from bayplan.kube.meta import Json
 from bayplan.kube.taints import Taint, untolerated
 from bayplan.results.words import listed
 from bayplan.scheduler.framework import all_ok
-from bayplan.scheduler.plugins.inter_pod_affinity import Apart
+from bayplan.scheduler.plugins.inter_pod_affinity import RequiredAntiAffinity
 from bayplan.simulation.node_groups import is_passing
 
 _ANTI_AFFINITY = ("affinity", "podAntiAffinity")
@@ -29,7 +29,11 @@ def propose(case: Case) -> Iterator[Candidate]:
 
 def _prefer_apart(template: Template, stuck: Stuck) -> Iterator[Candidate]:
     terms, cycle = template.get(*_ANTI_AFFINITY, REQUIRED) or [], stuck.cycle
-    failing = (c.field[-1] for c in cycle.checks if isinstance(c, Apart) and c.own and (cycle.eligible & ~c.ok).any())
+    failing = (
+        c.field[-1]
+        for c in cycle.checks
+        if isinstance(c, RequiredAntiAffinity) and c.own and (cycle.eligible & ~c.ok).any()
+    )
     indexes = sorted(index for index in failing if isinstance(index, int) and index < len(terms))
     if not indexes:
         return

@@ -10,11 +10,11 @@ from bayplan.kube.meta import FieldPath
 from bayplan.kube.pod import HASH_LABELS
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins import node_affinity, taint_toleration
-from bayplan.scheduler.plugins.pod_topology_spread import Skew
+from bayplan.scheduler.plugins.pod_topology_spread import RequiredSpread
 
 
 class Blocking(NamedTuple):
-    check: Skew
+    check: RequiredSpread
     path: FieldPath  # of the constraint, in the manifest
 
 
@@ -24,7 +24,9 @@ def propose(case: Case) -> Iterator[Candidate]:
     if template is None or stuck is None:
         return
     cycle, nodes = stuck.cycle, case.context.cluster.nodes
-    blocking = _written(template, [c for c in cycle.checks if isinstance(c, Skew) and (cycle.eligible & ~c.ok).any()])
+    blocking = _written(
+        template, [c for c in cycle.checks if isinstance(c, RequiredSpread) and (cycle.eligible & ~c.ok).any()]
+    )
     if not blocking:
         return
     usable = {
@@ -63,7 +65,7 @@ def propose(case: Case) -> Iterator[Candidate]:
     )
 
 
-def _written(template: Template, checks: list[Skew]) -> list[Blocking]:
+def _written(template: Template, checks: list[RequiredSpread]) -> list[Blocking]:
     """A scheduler's default constraints, and those that a webhook adds, are not in the manifest."""
     places = {
         each["topologyKey"]: template.path("topologySpreadConstraints", index)

@@ -8,8 +8,8 @@ from bayplan.cluster.nodes import Mask
 from bayplan.kube.node import HOSTNAME, ZONE
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.framework import Check, Limit, all_ok
-from bayplan.scheduler.plugins.inter_pod_affinity import Apart
-from bayplan.scheduler.plugins.node_ports import FreePort
+from bayplan.scheduler.plugins.inter_pod_affinity import RequiredAntiAffinity
+from bayplan.scheduler.plugins.node_ports import FreeHostPort
 
 _PLACES = {HOSTNAME: "node", ZONE: "zone"}
 _NARROWERS = {
@@ -41,9 +41,9 @@ def exclusion(cycle: Cycle) -> Exclusion | None:
 
 
 def _of(cycle: Cycle, check: Check, usable: Mask, narrowed_by: list[str]) -> Exclusion | None:
-    if isinstance(check, FreePort):
+    if isinstance(check, FreeHostPort):
         return Exclusion(check, f"host port {check.port} allows one per node", "node", int(usable.sum()), narrowed_by)
-    if not (isinstance(check, Apart) and check.own and check.repels_itself):
+    if not (isinstance(check, RequiredAntiAffinity) and check.own and check.repels_itself):
         return None
     key = check.term.topology_key
     codes = cycle.cluster.nodes.label(key).codes[usable]

@@ -5,8 +5,8 @@ from bayplan.findings.context import Context, Stuck
 from bayplan.findings.rule import Problem, Rule
 from bayplan.results.plan import WorkloadState
 from bayplan.results.words import agree, count, listed
-from bayplan.scheduler.plugins.pod_topology_spread import Skew
-from bayplan.simulation.hooks import PodPlacer
+from bayplan.scheduler.plugins.pod_topology_spread import RequiredSpread
+from bayplan.simulation.run import PodPlacer
 
 EXPLANATION = """\
 Some of a workload's pods stay Pending, because every node fails one of the scheduler's filters. The finding names \
@@ -50,7 +50,7 @@ def _turned_down(context: Context, workload: Workload, state: WorkloadState, stu
 def _unusable_domain(context: Context, stuck: Stuck) -> list[str]:
     """The usual surprise with spread: the emptiest domain is one that the pod cannot enter."""
     check = stuck.obstacles[-1].check if stuck.obstacles else None
-    if not isinstance(check, Skew) or check.too_few_domains:
+    if not isinstance(check, RequiredSpread) or check.too_few_domains:
         return []
     domains = check.rule.domains
     if (stuck.cycle.eligible & (domains.codes == check.emptiest())).any():

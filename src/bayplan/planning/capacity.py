@@ -21,7 +21,7 @@ from bayplan.results.words import listed
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.diagnosis import obstacles
 from bayplan.scheduler.framework import Check, Limit
-from bayplan.scheduler.plugins.node_resources_fit import Room
+from bayplan.scheduler.plugins.node_resources_fit import ResourceFit
 from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation import gaps
 from bayplan.simulation.run import Run
@@ -141,7 +141,7 @@ def _shortages(cycle: Cycle | None, member: Mask, stranded: Mask) -> list[Shorta
 
 
 def _name(cycle: Cycle, check: Check) -> str:
-    if isinstance(check, Room):
+    if isinstance(check, ResourceFit):
         return "pod slots" if check.resource == "pods" else check.resource
     plugin = next(name for name, checks in cycle.by_plugin.items() if check in checks)
     return _CONSTRAINTS.get(plugin, "volumes")

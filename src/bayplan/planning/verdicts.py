@@ -19,7 +19,7 @@ from bayplan.scheduler.framework import Check
 from bayplan.scheduler.plugins.node_affinity import preference
 from bayplan.scheduler.preemption import Preemptor
 from bayplan.scheduler.scheduler import profile_for
-from bayplan.simulation.hooks import PodPlacer
+from bayplan.simulation.run import PodPlacer
 
 _MISSED = {
     "no-room": "The nodes that it prefers had no room at that moment.",

@@ -8,8 +8,8 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import Json
 from bayplan.simulation import editing, gaps
-from bayplan.simulation.hooks import ChangeJudge
 from bayplan.simulation.run import Run
+from bayplan.simulation.step_hooks import ChangeJudge
 
 _HOOK = "helm.sh/hook"
 _HOOK_WEIGHT = "helm.sh/hook-weight"

@@ -18,8 +18,9 @@ from bayplan.kube.storage import CsiDriver
 from bayplan.kube.workloads import HorizontalPodAutoscaler
 from bayplan.scheduler.profile import CONFIGURATION, profiles
 from bayplan.scheduler.scheduler import profile_for
-from bayplan.simulation.hooks import Hooks, KindReader, PodPlacer
+from bayplan.simulation.hooks import Hooks, KindReader
 from bayplan.simulation.log import Log
+from bayplan.simulation.run import PodPlacer
 
 MODELLED_VERSION = "1.34"
 # Fields that suggest that a custom resource makes pods, or changes their number or size.

@@ -1,5 +1,7 @@
 """The small protocols through which platforms take part. A platform implements only those that it needs.
 
+Those that act on a `Run` are at the end of `run.py`, and those that carry out a step are in `step_hooks.py`.
+
 Platforms are stateless. What one must remember goes in `cluster.platform_state` as an immutable value, so that it
 forks with the cluster, or in `run.memos` if it can be rebuilt.
 """
@@ -8,16 +10,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar, cast, runtime_checkable
+from typing import Protocol, TypeVar, cast, runtime_checkable
 
-from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
-
-if TYPE_CHECKING:
-    from bayplan.simulation.run import Run
 
 P = TypeVar("P")
 
@@ -40,57 +39,9 @@ class NodeFinisher(Protocol):
 
 
 @runtime_checkable
-class ChangeJudge(Protocol):
-    def judge(self, run: Run, documents: list[Document]) -> list[Document]:
-        """See a change's objects before they are applied, and return what to apply in their place.
-
-        It may refuse some with `run.log.refuse`, and put off work until they are applied with `run.later`.
-        """
-
-
-@runtime_checkable
-class NodeReplacer(Protocol):
-    def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
-        """Replace those of these nodes that it manages, in its own way, and return the rest."""
-
-
-@runtime_checkable
-class GroupResizer(Protocol):
-    def resize_group(self, run: Run, name: str, size: int) -> bool:
-        """Resize the group in its own way, if it manages one of this name. Returns whether it does."""
-
-
-@runtime_checkable
 class PodMutator(Protocol):
     def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass | Refused:
         """Change or refuse a template's pods at admission."""
-
-
-@runtime_checkable
-class PodPlacer(Protocol):
-    def place(self, run: Run, pods: list[Pod]) -> None:
-        """Be offered the new pending pods that belong to no scheduler that bayplan knows."""
-
-    def explain(self, cluster: Cluster, pod: Pod) -> str | None:
-        """Why such a pod is still pending; None if it is not this platform's."""
-
-
-@runtime_checkable
-class PodListener(Protocol):
-    def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
-        """Hear of bindings before those pods start, so as to set `cannot_start` or a deletion cost; and of exits."""
-
-
-@runtime_checkable
-class ClusterWatcher(Protocol):
-    def cluster_changed(self, run: Run) -> None:
-        """Hear that nodes or objects have changed, before any pod is placed on them. It may update nodes."""
-
-
-@runtime_checkable
-class Reconciler(Protocol):
-    def reconcile(self, run: Run) -> bool:
-        """Act when all else has settled, as an autoscaler does. Returns whether it changed anything."""
 
 
 @runtime_checkable
@@ -111,13 +62,13 @@ class Hooks:
     # The name of a node's pool, by which `--resize` finds nodes that no NodeGroup describes.
     pool_of: Callable[[Node], str] = lambda node: ""
     _pinned: Hooks | None = None
-    _found: dict[object, list[Any]] = field(default_factory=dict, compare=False)
+    _found: dict[object, list[Platform]] = field(default_factory=dict, compare=False)
 
     def all(self, protocol: Callable[..., P]) -> list[P]:
         """The platforms that implement a protocol."""
         if protocol not in self._found:  # checking a protocol is slow
             self._found[protocol] = [each for each in self.platforms if isinstance(each, cast(type, protocol))]
-        return self._found[protocol]
+        return cast("list[P]", self._found[protocol])
 
     def present(self, cluster: Cluster) -> Hooks:
         return self._pinned or Hooks(

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from bayplan.cluster.pods import Pod
 from bayplan.controllers.eviction import Denial
@@ -46,7 +46,7 @@ class Log:
     blocked: dict[str, Blocked] = field(default_factory=dict)  # by node
     refused: list[RefusedChange] = field(default_factory=list)
     looping: dict[str, str] = field(default_factory=dict)  # what kept repeating
-    records: list[Any] = field(default_factory=list)  # platforms' own, for their findings and results
+    records: list[object] = field(default_factory=list)  # platforms' own, for their findings and results
 
     def refuse(self, document: Document, field: FieldPath, reason: str) -> None:
         self.refused.append(RefusedChange(document, field, reason))

@@ -14,8 +14,9 @@ from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node, NodeGroup, NodeS
 from bayplan.kube.taints import Taint
 from bayplan.simulation import limits
 from bayplan.simulation.draining import drain, update_nodes
-from bayplan.simulation.hooks import Hooks, NodeFinisher, NodeReplacer
+from bayplan.simulation.hooks import Hooks, NodeFinisher
 from bayplan.simulation.run import Run
+from bayplan.simulation.step_hooks import NodeReplacer
 
 # Taints that tell of one node's present state, which a new node would not inherit.
 _STATE_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedBy", "DeletionCandidateOf")

@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from random import Random
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from msgspec.structs import replace
 
+from bayplan.cluster.memory import Memory
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster, PodChange
 from bayplan.controllers import node_lifecycle, volumes
@@ -15,7 +16,7 @@ from bayplan.controllers.manager import Manager
 from bayplan.controllers.registry import CONTROLLERS
 from bayplan.scheduler.scheduler import Observer, Scheduler, profile_for
 from bayplan.simulation.clock import Agenda
-from bayplan.simulation.hooks import ClusterWatcher, Hooks, PodListener, PodMutator, PodPlacer, Reconciler
+from bayplan.simulation.hooks import Hooks, PodMutator
 from bayplan.simulation.log import Log
 
 # Pods start much sooner than they stop, so a rollout's new pods meet the old ones still on their nodes.
@@ -41,7 +42,7 @@ class Run:
         self.rng = Random(f"{seed}/{cluster.now}")
         self.scheduler = Scheduler(cluster, self.rng, observer)
         self.log = Log(preemptions=self.scheduler.preemptions, endless=self.scheduler.endless)
-        self.memos: dict[str, Any] = {}  # platforms' working notes
+        self.memos = Memory()  # platforms' working notes
         self.later: list[Callable[[], None]] = []  # platforms' work for when the change has been applied
         self._progress, self._tried = progress, 0
         self._agenda = Agenda()
@@ -174,7 +175,7 @@ class Run:
 
     def _evict_for_taint(self, pod: Pod) -> None:
         node, owner = self.cluster.nodes[pod.row], pod.cls.owner
-        if pod.terminating or owner in self.log.looping or node_lifecycle.patience(pod, node) is None:
+        if pod.terminating or owner in self.log.looping or node_lifecycle.toleration_seconds(pod, node) is None:
             return
         self._evictions[owner] += 1
         if self._evictions[owner] > 10 + 5 * len(self.cluster.pods.of(owner)):
@@ -213,9 +214,9 @@ class Run:
                     cluster.swap(pod, replace(pod, ready_since=None))
 
     def _watch_taint(self, pod: Pod) -> None:
-        patience = node_lifecycle.patience(pod, self.cluster.nodes[pod.row])
-        if patience is not None:
-            self._agenda.at(self.cluster.now + patience).evicted.append(pod)
+        seconds = node_lifecycle.toleration_seconds(pod, self.cluster.nodes[pod.row])
+        if seconds is not None:
+            self._agenda.at(self.cluster.now + seconds).evicted.append(pod)
 
     def _pods_changed(self, changes: list[PodChange]) -> None:
         created: list[Pod] = []
@@ -236,8 +237,9 @@ class Run:
         self._enqueue(created)
         self._pods_bound(bound)
         self._pods_gone(gone)
-        for listener in self._listeners if bound or gone else ():
-            listener.pods_changed(self, list(self.cluster.pods.still_there(bound)), gone)
+        if bound or gone:
+            for listener in self._listeners:
+                listener.pods_changed(self, list(self.cluster.pods.still_there(bound)), gone)
 
     def _enqueue(self, pods: list[Pod]) -> None:
         for pod in pods:
@@ -252,7 +254,9 @@ class Run:
         self.scheduler.queue.pod_moved()
         self._agenda.at(self.cluster.now + START_SECONDS).starting += pods
         evicting = node_lifecycle.evicting(self.cluster)
-        for pod in pods if evicting.any() else ():
+        if not evicting.any():
+            return
+        for pod in pods:
             if evicting[pod.row]:
                 self._watch_taint(pod)
 
@@ -304,3 +308,30 @@ class Run:
             if owner not in self._ready:
                 self._ready[owner] = sum(pod.ready for pod in self.cluster.pods.of(owner))
             self.log.lowest_ready[owner] = min(self._ready[owner], self.log.lowest_ready.get(owner, self._ready[owner]))
+
+
+@runtime_checkable
+class PodPlacer(Protocol):
+    def place(self, run: Run, pods: list[Pod]) -> None:
+        """Be offered the new pending pods that belong to no scheduler that bayplan knows."""
+
+    def explain(self, cluster: Cluster, pod: Pod) -> str | None:
+        """Why such a pod is still pending; None if it is not this platform's."""
+
+
+@runtime_checkable
+class PodListener(Protocol):
+    def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
+        """Hear of bindings before those pods start, so as to set `cannot_start` or a deletion cost; and of exits."""
+
+
+@runtime_checkable
+class ClusterWatcher(Protocol):
+    def cluster_changed(self, run: Run) -> None:
+        """Hear that nodes or objects have changed, before any pod is placed on them. It may update nodes."""
+
+
+@runtime_checkable
+class Reconciler(Protocol):
+    def reconcile(self, run: Run) -> bool:
+        """Act when all else has settled, as an autoscaler does. Returns whether it changed anything."""

@@ -11,8 +11,8 @@ from bayplan.kube.taints import EFFECTS, Taint, parse_taint
 from bayplan.simulation import editing, limits, node_groups
 from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
-from bayplan.simulation.hooks import GroupResizer
 from bayplan.simulation.run import Run
+from bayplan.simulation.step_hooks import GroupResizer
 
 # Steps are far enough apart that the pods of one are plainly older than those of the next.
 SECONDS_BETWEEN_STEPS = 600

@@ -66,7 +66,7 @@ class ClusterAutoscalerRules(Rules):
         self._skips_system = settings.switch("skip-nodes-with-system-pods", default=True)
         self._skips_storage = settings.switch("skip-nodes-with-local-storage", default=True)
         self._skips_custom = settings.switch("skip-nodes-with-custom-controller-pods", default=True)
-        self._patience = settings.seconds("blocking-system-pod-distruption-timeout", 3600)  # upstream's spelling
+        self._timeout = settings.seconds("blocking-system-pod-distruption-timeout", 3600)  # upstream's spelling
 
     def must_move(self, pod: Pod) -> bool:
         return super().must_move(pod) and pod.cls.priority >= self._cutoff
@@ -105,8 +105,8 @@ class ClusterAutoscalerRules(Rules):
             return Blocker("system-pod", pod, text)
         if pod.seen is None:  # the plan made it, and is about how things end up
             return None
-        if pod.seen.obj.metadata.creation_timestamp is None or self.cluster.now - pod.created < self._patience:
-            return Blocker("young-system-pod", pod, f"{text}, until it is {self._patience / 60:.0f} minutes old")
+        if pod.seen.obj.metadata.creation_timestamp is None or self.cluster.now - pod.created < self._timeout:
+            return Blocker("young-system-pod", pod, f"{text}, until it is {self._timeout / 60:.0f} minutes old")
         return None
 
     def _by_storage(self, pod: Pod) -> Blocker | None:

@@ -11,7 +11,6 @@ from bayplan.platforms.autoscalers.bounds import Bounds, listed_bounds, match
 from bayplan.platforms.autoscalers.records import Origin
 from bayplan.platforms.autoscalers.settings import Settings
 from bayplan.platforms.autoscalers.templates import Template, by_zone, like
-from bayplan.platforms.machines.model import Fleet
 from bayplan.platforms.machines.objects import STATE
 from bayplan.simulation import node_groups
 from bayplan.simulation.hooks import Hooks
@@ -76,7 +75,7 @@ def managed_groups(cluster: Cluster, hooks: Hooks, settings: Settings) -> tuple[
 
 
 def _members(cluster: Cluster, hooks: Hooks, documents: dict[str, Document]) -> dict[str, list[Node]]:
-    fleet: Fleet | None = cluster.platform_state.get(STATE)
+    fleet = cluster.platform_state.get(STATE)
     machines = {m.node: fleet.title(m.built) for own in fleet.machines.values() for m in own} if fleet else {}
     members: dict[str, list[Node]] = {name: [] for name in documents}
     for node in cluster.nodes.all():

@@ -6,9 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
+from bayplan.controllers.manager import Manager
 from bayplan.kube.node import INSTANCE_TYPE
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.autoscalers import ec2
@@ -20,6 +22,7 @@ from bayplan.platforms.autoscalers.trial import Filled, Probe, pack
 from bayplan.results.words import listed
 from bayplan.simulation.run import Run
 
+_UNFIT: Slot[dict[tuple[str, Manager], set[PodClass]]] = Slot()  # by pool
 _ALWAYS = ("cpu", "memory", NODES)  # every node counts against a limit on these
 
 
@@ -37,7 +40,7 @@ class Karpenter:
     def propose(self, pods: list[Pod], skipped: Container[str]) -> Launch | None:
         for pool in (pool for pool in self.pools if pool.ref not in skipped):
             # A drain asks after every eviction, so remember whom the pool can never help while the objects stand.
-            unfit = self.run.memos.setdefault(f"karpenter/{pool.name}", {}).setdefault(self.run.manager, set())
+            unfit = self.run.memos.setdefault(_UNFIT, {}).setdefault((pool.name, self.run.manager), set())
             hopeful = [pod for pod in pods if pod.cls not in unfit]
             if not hopeful or any(
                 ceiling.used >= ceiling.most for ceiling in _ceilings(self.run.cluster, pool, _ALWAYS)

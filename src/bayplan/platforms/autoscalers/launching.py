@@ -12,8 +12,8 @@ from bayplan.platforms.autoscalers.records import LAUNCHED, Launched, launched
 from bayplan.platforms.autoscalers.templates import Launch
 from bayplan.results.words import listed
 from bayplan.simulation.draining import is_evictable, update_nodes
-from bayplan.simulation.hooks import GroupResizer
 from bayplan.simulation.run import Run
+from bayplan.simulation.step_hooks import GroupResizer
 
 
 def carry_out(run: Run, autoscaler: str, launch: Launch) -> bool:

@@ -1,5 +1,6 @@
 """The pods that an autoscaler would look at."""
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import find_condition
@@ -8,7 +9,7 @@ from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation.observed import unix_time
 
 OVERDUE_SECONDS = 600
-_RECONFIGURED = "autoscalers/reconfigured"
+_RECONFIGURED: Slot[bool] = Slot()
 
 
 def unschedulable(cluster: Cluster) -> list[Pod]:

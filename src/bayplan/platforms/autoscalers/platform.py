@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Protocol
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
@@ -19,7 +20,7 @@ from bayplan.simulation.run import Run
 if TYPE_CHECKING:
     from bayplan.platforms.autoscalers.templates import Launch
 
-_FRUITLESS = "autoscalers/fruitless"
+_FRUITLESS: Slot[set[str]] = Slot()  # groups whose new nodes took no pod
 
 
 class Autoscaler(Protocol):

@@ -2,13 +2,14 @@
 
 from typing import Literal, NamedTuple
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import Node
 
-LAUNCHED = "autoscalers/launched"
+LAUNCHED: Slot[dict[str, "Launched"]] = Slot()
 
 
 class Origin(NamedTuple):
@@ -32,8 +33,7 @@ class Launched(NamedTuple):
 
 def launched(cluster: Cluster) -> dict[str, Launched]:
     """By group. Do not change it, since forks share it."""
-    found: dict[str, Launched] = cluster.platform_state.get(LAUNCHED, {})
-    return found
+    return cluster.platform_state.get(LAUNCHED, {})
 
 
 class Hold(NamedTuple):

@@ -7,6 +7,7 @@ from itertools import pairwise
 from math import isfinite
 from typing import NamedTuple, TypeVar
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document
@@ -21,7 +22,7 @@ KIND = "ClusterAutoscaler"
 STATUS = "cluster-autoscaler-status"
 
 T = TypeVar("T")
-_HAS_RUN = "autoscalers/has-run"
+_HAS_RUN: Slot[bool] = Slot()
 _IMAGE = re.compile(r"(?:^|/)cluster-autoscaler(?:-(?:amd64|arm64|s390x))?(?::[^@/]*)?(?:@.*)?$")
 _VERSION = re.compile(r"v?1\.(\d{1,3})(?!\d)", re.ASCII)
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)(ms|h|m|s)", re.ASCII)

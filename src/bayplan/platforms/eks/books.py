@@ -3,13 +3,14 @@
 import copy
 from typing import NamedTuple
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
 from bayplan.platforms.eks.addresses import Addresses
 from bayplan.platforms.eks.network import Network, Supply
 from bayplan.platforms.eks.warm_pool import WarmPool
 
-STATE = "eks/addresses"
+STATE: Slot["Books"] = Slot()
 UNKNOWN = ""  # stands for any subnet whose size was not given
 
 
@@ -84,5 +85,4 @@ class Books:
 
 def books_of(cluster: Cluster) -> Books | None:
     """For reading only."""
-    books: Books | None = cluster.platform_state.get(STATE)
-    return books
+    return cluster.platform_state.get(STATE)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.nodes import NodeTable
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
@@ -30,11 +31,13 @@ def needs_address(pod: Pod) -> bool:
     return bool(pod.node) and not pod.cls.spec.host_network and BRANCH_ENI not in pod.cls.requests
 
 
+_LEDGER: Slot["Ledger"] = Slot()
+
+
 def ledger_of(run: Run) -> "Ledger":
-    if STATE not in run.memos:
-        run.memos[STATE] = Ledger(run.cluster)
-    ledger: Ledger = run.memos[STATE]
-    return ledger
+    if _LEDGER not in run.memos:
+        run.memos[_LEDGER] = Ledger(run.cluster)
+    return run.memos[_LEDGER]
 
 
 class Ledger:

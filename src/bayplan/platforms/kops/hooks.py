@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
-from bayplan.platforms.kops.kinds import KINDS, STATE
+from bayplan.platforms.kops.kinds import KINDS
+from bayplan.platforms.kops.state import STATE
 from bayplan.simulation.run import Run
 
 

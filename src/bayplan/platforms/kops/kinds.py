@@ -5,4 +5,3 @@ CLUSTER_KINDS = ("Cluster.kops.k8s.io", "Cluster.kops")
 GROUP_KINDS = ("InstanceGroup.kops.k8s.io", "InstanceGroup.kops")
 KINDS = (*CLUSTER_KINDS, *GROUP_KINDS)
 GROUP_LABEL = "kops.k8s.io/instancegroup"
-STATE = "kops"  # the key, in `cluster.platform_state`, of the Site that the nodes were made from

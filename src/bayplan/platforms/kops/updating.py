@@ -3,6 +3,7 @@
 from functools import partial
 from itertools import islice
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document
@@ -12,8 +13,9 @@ from bayplan.kube.taints import Taint
 from bayplan.platforms.eks import instances
 from bayplan.platforms.kops import effects, typha
 from bayplan.platforms.kops.groups import instance_types, kubelet_of, node_group
-from bayplan.platforms.kops.kinds import KINDS, STATE
+from bayplan.platforms.kops.kinds import KINDS
 from bayplan.platforms.kops.spec import Group, Site, read_site
+from bayplan.platforms.kops.state import STATE
 from bayplan.platforms.machines.fields import as_applied
 from bayplan.platforms.machines.records import UnknownEffect
 from bayplan.results.plan import MachineGroup
@@ -22,14 +24,14 @@ from bayplan.simulation.draining import update_nodes
 from bayplan.simulation.run import Run
 
 _SCHEDULED = Taint("kops.k8s.io/scheduled-for-update", "PreferNoSchedule")
-_FOLLOWED = "kops: the objects that were followed"
+_FOLLOWED: Slot[list[Document]] = Slot()  # the objects that were last followed
 
 
 def review(run: Run, documents: list[Document]) -> list[Document]:
     cluster = run.cluster
     if STATE not in cluster.platform_state:
         cluster.platform_state[STATE] = read_site(())
-    old: Site = cluster.platform_state[STATE]
+    old = cluster.platform_state[STATE]
     applied = {document: as_applied(cluster, document) for document in documents if document.kind in KINDS}
     new = read_site([*_stored(cluster), *applied.values()])
     refused = []
@@ -53,7 +55,7 @@ def follow(run: Run) -> bool:
         return False
     run.memos[_FOLLOWED] = stored
     new = read_site(stored)
-    old: Site = cluster.platform_state.get(STATE, new)
+    old = cluster.platform_state.get(STATE, new)
     cluster.platform_state[STATE] = new
     if old == new:
         return False

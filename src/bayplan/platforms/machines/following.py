@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Mapping
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document, format_path
@@ -17,9 +18,9 @@ from bayplan.platforms.machines.records import UnknownEffect
 from bayplan.simulation.log import Missing
 from bayplan.simulation.run import Run
 
-_FOLLOWED = "machines: the objects that were followed"
-_UNFINISHED = "machines: the records of unfinished work"
-_AT_REST = "machines: the objects for which there was nothing to do"
+_FOLLOWED: Slot[tuple[object, ...]] = Slot()  # the revision of the objects that were last followed
+_UNFINISHED: Slot[list[object]] = Slot()  # the records of unfinished work
+_AT_REST: Slot[tuple[object, ...] | None] = Slot()  # a revision for which there was nothing to do
 _REPLACED = "its nodes are replaced on request"
 
 
@@ -87,7 +88,7 @@ def replace(run: Run, names: list[str]) -> list[str]:
 
 
 def _fleet(cluster: Cluster, objects: MachineObjects, groups: Mapping[Key, Group]) -> Fleet:
-    fleet: Fleet | None = cluster.platform_state.get(STATE)
+    fleet = cluster.platform_state.get(STATE)
     return fleet or Observer(objects, groups, cluster.nodes.all(), cluster.note, cluster.captured_at).fleet()
 
 
@@ -97,7 +98,7 @@ def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, 
     outcome = converge(run, fleet, objects, groups)
     cluster.platform_state[STATE] = outcome.fleet
     cluster.platform_state[_AT_REST] = None if outcome.records else revision(cluster)
-    superseded = set(map(id, run.memos.get(_UNFINISHED, ())))
+    superseded = set(map(id, run.memos.get(_UNFINISHED, [])))
     log.records[:] = [record for record in log.records if id(record) not in superseded] + outcome.records
     run.memos[_UNFINISHED] = outcome.unfinished
     _note_gaps(run, objects, groups)

@@ -2,10 +2,15 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from typing import TYPE_CHECKING
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.platforms.machines.hardware import HARDWARE, ROW, Hardware, inventory
+
+if TYPE_CHECKING:
+    from bayplan.platforms.machines.model import Fleet
 
 ANYWHERE = ".anywhere.eks.amazonaws.com"
 ANYWHERE_CLUSTER = f"Cluster{ANYWHERE}"
@@ -14,7 +19,7 @@ CONTROL_PLANE_KIND = "KubeadmControlPlane.controlplane.cluster.x-k8s.io"
 DEPLOYMENT_KIND = "MachineDeployment.cluster.x-k8s.io"
 MACHINE_KIND = "Machine.cluster.x-k8s.io"
 GROUP_KINDS = (ANYWHERE_CLUSTER, CONTROL_PLANE_KIND, DEPLOYMENT_KIND)
-STATE = "machines"  # the key of the Fleet in `cluster.platform_state`
+STATE: Slot["Fleet"] = Slot()
 
 
 def is_relevant(kind: str) -> bool:

@@ -5,8 +5,10 @@ from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
+from bayplan.controllers.manager import Manager
 from bayplan.controllers.pod_defaults import each_container, fill_resources
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
@@ -20,25 +22,26 @@ from bayplan.platforms.pod_ip.presence import MODE, Presence, find_presence, opt
 from bayplan.platforms.pod_ip.rules import POD_IP, Share
 from bayplan.simulation.run import Run
 
-_KEY = "pod-ip"
+_PRESENCE: Slot[Presence] = Slot()
+_ADVERTISED: Slot[tuple[Manager | None, list[Node]]] = Slot()  # what the last advertisement was based on
 _ONE = {POD_IP: Quantity(1000)}
 
 
 class PodIp:
     def is_present(self, cluster: Cluster) -> bool:
-        return _KEY in cluster.platform_state or shows_signs(cluster)
+        return _PRESENCE in cluster.platform_state or shows_signs(cluster)
 
     def understands(self, document: Document) -> bool:
         return document.kind == "MutatingWebhookConfiguration" and MODE in document.obj.metadata.labels
 
     def cluster_changed(self, run: Run) -> None:
         cluster = run.cluster
-        manager, before = run.memos.get(_KEY, (None, []))
+        manager, before = run.memos.get(_ADVERTISED, (None, []))
         if manager is not run.manager:  # which is made anew whenever objects change
-            cluster.platform_state[_KEY], before = find_presence(cluster, _presence(cluster)), []
+            cluster.platform_state[_PRESENCE], before = find_presence(cluster, _presence(cluster)), []
         nodes = cluster.nodes.by_row
         _advertise(cluster, [row for row, node in enumerate(nodes) if row >= len(before) or before[row] is not node])
-        run.memos[_KEY] = (run.manager, cluster.nodes.by_row)
+        run.memos[_ADVERTISED] = (run.manager, cluster.nodes.by_row)
 
     def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
         rows = (pod.row for pod in bound + gone if pod.node and pod.row >= 0)
@@ -69,8 +72,7 @@ class PodIp:
 
 
 def _presence(cluster: Cluster) -> Presence:
-    presence: Presence = cluster.platform_state.get(_KEY, Presence())
-    return presence
+    return cluster.platform_state.get(_PRESENCE, Presence())
 
 
 def _advertise(cluster: Cluster, rows: Iterable[int]) -> bool:

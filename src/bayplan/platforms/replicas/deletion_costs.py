@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from bayplan.cluster.memory import Slot
+from bayplan.cluster.nodes import NodeTable
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
@@ -9,8 +11,8 @@ from bayplan.kube.affinity import PreferredNodeTerm
 from bayplan.platforms.replicas.scale_in import BY_PREFERENCE, SCALE_IN, cost_patch, deletion_cost
 from bayplan.simulation.run import Run
 
-# In the cluster's state, the Deployments whose pods may carry our costs; in a run's memos, what those were based on.
-_KEY = "scale-in"
+_COSTED: Slot[tuple[str, ...]] = Slot()  # the Deployments whose pods may carry our costs
+_BASED_ON: Slot[dict[str, tuple[NodeTable, tuple[PreferredNodeTerm, ...]]]] = Slot()
 
 
 def opted_in(workload: Workload) -> bool:
@@ -20,7 +22,7 @@ def opted_in(workload: Workload) -> bool:
 
 class DeletionCosts:
     def is_present(self, cluster: Cluster) -> bool:
-        return bool(cluster.platform_state.get(_KEY)) or any(map(opted_in, cluster.workloads.values()))
+        return bool(cluster.platform_state.get(_COSTED)) or any(map(opted_in, cluster.workloads.values()))
 
     def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
         for pod in bound:
@@ -31,10 +33,10 @@ class DeletionCosts:
     def reconcile(self, run: Run) -> bool:
         """Follow annotations, preferences and node labels. As in a real cluster, a scale-in in the same step wins."""
         cluster = run.cluster
-        known: tuple[str, ...] = cluster.platform_state.get(_KEY, ())
+        known = cluster.platform_state.get(_COSTED, ())
         current = tuple(ref for ref, workload in cluster.workloads.items() if opted_in(workload))
-        cluster.platform_state[_KEY] = current
-        based_on = run.memos.setdefault(_KEY, {})
+        cluster.platform_state[_COSTED] = current
+        based_on = run.memos.setdefault(_BASED_ON, {})
         wrote = False
         for workload in filter(None, map(cluster.workloads.get, dict.fromkeys(known + current))):
             terms = _terms(workload) if opted_in(workload) else ()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.usage import CHANGES
 from bayplan.cluster.workloads import Workload
@@ -19,8 +20,8 @@ from bayplan.simulation.run import Run
 
 ANNOTATION_FIELD = ("metadata", "annotations", REPLICAS)
 # In the cluster's state, by ConfigMap: the parameters that its autoscaler read last, or None if they are unknown.
-_LAST_READ = "proportional-parameters"
-_TRIED = "replicas-tried"
+_LAST_READ: Slot[dict[str, "Setting | None"]] = Slot()  # by ConfigMap
+_TRIED: Slot[dict[str, tuple[object, int]]] = Slot()  # by workload: the moment of its last trial, and the room found
 _TARGETS = ("deployment/", "replicaset/", "replicationcontroller/")
 
 
@@ -152,7 +153,7 @@ def _wishes_of(cluster: Cluster, autoscaler: Autoscaler) -> list[Wish]:
         setting, among = read_setting(cluster, autoscaler), read_node_labels(autoscaler)
     except Mistake:  # a finding reports it
         return []
-    last_read: dict[str, Setting | None] = cluster.platform_state.get(_LAST_READ, {})
+    last_read = cluster.platform_state.get(_LAST_READ, {})
     key, by = autoscaler.config_map, f"the autoscaler {own.name}"
     shown = cluster.objects.get("ConfigMap", key) is not None
     if not shown and last_read.get(key):  # the defaults only seed a missing ConfigMap, so a later edit does nothing
@@ -189,8 +190,7 @@ def _room(run: Run, wish: Wish) -> int:
     moment = (cluster.nodes, int(cluster.requested(CHANGES).sum()), run.manager, wish.replicas)
     if wish.ref not in tried or tried[wish.ref][0] != moment:
         tried[wish.ref] = moment, placeable(cluster, run.hooks, wish.ref, wish.replicas, settled=True)
-    room: int = tried[wish.ref][1]
-    return room
+    return tried[wish.ref][1]
 
 
 def resize(run: Run, wish: Wish, replicas: int) -> bool:

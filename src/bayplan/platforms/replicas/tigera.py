@@ -1,5 +1,6 @@
 """The Tigera operator, which sizes its Typha by the number of nodes."""
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
@@ -10,7 +11,7 @@ from bayplan.platforms.replicas.trial import SetsReplicas
 from bayplan.simulation.run import Run
 
 TYPHA = "deployment/calico-system/calico-typha"
-_FOLLOWS = "tigera-follows"  # in the cluster's state: whether the steps below explained the count in the input
+_FOLLOWS: Slot[bool] = Slot()  # in the cluster's state: whether the steps below explained the count in the input
 # One for every 200 nodes, and two to spare.
 _STEPS = Ladder(nodes_to_replicas=((0, 1), (3, 2), (5, 3), *((n, n // 200 + 2) for n in range(400, MAX_NODES, 200))))
 

@@ -10,7 +10,7 @@ from bayplan.scheduler.framework import MAX_SCORE, Rows, Scorer
 from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED, offer_of
 
 
-class Balance(Scorer):
+class BalancedAllocation(Scorer):
     per_node = True
 
     def __init__(self, cluster: Cluster, cls: PodClass, names: list[str]) -> None:
@@ -38,7 +38,7 @@ class Balance(Scorer):
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
     names = [resource.name for resource in args.resources or CPU_AND_MEMORY]
-    return Balance(cluster, cls, names) if any(name in cls.requests for name in names) else None
+    return BalancedAllocation(cluster, cls, names) if any(name in cls.requests for name in names) else None
 
 
 def _deviation(shares: np.ndarray, offered: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ _NEGLIGIBLE = 23 * 2**20
 _PLENTY_PER_CONTAINER = 1000 * 2**20
 
 
-class Locality(Scorer):
+class ImageLocality(Scorer):
     per_node = True
 
     def __init__(self, nodes: NodeTable, images: list[str]) -> None:
@@ -30,7 +30,7 @@ class Locality(Scorer):
 
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer:
-    return Locality(cluster.nodes, [_tagged(c.image) for c in cls.spec.init_containers + cls.spec.containers])
+    return ImageLocality(cluster.nodes, [_tagged(c.image) for c in cls.spec.init_containers + cls.spec.containers])
 
 
 def _tagged(image: str) -> str:

@@ -18,7 +18,7 @@ from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Scorer, name_ow
 _PLENTY = 2**40
 
 
-class Together(Limit):
+class RequiredAffinity(Limit):
     """One term of required affinity. Only pods that match all of the pod's terms count, for any of them."""
 
     reason = "node(s) didn't match pod affinity rules"
@@ -51,7 +51,7 @@ class Together(Limit):
         return f"pod affinity needs a pod with {self._query.selector} {_place(self._topology_key)}"
 
 
-class Apart(Limit):
+class RequiredAntiAffinity(Limit):
     """One term of required anti-affinity: the pod's own, or one that other pods hold against it."""
 
     topological = True
@@ -105,7 +105,7 @@ class Apart(Limit):
         return f"anti-affinity with {others} {place}" if self.own else f"{others} {place} has anti-affinity to it"
 
 
-class Attraction(Scorer):
+class PreferredAffinity(Scorer):
     def __init__(self, cluster: Cluster, pulls: list[tuple[str, int, Mapping[int, int]]], own: list[tuple[str, int]]):
         self._raw = np.zeros(len(cluster.nodes), np.int64)
         self._own = [(cluster.nodes.label(key).codes, weight) for key, weight in own]
@@ -137,14 +137,14 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
         query = _intersection([_query(cluster, term) for term in together])
         keys = [cluster.nodes.label(term.topology_key).present for term in together]
         found = sum(n for row, n in cluster.pods.counts(query).items() if any(labelled[row] for labelled in keys))
-        yield from (Together(cluster, cls, query, term.topology_key, found) for term in together)
+        yield from (RequiredAffinity(cluster, cls, query, term.topology_key, found) for term in together)
     apart = [term for term in cls.terms if term.kind == "anti-affinity" and not term.weight]
     for index, term in enumerate(apart):
-        yield Apart(cluster, cls, term, cluster.pods.counts(_query(cluster, term)), index)
+        yield RequiredAntiAffinity(cluster, cls, term, cluster.pods.counts(_query(cluster, term)), index)
     against = [(t, rows) for t, rows in _terms_about(cluster, cls) if t.kind == "anti-affinity" and not t.weight]
     # Upstream skips the plugin unless the pod or a bound one has a rule, and so overlooks those of nominated pods.
     if together or apart or any(_has_bound_carrier(cluster, term, carriers) for term, carriers in against):
-        yield from (Apart(cluster, cls, term, carriers, None) for term, carriers in against)
+        yield from (RequiredAntiAffinity(cluster, cls, term, carriers, None) for term, carriers in against)
 
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
@@ -159,7 +159,7 @@ def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
     # Between two pods of this class a preferred term counts twice, once from each side.
     about_itself = [term for term in cls.terms if weight(term) and _query(cluster, term).matches(cls)]
     own = [(term.topology_key, weight(term) * (2 if term.weight else 1)) for term in about_itself]
-    return Attraction(cluster, pulls, own) if pulls or own else None
+    return PreferredAffinity(cluster, pulls, own) if pulls or own else None
 
 
 def _terms_about(cluster: Cluster, cls: PodClass) -> Iterator[tuple[Term, Mapping[int, int]]]:

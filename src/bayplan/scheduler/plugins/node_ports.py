@@ -9,7 +9,7 @@ from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.scheduler.framework import Check, Limit, name_owners, name_pods
 
 
-class FreePort(Limit):
+class FreeHostPort(Limit):
     reason = "node(s) didn't have free ports for the requested pod ports"
 
     def __init__(self, cluster: Cluster, cls: PodClass, port: HostPort) -> None:
@@ -45,7 +45,7 @@ class FreePort(Limit):
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:
-    return (FreePort(cluster, cls, port) for port in cls.host_ports)
+    return (FreeHostPort(cluster, cls, port) for port in cls.host_ports)
 
 
 def _clash(a: HostPort, b: HostPort) -> bool:

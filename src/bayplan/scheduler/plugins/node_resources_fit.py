@@ -18,7 +18,7 @@ from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Rows, Scorer
 ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
 
 
-class Room(Limit):
+class ResourceFit(Limit):
     def __init__(self, cluster: Cluster, cls: PodClass, resource: str, amount: int) -> None:
         self.key = self.resource = resource
         self.amount = min(amount, LARGEST_AMOUNT + 1)
@@ -116,11 +116,11 @@ def offer_of(nodes: NodeTable, resource: str) -> Offer:
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:
-    yield Room(cluster, cls, "pods", 1)
+    yield ResourceFit(cluster, cls, "pods", 1)
     for resource, amount in cls.requests.items():
         group, extended, _ = resource.partition("/")
         if not (extended and (resource in args.ignored_resources or group in args.ignored_resource_groups)):
-            yield Room(cluster, cls, resource, amount)
+            yield ResourceFit(cluster, cls, resource, amount)
 
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer:

@@ -49,7 +49,7 @@ class Rule(NamedTuple):
         return mask
 
 
-class Skew(Limit):
+class RequiredSpread(Limit):
     reason = _REASON
     topological = reopens = True
 
@@ -110,7 +110,7 @@ class Skew(Limit):
         return f"spread over {constraint.topology_key} (maxSkew {constraint.max_skew}): {has} here and {against}"
 
 
-class Spread(Scorer):
+class PreferredSpread(Scorer):
     def __init__(self, cluster: Cluster, cls: PodClass, rules: list[Rule], labelled: Mask) -> None:
         self._labelled = None if labelled is cluster.nodes.present or labelled.all() else labelled
         # The half makes truncation round.
@@ -202,7 +202,7 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
     labelled = _with_every_label(cluster, rules)
     for rule in rules:
         yield _has_label(rule)
-        yield Skew(cluster, cls, rule, labelled)
+        yield RequiredSpread(cluster, cls, rule, labelled)
 
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
@@ -211,7 +211,7 @@ def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
         return None
     # The system defaults also serve nodes with no zone; any other constraints give those no points.
     lenient = not cls.spec.topology_spread_constraints and args.defaulting_type == "System"
-    return Spread(cluster, cls, rules, cluster.nodes.present if lenient else _with_every_label(cluster, rules))
+    return PreferredSpread(cluster, cls, rules, cluster.nodes.present if lenient else _with_every_label(cluster, rules))
 
 
 def _has_label(rule: Rule) -> Check:

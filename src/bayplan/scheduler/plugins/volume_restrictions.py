@@ -12,7 +12,7 @@ from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.scheduler.framework import Check, Limit, Refusal, name_pods
 
 
-class SoleUser(Limit):
+class ReadWriteOncePod(Limit):
     reason = (
         "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode"
         " already in-use by another pod"
@@ -50,4 +50,4 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
             explanation = f"claim {name} does not exist in namespace {cls.namespace}"
             yield Refusal(cluster, f'persistentvolumeclaim "{name}" not found', explanation, ("volumes",))
     if exclusive:
-        yield SoleUser(cluster, exclusive)
+        yield ReadWriteOncePod(cluster, exclusive)
