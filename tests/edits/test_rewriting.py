@@ -97,7 +97,13 @@ def test_only_the_lines_concerned_change(before, operation, after):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize(
     ("bom", "encoding"),
-    [(b"", "utf-8"), (codecs.BOM_UTF8, "utf-8"), (codecs.BOM_UTF16_BE, "utf-16-be"), (b"", "utf-16-le")],
+    [
+        (b"", "utf-8"),
+        (codecs.BOM_UTF8, "utf-8"),
+        (codecs.BOM_UTF16_BE, "utf-16-be"),
+        (codecs.BOM_UTF16_LE, "utf-16-le"),
+        (b"", "utf-16-le"),
+    ],
 )
 def test_the_encoding_and_line_ends_survive(bom, encoding, newline, ending):
     def encoded(text):

@@ -131,6 +131,7 @@ FAULTS = {
     "damaged gzip": (b"\x1f\x8b" + b"x" * 30, None, "damaged"),
     "a zip file": (b"PK\x03\x04\0\0", None, "unpack"),
     "a program": (b"\x7fELF\x02\0\0\0", None, "not a text file"),
+    "UTF-32": (YAML.encode("utf-32"), None, "in UTF-8 or UTF-16"),
     "deep YAML": ("a: " + "[" * 50_000, 1, "nested more than 100"),
     "deep JSON": ('{"a":' * 50_000, 1, "nested more than 100"),
     "fairly deep JSON": ('{"a":' * 200 + "1" + "}" * 200, 1, "nested more than 100"),

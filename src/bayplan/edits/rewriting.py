@@ -44,7 +44,7 @@ class Rewriter:
         mark = self._file.bom.decode() if utf8 else ""
         diff, caveat = unified_diff(self._path, mark + before, mark + after, secret_lines(self._layout))
         if not utf8:
-            caveat = f"patch and git apply cannot edit {self._file.encoding[:6].upper()}; use --write"
+            caveat = "patch and git apply cannot edit UTF-16; use --write"
         return Rewrite(self._path, self._file.raw, self._file.encode(after), diff, caveat)
 
     def _text(self, changes: Sequence[Edit | NewObject]) -> str:

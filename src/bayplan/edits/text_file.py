@@ -1,19 +1,11 @@
 """A user's file as text, which goes back to the same bytes."""
 
-import codecs
 from pathlib import Path
 from typing import NamedTuple
 
 from bayplan.edits.conforming import Unsafe
-from bayplan.inputs.files import IN_MEMORY, MIB, File
+from bayplan.inputs.files import BOM, IN_MEMORY, MIB, File, encoding_of
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-)
 CHANGED = "has changed since it was read, so nothing was written; run the command again"
 
 
@@ -48,7 +40,9 @@ def read_again(file: File) -> TextFile:
         raise file.error(f"cannot be read: {error.strerror}") from None
     if raw.startswith(b"\x1f\x8b"):
         raise Unsafe("its file is compressed")
-    found = TextFile(raw, *_encoding(raw))
+    encoding = encoding_of(raw)
+    bom = BOM.encode(encoding)
+    found = TextFile(raw, bom if raw.startswith(bom) else b"", encoding)
     if found.raw[len(found.bom) :].decode(found.encoding, "replace") != file.text:
         raise file.error(CHANGED)
     try:
@@ -56,9 +50,3 @@ def read_again(file: File) -> TextFile:
     except UnicodeError:
         raise Unsafe(f"its file is not sound {found.encoding.upper()}") from None
     return found
-
-
-def _encoding(raw: bytes) -> tuple[bytes, str]:
-    """Without a byte-order mark, UTF-16 shows by its zero bytes."""
-    unmarked = "utf-16-be" if raw[:1] == b"\0" else "utf-16-le" if raw[1:2] == b"\0" else "utf-8"
-    return next(((bom, encoding) for bom, encoding in _BOMS if raw.startswith(bom)), (b"", unmarked))

@@ -1,6 +1,7 @@
 """A file's bytes as UTF-8, however it was compressed or encoded, within the size limits."""
 
 import codecs
+import json
 import mmap
 import os
 import re
@@ -24,14 +25,8 @@ IN_MEMORY = 64 * MIB  # anything larger is mapped from disk
 
 Buffer = bytes | mmap.mmap
 
+BOM = "\ufeff"
 _GZIP = b"\x1f\x8b"
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
 
 
 class NotText(InputError):
@@ -89,7 +84,7 @@ class File:
         size = 0 if self._stdin else _size(stream)
         if size > MAX_BYTES:
             raise self.too_large(MAX_BYTES)
-        if size > IN_MEMORY and not head.startswith(_GZIP) and not _encoding(head):
+        if size > IN_MEMORY and not head.startswith(_GZIP) and json.detect_encoding(head) == "utf-8":
             return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
         chunks: Iterator[bytes] = chain([head], iter(lambda: stream.read(MIB), b""))
         if head.startswith(_GZIP):
@@ -124,11 +119,13 @@ class File:
             raise NotText(f"this is a packaged Helm chart; render it first, as in: {pipe}", self.path)
         if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
             raise NotText("is an archive; unpack it and give the folder", self.path)
-        encoding = _encoding(head)
-        if not encoding and b"\0" in head[:32]:
-            raise NotText("is not a text file", self.path)
-        chunks = chain([head], chunks)
-        return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace")) if encoding else chunks
+        encoding = encoding_of(head)
+        if encoding.startswith("utf-32") or "\0" in head[:32].decode(encoding, "replace"):
+            raise NotText("is not a text file in UTF-8 or UTF-16", self.path)
+        chunks = chain([head.removeprefix(BOM.encode(encoding))], chunks)
+        if encoding == "utf-8":
+            return chunks
+        return (text.encode() for text in codecs.iterdecode(chunks, encoding, "replace"))
 
     def _spool(self, chunks: Iterator[bytes]) -> Buffer:
         """Gather a stream, on disk once it is large, so that passing the limit costs no memory."""
@@ -181,10 +178,9 @@ def _size(stream: BinaryIO) -> int:
     return status.st_size if stat.S_ISREG(status.st_mode) else 0
 
 
-def _encoding(head: bytes) -> str | None:
-    """The encoding, unless it is plain UTF-8. Without a byte-order mark, UTF-16 shows by its zero bytes."""
-    for bom, encoding in _BOMS:
-        if head.startswith(bom):
-            return encoding
-    zeros = "".join("x" if byte else "0" for byte in head[:4])
-    return {"x0x0": "utf-16-le", "0x0x": "utf-16-be"}.get(zeros)
+def encoding_of(head: bytes) -> str:
+    """The codec for a file that starts so. It has a byte order of its own, and reads a byte-order mark as text."""
+    found = json.detect_encoding(head)
+    if found == "utf-16":
+        return "utf-16-le" if head.startswith(codecs.BOM_UTF16_LE) else "utf-16-be"
+    return found.removesuffix("-sig")
