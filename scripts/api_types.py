@@ -32,6 +32,15 @@ OPTIONAL = (
     "CSINode.spec CSINodeSpec.drivers HTTPHeader.value LimitRangeSpec.limits PodFailurePolicy.rules RoleRef.apiGroup "
     "Sysctl.value"
 )
+# And the other way round.
+REQUIRED = (
+    "ConfigMapEnvSource.name ConfigMapKeySelector.name ConfigMapProjection.name ConfigMapVolumeSource.name "
+    "Container.image CronJob.spec EphemeralVolumeSource.volumeClaimTemplate ExecAction.command "
+    "HorizontalPodAutoscaler.spec Ingress.spec JobTemplateSpec.spec PersistentVolume.spec PersistentVolumeClaim.spec "
+    "PersistentVolumeClaimSpec.accessModes PersistentVolumeSpec.accessModes PodDNSConfigOption.name "
+    "PodTemplateSpec.spec SecretEnvSource.name SecretKeySelector.name SecretProjection.name "
+    "SecretVolumeSource.secretName Service.spec VolumeNodeAffinity.required"
+)
 HEADER = '''"""The field types of Kubernetes' kinds. Written by scripts/api_types.py; do not edit.
 
 A field is `name:type`, with `!` for `:` if it is required. `[T]` is a list, `{T}` a map, and `A|B` a choice of words.
@@ -50,12 +59,15 @@ class Table:
         if self.origins.setdefault(name, full_name) != full_name:
             raise SystemExit(f"two types are named {name}")
         if name not in self.types:
-            required = [field for field in definition.get("required", ()) if f"{name}.{field}" not in OPTIONAL.split()]
-            self.types[name] = [
-                f"{field}:any" if field in OPAQUE.split() else f"{field}{':!'[field in required]}{self.type_of(schema)}"
-                for field, schema in definition["properties"].items()
-            ]
+            self.types[name] = [self.field(name, field, definition) for field in definition["properties"]]
         return name
+
+    def field(self, owner: str, name: str, definition: dict) -> str:
+        if name in OPAQUE.split():
+            return f"{name}:any"
+        documented = name in definition.get("required", ()) and f"{owner}.{name}" not in OPTIONAL.split()
+        sign = "!" if documented or f"{owner}.{name}" in REQUIRED.split() else ":"
+        return f"{name}{sign}{self.type_of(definition['properties'][name])}"
 
     def type_of(self, schema: dict) -> str:
         if "$ref" in schema:

@@ -51,9 +51,10 @@ def _check_manifest(document: Document, reported: set[FieldPath], warn: Warn) ->
 
     unknown = (stray for stray in check_as_server(document.data) if stray.field not in reported)
     _report(document, (placed(document.kind, stray) for stray in unknown), warn)
+    if not isinstance(document.obj, WorkloadObject):
+        return
     # The server takes any text for an image, so a chart may get this far unrendered.
-    containers = document.obj.spec.template.spec.containers if isinstance(document.obj, WorkloadObject) else ()
-    for index, container in enumerate(containers):
+    for index, container in enumerate(document.obj.spec.template.spec.containers):
         if "{{" in container.image:
             warn(str(document.error(TEMPLATE_LEFT, ("spec", "template", "spec", "containers", index, "image"))))
 

@@ -58,11 +58,11 @@ TYPES = {
     "ClusterRole": "aggregationRule:AggregationRule apiVersion:str kind:str metadata:ObjectMeta rules:[PolicyRule]",
     "ClusterRoleBinding": "apiVersion:str kind:str metadata:ObjectMeta roleRef!RoleRef subjects:[Subject]",
     "ConfigMap": "apiVersion:str binaryData:{base64} data:{str} immutable:bool kind:str metadata:ObjectMeta",
-    "ConfigMapEnvSource": "name:str optional:bool",
-    "ConfigMapKeySelector": "key!str name:str optional:bool",
-    "ConfigMapProjection": "items:[KeyToPath] name:str optional:bool",
-    "ConfigMapVolumeSource": "defaultMode:int32 items:[KeyToPath] name:str optional:bool",
-    "Container": "args:[str] command:[str] env:[EnvVar] envFrom:[EnvFromSource] image:str "
+    "ConfigMapEnvSource": "name!str optional:bool",
+    "ConfigMapKeySelector": "key!str name!str optional:bool",
+    "ConfigMapProjection": "items:[KeyToPath] name!str optional:bool",
+    "ConfigMapVolumeSource": "defaultMode:int32 items:[KeyToPath] name!str optional:bool",
+    "Container": "args:[str] command:[str] env:[EnvVar] envFrom:[EnvFromSource] image!str "
     "imagePullPolicy:Always|IfNotPresent|Never lifecycle:Lifecycle livenessProbe:Probe name!str ports:[ContainerPort] "
     "readinessProbe:Probe resizePolicy:[ContainerResizePolicy] resources:ResourceRequirements restartPolicy:str "
     "restartPolicyRules:any securityContext:SecurityContext startupProbe:Probe stdin:bool stdinOnce:bool "
@@ -71,7 +71,7 @@ TYPES = {
     "ContainerPort": "containerPort!int32 hostIP:str hostPort:int32 name:str protocol:SCTP|TCP|UDP",
     "ContainerResizePolicy": "resourceName!str restartPolicy!str",
     "ContainerResourceMetricSource": "container!str name!str target!MetricTarget",
-    "CronJob": "apiVersion:str kind:str metadata:ObjectMeta spec:CronJobSpec status:any",
+    "CronJob": "apiVersion:str kind:str metadata:ObjectMeta spec!CronJobSpec status:any",
     "CronJobSpec": "concurrencyPolicy:Allow|Forbid|Replace failedJobsHistoryLimit:int32 jobTemplate!JobTemplateSpec "
     "schedule!str startingDeadlineSeconds:int64 successfulJobsHistoryLimit:int32 suspend:bool timeZone:str",
     "CrossVersionObjectReference": "apiVersion:str kind!str name!str",
@@ -91,8 +91,8 @@ TYPES = {
     "EnvVar": "name!str value:str valueFrom:EnvVarSource",
     "EnvVarSource": "configMapKeyRef:ConfigMapKeySelector fieldRef:ObjectFieldSelector fileKeyRef:any "
     "resourceFieldRef:ResourceFieldSelector secretKeyRef:SecretKeySelector",
-    "EphemeralVolumeSource": "volumeClaimTemplate:PersistentVolumeClaimTemplate",
-    "ExecAction": "command:[str]",
+    "EphemeralVolumeSource": "volumeClaimTemplate!PersistentVolumeClaimTemplate",
+    "ExecAction": "command![str]",
     "ExternalMetricSource": "metric!MetricIdentifier target!MetricTarget",
     "GCEPersistentDiskVolumeSource": "fsType:str partition:int32 pdName!str readOnly:bool",
     "GRPCAction": "port!int32 service:str",
@@ -103,7 +103,7 @@ TYPES = {
     "HTTPHeader": "name!str value:str",
     "HTTPIngressPath": "backend!IngressBackend path:str pathType!Exact|ImplementationSpecific|Prefix",
     "HTTPIngressRuleValue": "paths![HTTPIngressPath]",
-    "HorizontalPodAutoscaler": "apiVersion:str kind:str metadata:ObjectMeta spec:HorizontalPodAutoscalerSpec "
+    "HorizontalPodAutoscaler": "apiVersion:str kind:str metadata:ObjectMeta spec!HorizontalPodAutoscalerSpec "
     "status:any",
     "HorizontalPodAutoscalerBehavior": "scaleDown:HPAScalingRules scaleUp:HPAScalingRules",
     "HorizontalPodAutoscalerSpec": "behavior:HorizontalPodAutoscalerBehavior maxReplicas!int32 metrics:[MetricSpec] "
@@ -112,7 +112,7 @@ TYPES = {
     "HostPathVolumeSource": "path!str type:BlockDevice|CharDevice|Directory|DirectoryOrCreate|File|FileOrCreate|Socket",
     "IPBlock": "cidr!str except:[str]",
     "ImageVolumeSource": "pullPolicy:Always|IfNotPresent|Never reference:str",
-    "Ingress": "apiVersion:str kind:str metadata:ObjectMeta spec:IngressSpec status:any",
+    "Ingress": "apiVersion:str kind:str metadata:ObjectMeta spec!IngressSpec status:any",
     "IngressBackend": "resource:TypedLocalObjectReference service:IngressServiceBackend",
     "IngressRule": "host:str http:HTTPIngressRuleValue",
     "IngressServiceBackend": "name!str port:ServiceBackendPort",
@@ -124,7 +124,7 @@ TYPES = {
     "parallelism:int32 podFailurePolicy:PodFailurePolicy podReplacementPolicy:Failed|TerminatingOrFailed "
     "selector:LabelSelector successPolicy:SuccessPolicy suspend:bool template!PodTemplateSpec "
     "ttlSecondsAfterFinished:int32",
-    "JobTemplateSpec": "metadata:ObjectMeta spec:JobSpec",
+    "JobTemplateSpec": "metadata:ObjectMeta spec!JobSpec",
     "KeyToPath": "key!str mode:int32 path!str",
     "LabelSelector": "matchExpressions:[LabelSelectorRequirement] matchLabels:{str}",
     "LabelSelectorRequirement": "key!str operator!str values:[str]",
@@ -166,15 +166,15 @@ TYPES = {
     "ObjectReference": "apiVersion:str fieldPath:str kind:str name:str namespace:str resourceVersion:str uid:str",
     "Overhead": "podFixed:{quantity}",
     "OwnerReference": "apiVersion!str blockOwnerDeletion:bool controller:bool kind!str name!str uid!str",
-    "PersistentVolume": "apiVersion:str kind:str metadata:ObjectMeta spec:PersistentVolumeSpec status:any",
-    "PersistentVolumeClaim": "apiVersion:str kind:str metadata:ObjectMeta spec:PersistentVolumeClaimSpec status:any",
-    "PersistentVolumeClaimSpec": "accessModes:[ReadOnlyMany|ReadWriteMany|ReadWriteOnce|ReadWriteOncePod] "
+    "PersistentVolume": "apiVersion:str kind:str metadata:ObjectMeta spec!PersistentVolumeSpec status:any",
+    "PersistentVolumeClaim": "apiVersion:str kind:str metadata:ObjectMeta spec!PersistentVolumeClaimSpec status:any",
+    "PersistentVolumeClaimSpec": "accessModes![ReadOnlyMany|ReadWriteMany|ReadWriteOnce|ReadWriteOncePod] "
     "dataSource:TypedLocalObjectReference dataSourceRef:TypedObjectReference resources:VolumeResourceRequirements "
     "selector:LabelSelector storageClassName:str volumeAttributesClassName:str volumeMode:Block|Filesystem "
     "volumeName:str",
     "PersistentVolumeClaimTemplate": "metadata:ObjectMeta spec!PersistentVolumeClaimSpec",
     "PersistentVolumeClaimVolumeSource": "claimName!str readOnly:bool",
-    "PersistentVolumeSpec": "accessModes:[ReadOnlyMany|ReadWriteMany|ReadWriteOnce|ReadWriteOncePod] "
+    "PersistentVolumeSpec": "accessModes![ReadOnlyMany|ReadWriteMany|ReadWriteOnce|ReadWriteOncePod] "
     "awsElasticBlockStore:AWSElasticBlockStoreVolumeSource azureDisk:any azureFile:any capacity:{quantity} cephfs:any "
     "cinder:any claimRef:ObjectReference csi:CSIPersistentVolumeSource fc:any flexVolume:any flocker:any "
     "gcePersistentDisk:GCEPersistentDiskVolumeSource glusterfs:any hostPath:HostPathVolumeSource iscsi:any "
@@ -190,7 +190,7 @@ TYPES = {
     "PodAntiAffinity": "preferredDuringSchedulingIgnoredDuringExecution:[WeightedPodAffinityTerm] "
     "requiredDuringSchedulingIgnoredDuringExecution:[PodAffinityTerm]",
     "PodDNSConfig": "nameservers:[str] options:[PodDNSConfigOption] searches:[str]",
-    "PodDNSConfigOption": "name:str value:str",
+    "PodDNSConfigOption": "name!str value:str",
     "PodDisruptionBudget": "apiVersion:str kind:str metadata:ObjectMeta spec:PodDisruptionBudgetSpec status:any",
     "PodDisruptionBudgetSpec": "maxUnavailable:intstr minAvailable:intstr selector:LabelSelector "
     "unhealthyPodEvictionPolicy:AlwaysAllow|IfHealthyBudget",
@@ -217,7 +217,7 @@ TYPES = {
     "schedulingGates:[PodSchedulingGate] securityContext:PodSecurityContext serviceAccount:str serviceAccountName:str "
     "setHostnameAsFQDN:bool shareProcessNamespace:bool subdomain:str terminationGracePeriodSeconds:int64 "
     "tolerations:[Toleration] topologySpreadConstraints:[TopologySpreadConstraint] volumes:[Volume]",
-    "PodTemplateSpec": "metadata:ObjectMeta spec:PodSpec",
+    "PodTemplateSpec": "metadata:ObjectMeta spec!PodSpec",
     "PodsMetricSource": "metric!MetricIdentifier target!MetricTarget",
     "PolicyRule": "apiGroups:[str] nonResourceURLs:[str] resourceNames:[str] resources:[str] verbs![str]",
     "PreferredSchedulingTerm": "preference!NodeSelectorTerm weight!int32",
@@ -253,16 +253,16 @@ TYPES = {
     "values:[str]",
     "SeccompProfile": "localhostProfile:str type!Localhost|RuntimeDefault|Unconfined",
     "Secret": "apiVersion:str data:{base64} immutable:bool kind:str metadata:ObjectMeta stringData:{str} type:str",
-    "SecretEnvSource": "name:str optional:bool",
-    "SecretKeySelector": "key!str name:str optional:bool",
-    "SecretProjection": "items:[KeyToPath] name:str optional:bool",
+    "SecretEnvSource": "name!str optional:bool",
+    "SecretKeySelector": "key!str name!str optional:bool",
+    "SecretProjection": "items:[KeyToPath] name!str optional:bool",
     "SecretReference": "name:str namespace:str",
-    "SecretVolumeSource": "defaultMode:int32 items:[KeyToPath] optional:bool secretName:str",
+    "SecretVolumeSource": "defaultMode:int32 items:[KeyToPath] optional:bool secretName!str",
     "SecurityContext": "allowPrivilegeEscalation:bool appArmorProfile:AppArmorProfile capabilities:Capabilities "
     "privileged:bool procMount:Default|Unmasked readOnlyRootFilesystem:bool runAsGroup:int64 runAsNonRoot:bool "
     "runAsUser:int64 seLinuxOptions:SELinuxOptions seccompProfile:SeccompProfile "
     "windowsOptions:WindowsSecurityContextOptions",
-    "Service": "apiVersion:str kind:str metadata:ObjectMeta spec:ServiceSpec status:any",
+    "Service": "apiVersion:str kind:str metadata:ObjectMeta spec!ServiceSpec status:any",
     "ServiceAccount": "apiVersion:str automountServiceAccountToken:bool imagePullSecrets:[LocalObjectReference] "
     "kind:str metadata:ObjectMeta secrets:[ObjectReference]",
     "ServiceAccountTokenProjection": "audience:str expirationSeconds:int64 path!str",
@@ -316,7 +316,7 @@ TYPES = {
     "VolumeDevice": "devicePath!str name!str",
     "VolumeMount": "mountPath!str mountPropagation:Bidirectional|HostToContainer|None name!str readOnly:bool "
     "recursiveReadOnly:str subPath:str subPathExpr:str",
-    "VolumeNodeAffinity": "required:NodeSelector",
+    "VolumeNodeAffinity": "required!NodeSelector",
     "VolumeNodeResources": "count:int32",
     "VolumeProjection": "clusterTrustBundle:any configMap:ConfigMapProjection downwardAPI:DownwardAPIProjection "
     "podCertificate:any secret:SecretProjection serviceAccountToken:ServiceAccountTokenProjection",

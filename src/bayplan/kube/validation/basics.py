@@ -122,5 +122,6 @@ def _check_requirement(requirement: Requirement, at: FieldPath, *, any_value: bo
         raise Invalid((*at, "values"), f"{operator} takes no values")
     if operator in ("Gt", "Lt") and len(values) != 1:
         raise Invalid((*at, "values"), f"{operator} needs exactly one value")
-    for index, value in enumerate(() if any_value else values):
-        check_value(value, (*at, "values", index))
+    if not any_value:
+        for index, value in enumerate(values):
+            check_value(value, (*at, "values", index))

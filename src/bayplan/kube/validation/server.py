@@ -19,6 +19,7 @@ from bayplan.kube.spelling import closest
 from bayplan.kube.validation.api_types import API_VERSIONS, TYPES
 from bayplan.kube.validation.basics import Invalid, check_choice
 from bayplan.kube.validation.formats import FORMATS
+from bayplan.kube.validation.schema import fields_of
 from bayplan.kube.validation.strays import MAX_STRAYS, Stray
 from bayplan.kube.validation.structs import RULES
 
@@ -50,10 +51,10 @@ def _check_of(type_: str) -> Check:
 
 class _Struct:
     def __init__(self, name: str) -> None:
-        fields = [re.split("([:!])", field) for field in TYPES[name].split()]
-        self._types = {field: type_ for field, _, type_ in fields}
+        fields = fields_of(name)
+        self._types = {key: field.type for key, field in fields.items()}
         # Go cannot tell a missing number from 0, so there it is for the field's format to say whether 0 will do.
-        self._required = [field for field, sign, type_ in fields if sign == "!" and type_ not in ("any", "bool")]
+        self._required = [key for key, field in fields.items() if field.required and field.type not in ("any", "bool")]
         self._formats, self._rule = FORMATS.get(name, {}), RULES.get(name)
 
     def check(self, struct: Any, at: FieldPath, unknown: list[Stray]) -> None:

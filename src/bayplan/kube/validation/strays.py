@@ -61,7 +61,9 @@ def _is_clean(struct: Json, shape: Shape) -> bool:
     names, _, children = shape
     if not names.issuperset(struct):
         return False
-    for key in struct if children else ():
+    if not children:
+        return True
+    for key in struct:
         if key in children:
             value = struct[key]
             for item in value if type(value) is list else (value,):

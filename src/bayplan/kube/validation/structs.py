@@ -7,8 +7,9 @@ from bayplan.kube.meta import FieldPath, Json
 from bayplan.kube.pod import DELETION_COST
 from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.spelling import closest, quoted
-from bayplan.kube.validation.api_types import TYPES
 from bayplan.kube.validation.basics import Invalid, check_name, check_range
+from bayplan.kube.validation.schema import fields_of
+from bayplan.kube.validation.workloads import check_job_restart_policy
 
 Rule = Callable[[Json, FieldPath], None]
 
@@ -16,7 +17,7 @@ _PROBES = ("livenessProbe", "readinessProbe", "startupProbe")
 
 
 def _fields(type_: str, but: str = "") -> list[str]:
-    return [name for name in re.findall(r"(\w+)[:!]", TYPES[type_]) if name not in but.split()]
+    return [name for name in fields_of(type_) if name not in but.split()]
 
 
 def _items(struct: Json, at: FieldPath, *keys: str) -> Iterator[tuple[Json, FieldPath]]:
@@ -168,9 +169,7 @@ def _job_name(job: Json, at: FieldPath) -> None:
 
 def _job(spec: Json, at: FieldPath) -> None:
     pod, here = _template(spec, at)
-    if pod.get("restartPolicy") not in ("Never", "OnFailure"):
-        raise Invalid((*here, "restartPolicy"), "must be Never or OnFailure in a Job")
-    if spec.get("podFailurePolicy") is not None and pod["restartPolicy"] != "Never":
+    if spec.get("podFailurePolicy") is not None and pod.get("restartPolicy") != "Never":
         raise Invalid((*here, "restartPolicy"), "must be Never when podFailurePolicy is set")
     if spec.get("completionMode") == "Indexed":
         check_range(spec.get("parallelism"), (*at, "parallelism"), 0, 100_000)
@@ -184,7 +183,6 @@ def _storage(amounts: Json | None, at: FieldPath) -> None:
 
 
 def _access_modes(spec: Json, at: FieldPath) -> None:
-    _needs("accessModes")(spec, at)
     if "ReadWriteOncePod" in spec["accessModes"] and len(set(spec["accessModes"])) > 1:
         raise Invalid((*at, "accessModes"), "ReadWriteOncePod cannot be used with other modes")
 
@@ -235,7 +233,6 @@ def _backend_port(backend: Json, at: FieldPath) -> None:
         raise Invalid((*at, "port"), "needs either name or number")
 
 
-_SPEC = _needs("spec")
 _VOLUME_SETTINGS = (
     "accessModes capacity claimRef mountOptions nodeAffinity persistentVolumeReclaimPolicy storageClassName "
     "volumeAttributesClassName volumeMode"
@@ -244,37 +241,30 @@ _VOLUME_SETTINGS = (
 RULES: dict[str, Rule] = {
     # Pods
     "Pod": _all(_pod_metadata, _pod),
-    "PodTemplateSpec": _all(_SPEC, _pod_metadata),
+    "PodTemplateSpec": _pod_metadata,
     "PodSpec": _all(
         _pod_spec, _unique("volumes", "name"), _unique("schedulingGates", "name"), _unique("resourceClaims", "name")
     ),
     "PodResourceClaim": _one_of(_fields("PodResourceClaim", but="name")),
-    "PodDNSConfigOption": _needs("name"),
     "SeccompProfile": _profile,
     "AppArmorProfile": _profile,
     # Containers
     "PodSecurityContext": _unique("sysctls", "name"),
-    "Container": _all(_needs("image"), _container, _unique("ports", "name"), _unique("volumeMounts", "mountPath")),
+    "Container": _all(_container, _unique("ports", "name"), _unique("volumeMounts", "mountPath")),
     "SecurityContext": _security_context,
     "EnvVar": _one_of(["value", "valueFrom"], optional=True),
     "EnvVarSource": _one_of(_fields("EnvVarSource")),
     "EnvFromSource": _one_of(["configMapRef", "secretRef"]),
     "Probe": _one_of(["exec", "grpc", "httpGet", "tcpSocket"]),
     "LifecycleHandler": _one_of(_fields("LifecycleHandler")),
-    "ExecAction": _needs("command"),
     # Volumes
     "Volume": _one_of(_fields("Volume", but="name"), optional=True),
     "VolumeMount": _one_of(["subPath", "subPathExpr"], optional=True),
-    "SecretVolumeSource": _needs("secretName"),
-    "EphemeralVolumeSource": _needs("volumeClaimTemplate"),
     "DownwardAPIVolumeFile": _one_of(["fieldRef", "resourceFieldRef"]),
     "PersistentVolumeClaimSpec": _all(_access_modes, _claim),
     "PersistentVolumeSpec": _all(
         _access_modes, _volume, _one_of(_fields("PersistentVolumeSpec", but=_VOLUME_SETTINGS))
     ),
-    "PersistentVolume": _SPEC,
-    "PersistentVolumeClaim": _SPEC,
-    "VolumeNodeAffinity": _needs("required"),
     "CSINodeSpec": _unique("drivers", "name"),
     # Workloads
     "DeploymentSpec": _all(_template_mounts, _runs_for_ever, _deployment),
@@ -284,27 +274,17 @@ RULES: dict[str, Rule] = {
     "StatefulSetSpec": _all(_template_mounts, _runs_for_ever),
     "Job": _job_name,
     "JobSpec": _all(_template_mounts, _job),
-    "JobTemplateSpec": _SPEC,
-    "CronJob": _all(_named(52), _SPEC),
+    "JobTemplateSpec": lambda job, at: check_job_restart_policy(*_template(job["spec"], (*at, "spec"))),
+    "CronJob": _named(52),
     "PodFailurePolicyRule": _one_of(["onExitCodes", "onPodConditions"]),
-    "HorizontalPodAutoscaler": _SPEC,
     "LimitRangeSpec": _unique("limits", "type"),
     "MetricSpec": _metric,
     "MetricTarget": _metric_target,
     # Others
-    "Service": _SPEC,
     "ServiceSpec": _all(_service, _unique("ports", "name")),
-    "Ingress": _all(_named(), _SPEC),
     "IngressBackend": _one_of(["resource", "service"]),
     "IngressServiceBackend": _backend_port,
     "IngressSpec": lambda spec, at: None if spec.get("defaultBackend") else _needs("rules")(spec, at),
     "PolicyRule": _policy_rule,
 }
-RULES |= dict.fromkeys(("ConfigMap", "NetworkPolicy", "Secret", "ServiceAccount"), _named())
-RULES |= dict.fromkeys(
-    (
-        *("ConfigMapEnvSource", "ConfigMapKeySelector", "ConfigMapProjection", "ConfigMapVolumeSource"),
-        *("SecretEnvSource", "SecretKeySelector", "SecretProjection"),
-    ),
-    _needs("name"),
-)
+RULES |= dict.fromkeys(("ConfigMap", "Ingress", "NetworkPolicy", "Secret", "ServiceAccount"), _named())

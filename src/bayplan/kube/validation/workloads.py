@@ -69,8 +69,12 @@ def _check_job(spec: WorkloadSpec, pod: Json) -> None:
     check_range(spec.parallelism, ("spec", "parallelism"), 0, MAX_REPLICAS)
     check_range(spec.completions, ("spec", "completions"))
     check_selector(spec.selector, ("spec", "selector"))
+    check_job_restart_policy(pod, _POD)
+
+
+def check_job_restart_policy(pod: Json, at: FieldPath) -> None:
     if pod.get("restartPolicy") not in ("Never", "OnFailure"):
-        raise Invalid((*_POD, "restartPolicy"), "must be Never or OnFailure in a Job")
+        raise Invalid((*at, "restartPolicy"), "must be Never or OnFailure in a Job")
 
 
 def _check_type(strategy: Strategy, other: str, at: FieldPath) -> None:
