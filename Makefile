@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
-TESTS := conformance
+TESTS := tests/integration conformance
 
 .PHONY: demo test lint binaries conformance integration bench docs
 
@@ -16,7 +16,7 @@ demo: $(READY)
 	$(BIN)/bayplan plan -c examples/shop/cluster.yaml -f examples/shop/change.yaml --fail-on never
 
 test: $(READY)
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .

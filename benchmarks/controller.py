@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
-from conformance.controller import chart
-from conformance.controller.process import Replica
 from conformance.harness import ControlPlane, Json, control_plane, wait_for
 from conformance.harness.api import path
 from conformance.objects import expression, node, workload
+from tests.integration.controller import chart
+from tests.integration.controller.process import Replica
 
 COST = "controller.kubernetes.io/pod-deletion-cost"
 PODS_PER_DEPLOYMENT = PODS_PER_NODE = 50

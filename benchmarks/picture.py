@@ -14,7 +14,7 @@ from playwright.sync_api import Browser, Page
 
 from benchmarks import workload
 from benchmarks.workload import Json
-from conformance.browser.chromium import chromium, painted, visit
+from tests.integration.browser.chromium import chromium, painted, visit
 
 PODS_PER_NODE = 30
 TARGET_SECONDS = 3

@@ -1,4 +1,4 @@
-"""What the manual shows is what happens. conformance/manual runs the commands that need a cluster or other tools."""
+"""What the manual shows is what happens. tests/integration/manual runs what needs a cluster or other tools."""
 
 import os
 import re

@@ -12,7 +12,7 @@ import yaml
 
 from conformance.harness import ControlPlane, HarnessError, Json
 
-CHART = Path(__file__).parents[2] / "deploy" / "bayplan"
+CHART = Path(__file__).parents[3] / "deploy" / "bayplan"
 HOME = "bayplan-system"
 WEBHOOK = "MutatingWebhookConfiguration"
 _INSTALLED = ("ServiceAccount", "Role", "ClusterRole", "ValidatingAdmissionPolicy")

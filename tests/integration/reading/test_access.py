@@ -6,10 +6,10 @@ import sys
 import pytest
 
 from bayplan.live import client
-from conformance.controller.chart import loopback_certificate
 from conformance.harness import wait_for
-from conformance.reading import shop
-from conformance.reading.conftest import bayplan
+from tests.integration.controller.chart import loopback_certificate
+from tests.integration.reading import shop
+from tests.integration.reading.conftest import bayplan
 
 V1 = "client.authentication.k8s.io/v1"
 

@@ -8,7 +8,7 @@ import pytest
 
 from conformance.harness.binaries import find_binaries
 
-SOURCE = Path(__file__).parents[2] / "src" / "bayplan"
+SOURCE = Path(__file__).parents[3] / "src" / "bayplan"
 PLAN = "plan -c shop/cluster.yaml -f shop/change.yaml"
 
 

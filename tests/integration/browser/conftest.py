@@ -3,7 +3,7 @@ import pytest
 import bayplan
 from bayplan.planning.picture import picture
 from bayplan.report import html
-from conformance.browser.chromium import chromium, visit
+from tests.integration.browser.chromium import chromium, visit
 
 
 @pytest.fixture(scope="package")

@@ -12,8 +12,8 @@ from bayplan.live.client import Client, Resource, connect
 from bayplan.live.errors import CredentialError
 from bayplan.live.kubeconfig import Server, Target, User, find_target
 from bayplan.live.transport import Transport
-from conformance.controller import chart
 from tests.builders import nodes
+from tests.integration.controller import chart
 
 V1 = "client.authentication.k8s.io/v1"
 NODES = Resource.of("Node").path()

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from tests.builders import daemon_set, deployment, node, node_group, nodes, pod
 from tests.cli.test_awkward_text import AWKWARD, served
 
-EXAMPLES = Path(__file__).parents[2] / "examples"
+EXAMPLES = Path(__file__).parents[3] / "examples"
 SHOP = {"cluster": [EXAMPLES / "shop/cluster.yaml"], "apply": [EXAMPLES / "shop/change.yaml"]}
 FINDING = ".chapter:not([hidden]) .finding"
 

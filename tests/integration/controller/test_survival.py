@@ -2,10 +2,10 @@
 
 import signal
 
-from conformance.controller import chart
-from conformance.controller.costs import RELEASE, await_costs, web, wrong_costs
 from conformance.harness import wait_for
 from tests.builders import node
+from tests.integration.controller import chart
+from tests.integration.controller.costs import RELEASE, await_costs, web, wrong_costs
 
 
 def first_with(metric, *replicas):

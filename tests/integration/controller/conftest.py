@@ -3,10 +3,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from conformance.controller import chart
-from conformance.controller.process import Replica
 from conformance.harness import control_plane, wait_for
 from tests import builders
+from tests.integration.controller import chart
+from tests.integration.controller.process import Replica
 
 _numbers = itertools.count(1)
 

@@ -5,10 +5,10 @@ import ssl
 
 import pytest
 
-from conformance.controller import chart
 from conformance.harness import wait_for
 from conformance.harness.api import path
 from tests.builders import after, definition, deployment, node, obj, pod, state_of
+from tests.integration.controller import chart
 from tests.pod_ip.builders import CUSTOM, POD_IP, aws_node, eni_config, namespace, t2_medium
 
 ONLY = "scaleIn.enabled=false,replicas.enabled=false"

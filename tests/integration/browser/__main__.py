@@ -6,9 +6,9 @@ from pathlib import Path
 from bayplan import Inputs
 from bayplan.planning.picture import picture
 from bayplan.report import html
-from conformance.browser.chromium import chromium, painted, visit
+from tests.integration.browser.chromium import chromium, painted, visit
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 EXAMPLE = ROOT / "examples" / "mixed"
 
 with tempfile.TemporaryDirectory() as folder, chromium() as browser:

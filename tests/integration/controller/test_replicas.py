@@ -1,9 +1,9 @@
 import json
 from datetime import datetime
 
-from conformance.controller import chart
 from conformance.harness import wait_for
 from tests.builders import after, apart, deployment, node, nodes, obj, state_of
+from tests.integration.controller import chart
 
 RELEASE = ("replicas", "scaleIn.enabled=false")
 KEY = "bayplan/replicas"

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from conformance.controller.chart import Release
 from conformance.harness import ControlPlane, HarnessError, Json, wait_for
+from tests.integration.controller.chart import Release
 
 
 class Replica:

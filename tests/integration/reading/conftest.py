@@ -7,14 +7,14 @@ import yaml
 from click.testing import CliRunner
 
 from bayplan.cli import main
-from conformance.controller.chart import loopback_certificate
 from conformance.harness import ControlPlane, control_plane, wait_for
 from conformance.harness.control_plane import ADMIN
 from conformance.harness.kubelet import Stage, stage
-from conformance.reading import shop
 from tests import builders
+from tests.integration.controller.chart import loopback_certificate
+from tests.integration.reading import shop
 
-ROLE = Path(__file__).parents[2] / "deploy" / "reader.yaml"
+ROLE = Path(__file__).parents[3] / "deploy" / "reader.yaml"
 CERTIFIED = "test"  # the common name in the loopback certificate
 _PODS = 13  # of shop.objects(), one of which fits nowhere
 

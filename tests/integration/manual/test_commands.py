@@ -21,7 +21,8 @@ def run(command, desk):
         case ["docker", *_]:
             pass  # the manual says that the image is untested
         case ["make", target]:  # all but the demo are these checks themselves, or the benchmarks
-            subprocess.run(["make", target, *["--dry-run"] * (target != "demo")], cwd=ROOT, check=True)
+            flags = [] if target == "demo" else ["--dry-run"]
+            subprocess.run(["make", target, *flags], cwd=ROOT, check=True)
         case ["python", "-m", module, *arguments]:  # these take up to an hour, so only their flags are checked
             main = importlib.import_module(module if "." in module else f"{module}.__main__").main
             main.make_context(module, arguments)

@@ -3,9 +3,9 @@ import json
 
 import pytest
 
-from conformance.reading import shop
-from conformance.reading.conftest import bayplan
 from tests import builders
+from tests.integration.reading import shop
+from tests.integration.reading.conftest import bayplan
 from tests.snapshot.saving import placeless
 
 
