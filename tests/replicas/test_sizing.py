@@ -4,9 +4,9 @@ import pytest
 
 from bayplan.kube.document import Document
 from bayplan.platforms import HOOKS
-from bayplan.platforms.replicas.trial import placeable
 from bayplan.simulation import loading
 from bayplan.simulation.hooks import Hooks
+from bayplan.simulation.what_if import WhatIfScaled
 from tests.builders import after, codes, deployment, finding, node, node_group, nodes, obj, plan, pod, state_of
 from tests.replicas.builders import apply, gaps, hpa, play, scale
 
@@ -123,7 +123,10 @@ ROOM = {
 @pytest.mark.parametrize(("objects", "hooks", "wanted", "room"), ROOM.values(), ids=ROOM)
 def test_placeable(objects, hooks, wanted, room):
     cluster = loading.load(map(Document.of, [*nodes(3), typha(1, HALF, port=80), *objects]), hooks)
-    assert placeable(cluster, hooks, "deployment/default/typha", wanted) == room
+    trial = WhatIfScaled(cluster, hooks, "deployment/default/typha")
+    trial.start()
+    trial.settle()
+    assert trial.grow(wanted) == room
     assert (len(cluster.nodes), len(cluster.pods.of("deployment/default/typha"))) == (3, 0)
 
 

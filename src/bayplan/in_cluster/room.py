@@ -14,9 +14,9 @@ from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS
 from bayplan.live.client import Client, Query, Resource
 from bayplan.live.errors import ApiError
 from bayplan.platforms import HOOKS
-from bayplan.platforms.replicas.trial import Trial
 from bayplan.simulation.gaps import note_step
 from bayplan.simulation.loading import load
+from bayplan.simulation.what_if import WhatIfScaled
 
 # The chart grants exactly these.
 _BUILT_IN = (
@@ -49,9 +49,11 @@ def _trial(client: Client, ref: str, wanted: int) -> Room:
     cluster.unlisted = frozenset()  # a kind with no objects was asked for all the same
     if ref not in cluster.workloads:
         return Room(0)
-    trial = Trial(cluster, HOOKS, ref, settled=False)
+    trial = WhatIfScaled(cluster, HOOKS, ref)
+    trial.start()
+    trial.settle()
     replicas = trial.grow(wanted)
-    note_step(trial.cluster, HOOKS, trial.run.log)
+    note_step(trial.cluster, HOOKS, trial.log)
     return Room(replicas, tuple(reason for about, reason in trial.cluster.not_modelled if about == ref))
 
 

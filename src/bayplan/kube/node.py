@@ -1,6 +1,7 @@
 """Nodes, and the NodeGroup that describes many at once."""
 
 import msgspec
+from msgspec.structs import replace
 
 from bayplan.kube.meta import Condition, Labels, Model, Object, ObjectMeta, find_condition
 from bayplan.kube.quantity import Quantity, ResourceList, parse_quantity
@@ -61,6 +62,9 @@ class Node(Object, frozen=True):
         """`True`, `False`, or `Unknown` when the kubelet is silent. A node that reports nothing is ready."""
         condition = find_condition(self.status.conditions, "Ready")
         return condition.status if condition else "True"
+
+    def renamed(self, name: str) -> "Node":
+        return replace(self, metadata=replace(self.metadata, name=name, labels=self.labels | {HOSTNAME: name}))
 
 
 class NodeGroupSpec(Model, frozen=True, forbid_unknown_fields=True):

@@ -26,8 +26,8 @@ from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation import gaps
 from bayplan.simulation.run import Run
 from bayplan.simulation.steps import did_you_mean
+from bayplan.simulation.what_if import WhatIf
 
-_FIRST_BATCH = 32
 _ADDRESSES = "addresses"
 _CONSTRAINTS = {
     "NodeUnschedulable": "cordon",
@@ -47,9 +47,9 @@ def capacity(
     question = read_inputs(inputs, listener)
     ref = to_ref(ref, question.namespace)
     *_, last = simulate(load(question.cluster), question.changes, seed, listener)
-    before, cluster = last.cluster, last.cluster.fork()
-    run = Run(cluster, HOOKS, seed, progress=partial(listener.progress, "Adding replicas"))
-    bounded = _fill(run, _scalable(run, ref))
+    run = WhatIf(last.cluster, HOOKS, seed, progress=partial(listener.progress, "Adding replicas"))
+    before, cluster = last.cluster, run.cluster
+    bounded = run.fill(_scalable(run, ref))
     gaps.note_step(cluster, HOOKS, run.log)
     had, has = _running(before, ref), _running(cluster, ref)
     if not bounded:
@@ -84,26 +84,6 @@ def _scalable(run: Run, ref: str) -> Workload:
     return dataclasses.replace(workload, kind="ReplicaSet")
 
 
-def _fill(run: Run, workload: Workload) -> bool:
-    """Scale up in growing batches until one is left over. Returns False if that would never happen."""
-    cluster, nodes = run.cluster, len(run.cluster.nodes)
-    run.scheduler.may_preempt = False
-    batch = _FIRST_BATCH
-    while True:
-        wanted = len(cluster.pods.of(workload.ref)) + batch
-        cluster.workloads[workload.ref] = workload = dataclasses.replace(
-            workload, spec=replace(workload.spec, replicas=wanted)
-        )
-        run.touch([workload.ref])
-        run.settle(reconcile=False)
-        pods = cluster.pods.of(workload.ref)
-        if len(pods) < wanted or any(pod.pending for pod in pods):
-            return True
-        if len(cluster.nodes) > nodes:
-            return False
-        workload, batch = cluster.workloads[workload.ref], batch * 2
-
-
 def _running(cluster: Cluster, ref: str) -> Counter[int]:
     return Counter(pod.row for pod in cluster.pods.of(ref) if pod.running)
 
@@ -129,11 +109,10 @@ def _pools(cluster: Cluster, ref: str, had: Counter[int], has: Counter[int], poo
 
 
 def _shortages(cycle: Cycle | None, member: Mask, stranded: Mask) -> list[Shortage]:
-    found = [
-        Shortage(what=_name(cycle, check), nodes=len(rows), detail=check.summary(rows))
-        for check, rows in (obstacles(cycle, member & ~stranded) if cycle else ())
-        if cycle
-    ]
+    found = []
+    if cycle:
+        for check, rows in obstacles(cycle, member & ~stranded):
+            found.append(Shortage(what=_name(cycle, check), nodes=len(rows), detail=check.summary(rows)))
     if count := int((member & stranded).sum()):
         detail = "the scheduler would bind more pods there, and they would get no IP"
         found.append(Shortage(what=_ADDRESSES, nodes=count, detail=detail))

@@ -14,8 +14,8 @@ from bayplan.scheduler.scheduler import Observer
 from bayplan.simulation import gaps, loading
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.log import Log
-from bayplan.simulation.run import Run
 from bayplan.simulation.steps import carry_out
+from bayplan.simulation.what_if import WhatIf
 
 
 class Stage(NamedTuple):
@@ -52,8 +52,8 @@ def advance(
     hooks: Hooks = HOOKS,
 ) -> Stage:
     """One step from a settled cluster; or, with no change, settle one that was just loaded."""
-    cluster = before.fork()
-    run = Run(cluster, hooks, seed, observer=observer, progress=partial(listener.progress, "Placing pods"))
+    run = WhatIf(before, hooks, seed, observer=observer, progress=partial(listener.progress, "Placing pods"))
+    cluster = run.cluster
     if change is None:
         run.start()
         run.settle()

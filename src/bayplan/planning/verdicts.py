@@ -20,6 +20,7 @@ from bayplan.scheduler.plugins.node_affinity import preference
 from bayplan.scheduler.preemption import Preemptor
 from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation.run import PodPlacer
+from bayplan.simulation.what_if import WhatIf
 
 _MISSED = {
     "no-room": "The nodes that it prefers had no room at that moment.",
@@ -60,16 +61,13 @@ def explain_choice(pod: Pod, cycle: Cycle, scored: Ints, chosen: int, pool_of: P
 
 def explain_placed(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanation:
     """The real decision is past, so lift the pod off its node and judge it afresh."""
-    profile = profile_for(cluster, pod.cls)
-    if profile is None or pod.row < 0:
+    if pod.row < 0 or profile_for(cluster, pod.cls) is None:
         return PodExplanation(ref=pod.ref, workload=pod.cls.owner, node=pod.node, summary=f"It is on {pod.node}.")
-    without = cluster.fork()
-    without.swap(pod, None)
-    cycle = Cycle(without, pod.cls, profile)
-    lifted = replace(pod, target=pod.node) if pod.cls.owner.startswith("daemonset/") else pod
-    rows = np.flatnonzero(cycle.feasible & considered(cycle, lifted.target))
+    judged = replace(pod, target=pod.node) if pod.cls.owner.startswith("daemonset/") else pod
     summary = f"It is on {pod.node}. That was decided earlier; this is how the nodes would rank if it were placed now."
-    return replace(_explanation(lifted, cycle, rows, summary, pool_of), node=pod.node)
+    with WhatIf(cluster).lifted(pod) as cycle:
+        rows = np.flatnonzero(cycle.feasible & considered(cycle, judged.target))
+        return replace(_explanation(judged, cycle, rows, summary, pool_of), node=pod.node)
 
 
 def foreign_summary(cluster: Cluster, pod: Pod) -> str:

@@ -10,8 +10,8 @@ from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.document import Document
 from bayplan.kube.workloads import HorizontalPodAutoscaler
 from bayplan.platforms.replicas.owners import hpas
-from bayplan.platforms.replicas.trial import Trial
 from bayplan.results.words import count, listed
+from bayplan.simulation.what_if import WhatIfScaled
 
 EXPLANATION = """\
 A HorizontalPodAutoscaler may take its workload to `maxReplicas` at any time, so bayplan tries that on a copy of the \
@@ -69,7 +69,7 @@ def _pod_slots(cluster: Cluster) -> int:
 
 
 def _try(context: Context, workload: Workload, hpa: Document, most: int) -> Iterator[Problem]:
-    trial = Trial(context.cluster, context.hooks, workload.ref, settled=True)
+    trial = WhatIfScaled(context.cluster, context.hooks, workload.ref)
     running = trial.grow(most)
     if running < most:
         cause, details = shortage(context, trial)
@@ -80,7 +80,7 @@ def _try(context: Context, workload: Workload, hpa: Document, most: int) -> Iter
         yield from _way_back(context, preference, trial)
 
 
-def _way_back(context: Context, now: Preference, trial: Trial) -> Iterator[Problem]:
+def _way_back(context: Context, now: Preference, trial: WhatIfScaled) -> Iterator[Problem]:
     """From the top of the range, and failing that from a small overflow, when the other nodes are least crowded."""
     workload, best = now.workload, max(now.pod_weights)
     top = preference_of(trial.cluster, workload)
@@ -89,7 +89,7 @@ def _way_back(context: Context, now: Preference, trial: Trial) -> Iterator[Probl
     peak, small = len(top.pods), sum(weight >= best for weight in top.pod_weights) + workload.spec.replicas
     lost = _return(now, trial)
     if lost is None and small < peak:
-        trial = Trial(context.cluster, context.hooks, workload.ref, settled=True)
+        trial = WhatIfScaled(context.cluster, context.hooks, workload.ref)
         peak = trial.grow(small)
         lost = _return(now, trial)
     if lost:
@@ -101,7 +101,7 @@ def _way_back(context: Context, now: Preference, trial: Trial) -> Iterator[Probl
         yield Problem("note", workload.ref, message, help=scale_in.remedy(workload), source=source)
 
 
-def _return(now: Preference, trial: Trial) -> Loss | None:
+def _return(now: Preference, trial: WhatIfScaled) -> Loss | None:
     trial.scale(now.workload.spec.replicas)
     back = preference_of(trial.cluster, now.workload)
     return loss(now.pod_weights, back.pod_weights) if back else None

@@ -5,8 +5,8 @@ from bayplan.findings.replicas.replicas_resized import basis
 from bayplan.findings.replicas.room import shortage
 from bayplan.findings.rule import Problem, Rule
 from bayplan.platforms.replicas.sizing import annotated_wishes
-from bayplan.platforms.replicas.trial import Trial
 from bayplan.results.words import count
+from bayplan.simulation.what_if import WhatIfScaled
 
 EXPLANATION = """\
 A Deployment's `bayplan/replicas` annotation asks for more replicas than can be placed, counting the nodes that an \
@@ -23,7 +23,7 @@ def check(context: Context) -> Iterator[Problem]:
         workload = cluster.workloads[wish.ref]
         if (short := wish.replicas - workload.spec.replicas) <= 0:
             continue
-        trial = Trial(cluster, context.hooks, wish.ref, settled=True)
+        trial = WhatIfScaled(cluster, context.hooks, wish.ref)
         trial.grow(wish.replicas)
         cause, details = shortage(context, trial)
         yield Problem(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from bayplan.cluster.workloads import Workload
 from bayplan.findings.context import Context
 from bayplan.findings.exclusion import exclusion
-from bayplan.platforms.replicas.trial import Trial
 from bayplan.results.words import count
+from bayplan.simulation.what_if import WhatIfScaled
 
 
 class Shortage(NamedTuple):
@@ -14,13 +14,13 @@ class Shortage(NamedTuple):
     details: list[str]
 
 
-def shortage(context: Context, trial: Trial) -> Shortage:
+def shortage(context: Context, trial: WhatIfScaled) -> Shortage:
     """What stopped the pods that a trial asked for."""
-    tried = Context(trial.cluster, None, trial.run.log, context.hooks, {}, context.pool_of)
+    tried = Context(trial.cluster, None, trial.log, context.hooks, {}, context.pool_of)
     workload = trial.cluster.workloads[trial.ref]
     if stuck := tried.stuck(workload):
         found = exclusion(stuck.cycle)
-        if found and 0 < found.places <= len(trial.running()):
+        if found and 0 < found.places <= trial.running():
             return Shortage(f"{found.rule}, and it may use {count(found.places, found.place)}", [])
         return Shortage(tried.cause(stuck), tried.other_causes(stuck))
     return Shortage(_not_for_the_scheduler(tried, workload), [])

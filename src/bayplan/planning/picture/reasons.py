@@ -22,6 +22,7 @@ from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.diagnosis import considered, upstream_message, weighted_scores
 from bayplan.scheduler.plugins.node_affinity import preference
 from bayplan.scheduler.scheduler import profile_for
+from bayplan.simulation.what_if import WhatIf
 
 # So many placed pods of a state are explained one by one. After them, one pod speaks for each template.
 ONE_BY_ONE = 1000
@@ -92,8 +93,8 @@ class StateReasons:
         }
 
     @cached_property
-    def _scratch(self) -> Cluster:
-        return self._cluster.fork()
+    def _what_if(self) -> WhatIf:
+        return WhatIf(self._cluster)
 
     def _still_pending(self, pod: Pod) -> Reason:
         cluster = self._cluster
@@ -121,15 +122,8 @@ class StateReasons:
             return number(Reason(summary="It is on a node that the input lacks."))
 
         def explain() -> int:
-            self._scratch.swap(pod, None)
-            cycle = Cycle(self._scratch, pod.cls, profile)
-            rows = np.flatnonzero(cycle.feasible & considered(cycle))
-            others = "that one among them" if cycle.feasible[pod.row] else "but not on that one"
-            fits = f"{count(len(rows), 'node')}, {others}" if len(rows) else "no node"
-            summary = f"The input has it on {pod.node}, as was decided earlier. Placed anew, it would fit on {fits}."
-            reason = _placement(summary, pod, cycle, rows, pod.row, self._reasons.pool_of)
-            self._scratch.swap(None, pod)
-            return number(reason)
+            with self._what_if.lifted(pod) as cycle:
+                return number(_placed_anew(pod, cycle, self._reasons.pool_of))
 
         return self._allowance.serve((pod.cls.owner, pod.cls.revision), explain)
 
@@ -157,6 +151,14 @@ def _fixed_place(pod: Pod) -> Reason | None:
     if pod.cls.spec.node_name:
         return Reason(summary="Its spec names this node, so the scheduler has no say.")
     return None
+
+
+def _placed_anew(pod: Pod, cycle: Cycle, pool_of: PoolOf) -> Reason:
+    rows = np.flatnonzero(cycle.feasible & considered(cycle))
+    others = "that one among them" if cycle.feasible[pod.row] else "but not on that one"
+    fits = f"{count(len(rows), 'node')}, {others}" if len(rows) else "no node"
+    summary = f"The input has it on {pod.node}, as was decided earlier. Placed anew, it would fit on {fits}."
+    return _placement(summary, pod, cycle, rows, pod.row, pool_of)
 
 
 def _placement(summary: str, pod: Pod, cycle: Cycle, scored: Ints, own: int, pool_of: PoolOf) -> Reason:

@@ -110,10 +110,12 @@ class ClusterAutoscalerRules(Rules):
         return None
 
     def _by_storage(self, pod: Pod) -> Blocker | None:
+        if not self._skips_storage:
+            return None
         exempt = pod.annotations.get(SAFE_VOLUMES, "").split(",")
         local = tuple(
             volume.name
-            for volume in (pod.cls.spec.volumes if self._skips_storage else ())
+            for volume in pod.cls.spec.volumes
             if (volume.host_path or (volume.empty_dir and volume.empty_dir.medium != "Memory"))
             and volume.name not in exempt
         )

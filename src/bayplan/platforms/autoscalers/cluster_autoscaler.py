@@ -10,12 +10,13 @@ from bayplan.cluster.pods import Pod
 from bayplan.kube.node import Node
 from bayplan.platforms.autoscalers import expanders
 from bayplan.platforms.autoscalers.groups import Group, managed_groups
+from bayplan.platforms.autoscalers.packing import Probe, pack
 from bayplan.platforms.autoscalers.records import Hold, Origin
 from bayplan.platforms.autoscalers.settings import NAME, Settings, is_down
 from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, Template, failed_zones, room, total, zone_of
-from bayplan.platforms.autoscalers.trial import Probe, pack, scratch
 from bayplan.results.words import count, listed
 from bayplan.simulation.run import Run
+from bayplan.simulation.what_if import WhatIf
 
 _TOTALS = (("cores-total", "cpu", 1000), ("memory-total", "memory", 1000 * 2**30))
 
@@ -120,7 +121,7 @@ class ClusterAutoscaler:
 
     @cached_property
     def _templates(self) -> dict[Template, Group]:
-        trial = scratch(self.run)
+        trial = WhatIf(self.cluster, self.run.hooks)
         return {template: group for group in self.groups for template in group.templates(trial)}
 
     @cached_property

@@ -9,9 +9,9 @@ from bayplan.kube.quantity import to_units
 from bayplan.kube.spelling import quoted
 from bayplan.platforms.autoscalers.bounds import ConfigMap
 from bayplan.platforms.autoscalers.groups import Group
+from bayplan.platforms.autoscalers.packing import Filled
 from bayplan.platforms.autoscalers.settings import NAME, Settings, config_map
 from bayplan.platforms.autoscalers.templates import amount
-from bayplan.platforms.autoscalers.trial import Filled
 from bayplan.simulation.run import Run
 
 PRIORITIES = "cluster-autoscaler-priority-expander"

@@ -10,7 +10,7 @@ from bayplan.platforms.autoscalers.platform import autoscalers
 from bayplan.platforms.autoscalers.records import Hold, Origin
 from bayplan.results.words import count
 from bayplan.simulation.hooks import Hooks
-from bayplan.simulation.run import Run
+from bayplan.simulation.what_if import WhatIf
 
 _TELLING = ("stopped", "limit", "zone", "overdue", "expendable", "unfit")
 
@@ -23,10 +23,12 @@ class Unhelped(NamedTuple):
 
 def unhelped(cluster: Cluster, hooks: Hooks) -> Iterator[Unhelped]:
     pods = pending.unschedulable(cluster)
-    present = list(autoscalers(Run(cluster.fork(), hooks))) if pods else []
+    present = list(autoscalers(WhatIf(cluster, hooks))) if pods else []
+    if not present:
+        return
     overdue = pending.overdue(cluster, pods)
     by_owner: dict[str, list[Pod]] = {}
-    for pod in pods if present else ():
+    for pod in pods:
         by_owner.setdefault(pod.cls.owner, []).append(pod)
     for own in by_owner.values():
         pod = max(own, key=lambda pod: pod.id)

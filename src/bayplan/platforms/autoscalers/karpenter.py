@@ -16,9 +16,9 @@ from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.autoscalers import ec2
 from bayplan.platforms.autoscalers.node_pools import NAME, NodePool, node_pools
 from bayplan.platforms.autoscalers.offers import CAPACITY_TYPE, offers
+from bayplan.platforms.autoscalers.packing import Filled, Probe, pack
 from bayplan.platforms.autoscalers.records import Hold, Origin
 from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, Template, failed_zones, room, total, zone_of
-from bayplan.platforms.autoscalers.trial import Filled, Probe, pack
 from bayplan.results.words import listed
 from bayplan.simulation.run import Run
 

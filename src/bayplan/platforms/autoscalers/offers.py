@@ -22,10 +22,10 @@ from bayplan.kube.selectors import Requirement, Selector, equal_to
 from bayplan.kube.storage import PersistentVolume
 from bayplan.platforms.autoscalers import ec2
 from bayplan.platforms.autoscalers.node_pools import NodePool
-from bayplan.platforms.autoscalers.templates import Template, by_zone, like, renamed
-from bayplan.platforms.autoscalers.trial import scratch
+from bayplan.platforms.autoscalers.templates import Template, by_zone, like
 from bayplan.platforms.eks import instances, sizing
 from bayplan.simulation.run import Run
+from bayplan.simulation.what_if import WhatIf
 
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
 _OS = "kubernetes.io/os"
@@ -69,7 +69,7 @@ def _like_members(run: Run, pool: NodePool) -> list[Offer]:
     sizes: dict[tuple[int, str], list[Node]] = {}
     for node in pool.members(run.cluster):
         sizes.setdefault((node.allocatable.get("cpu", 0), node.labels.get(INSTANCE_TYPE, "")), []).append(node)
-    trial = scratch(run)
+    trial = WhatIf(run.cluster, run.hooks)
     return [[like(trial, peers) for peers in by_zone(sizes[size]).values()] for size in sorted(sizes)]
 
 
@@ -163,4 +163,4 @@ def _node(pool: NodePool, labels: Labels, status: NodeStatus) -> Node:
 
 def _make(sample: Node, pool: str, run: Run) -> Iterator[Node]:
     taken = {node.name for node in run.cluster.nodes.by_row}
-    return (renamed(sample, name) for number in count(1) if (name := f"{pool}-new{number}") not in taken)
+    return (sample.renamed(name) for number in count(1) if (name := f"{pool}-new{number}") not in taken)

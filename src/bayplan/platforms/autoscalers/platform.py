@@ -16,6 +16,7 @@ from bayplan.platforms.autoscalers.records import Hold, Undisrupted
 from bayplan.simulation.editing import live_document
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.run import Run
+from bayplan.simulation.what_if import WhatIf
 
 if TYPE_CHECKING:
     from bayplan.platforms.autoscalers.templates import Launch
@@ -72,7 +73,7 @@ class NodeAutoscalers:
 
     def would_add_node(self, cluster: Cluster, hooks: Hooks, cls: PodClass) -> bool:
         """Whether one more such pod, if it fitted nowhere, would get a node."""
-        trial = Run(cluster.fork(), hooks)
+        trial = WhatIf(cluster, hooks)
         pod = trial.cluster.create(cls, "one more")
         return any(autoscaler.propose([pod], ()) for autoscaler in autoscalers(trial))
 
@@ -96,7 +97,9 @@ def _scale_up(run: Run) -> bool:
     pods = pending.unschedulable(run.cluster)
     overdue, fruitless = pending.overdue(run.cluster, pods), run.memos.setdefault(_FRUITLESS, set())
     pods = [pod for pod in pods if pending.template_of(pod) not in overdue]
-    for autoscaler in autoscalers(run) if pods else ():
+    if not pods:
+        return False
+    for autoscaler in autoscalers(run):
         if launch := autoscaler.propose(pods, fruitless):
             from bayplan.platforms.autoscalers.launching import carry_out
 

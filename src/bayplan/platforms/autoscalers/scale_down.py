@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from bayplan.cluster.pods import Pod
@@ -18,9 +17,9 @@ from bayplan.platforms.autoscalers.blockers import ClusterAutoscalerRules, Rules
 from bayplan.platforms.autoscalers.groups import managed_groups
 from bayplan.platforms.autoscalers.records import Blocker
 from bayplan.platforms.autoscalers.settings import NAME, Settings, find_settings
-from bayplan.platforms.autoscalers.trial import cycle_for
 from bayplan.scheduler.diagnosis import obstacles
 from bayplan.simulation.hooks import Hooks
+from bayplan.simulation.what_if import WhatIf
 
 # Each trial costs a pass over all nodes. Upstream, too, looks at only some candidates at a time.
 MOST_NODES_TRIED = 100
@@ -76,8 +75,9 @@ def _by_cluster_autoscaler(cluster: Cluster, hooks: Hooks, settings: Settings, s
     ignored = [settings.switch(f"ignore-{kind}-utilization", default=False) for kind in ("daemonsets", "mirror-pods")]
     review, candidates = Review(NAME), []
     for group in groups:
-        fixed = group.least is not None and group.least == group.most == len(group.nodes)
-        for node in _reviewable(group.nodes, spared) if not fixed else ():
+        if group.least == group.most == len(group.nodes):
+            continue
+        for node in _reviewable(group.nodes, spared):
             use = _use(cluster, node, *ignored)
             threshold = of_gpu if use.resource == _GPU else usual
             if use.share < threshold or (use.share == threshold and settings.minor >= 35):
@@ -112,12 +112,11 @@ def _reviewable(nodes: list[Node], spared: Collection[str]) -> list[Node]:
 def _use(cluster: Cluster, node: Node, without_daemons: bool = False, without_mirrors: bool = False) -> Use:
     """The fuller of CPU and memory, or GPUs where there are any. Ignored pods come off both sides."""
     row = cluster.nodes.rows[node.name]
-    ignored = [
-        pod
-        for pod in (cluster.pods.on(row) if without_daemons or without_mirrors else ())
-        if (without_daemons and pod.cls.owner.startswith("daemonset/"))
-        or (without_mirrors and MIRROR in pod.annotations)
-    ]
+    ignored: list[Pod] = []
+    if without_daemons:
+        ignored += [pod for pod in cluster.pods.on(row) if pod.cls.owner.startswith("daemonset/")]
+    if without_mirrors:
+        ignored += [pod for pod in cluster.pods.on(row) if MIRROR in pod.annotations]
 
     def use(resource: str) -> Use:
         aside = sum(pod.cls.requests.get(resource, 0) for pod in ignored)
@@ -183,21 +182,15 @@ class _Shrinking:
 
     def _without(self, cluster: Cluster, node: Node, also: list[str]) -> Cluster | Blocker:
         """A fork in which the node's pods have moved, or the first of them that cannot."""
-        fork, guests = cluster.fork(), self._guests(cluster, node)
-        fork.remove_nodes([node.name, *also])
-        cycle = None
-        for pod in sorted(guests, key=lambda pod: (-pod.cls.requests.get("cpu", 0), pod.cls.owner, pod.id)):
-            cycle = cycle if cycle and cycle.cls is pod.cls and cycle.reusable else cycle_for(fork, pod.cls)
-            if not cycle.feasible.any():
-                found = obstacles(cycle, fork.nodes.present)
-                why = found[-1].check.summary(found[-1].rows) if found else "there is none"
-                field = ("spec", *found[-1].check.field) if found else ()
-                return Blocker("fits-nowhere", pod, f"fits on no other node: {why}", field)
-            row = int(np.where(cycle.feasible, self._appeal, -1).argmax())
-            fork.swap(None, replace(pod, node=fork.nodes[row].name, row=row))
-            cycle.placed(row)
-        fork.journal.clear()
-        return fork
+        trial = WhatIf(cluster)
+        unplaced = trial.remove_nodes([node.name, *also], self._guests(cluster, node), self._appeal)
+        if unplaced is None:
+            return trial.cluster
+        pod, found = unplaced.pods[0], obstacles(unplaced.cycle, trial.cluster.nodes.present)
+        if not found:
+            return Blocker("fits-nowhere", pod, "fits on no other node: there is none")
+        check, rows = found[-1]
+        return Blocker("fits-nowhere", pod, f"fits on no other node: {check.summary(rows)}", ("spec", *check.field))
 
     def _guests(self, cluster: Cluster, node: Node) -> list[Pod]:
         return list(filter(self._rules.must_move, cluster.pods.on(cluster.nodes.rows[node.name])))

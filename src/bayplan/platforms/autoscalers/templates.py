@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
-from bayplan.kube.node import HOSTNAME, LEGACY_ZONE, ZONE, Node
+from bayplan.kube.node import LEGACY_ZONE, ZONE, Node
 from bayplan.kube.quantity import format_quantity
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.autoscalers.records import Hold, Origin
@@ -102,7 +100,3 @@ def like(scratch: Run, peers: list[Node]) -> Template:
     model = max(peers, key=lambda node: (node.readiness == "True", not node.spec.unschedulable))
     make = partial(node_groups.copies, models=[model])
     return Template(next(make(scratch)), make, len(peers))
-
-
-def renamed(node: Node, name: str) -> Node:
-    return replace(node, metadata=replace(node.metadata, name=name, labels=node.labels | {HOSTNAME: name}))

@@ -14,9 +14,9 @@ from bayplan.kube.selectors import EVERYTHING, Selector, parse_selector
 from bayplan.platforms.replicas import owners, proportional
 from bayplan.platforms.replicas.owners import Autoscaler
 from bayplan.platforms.replicas.proportional import REPLICAS, Formula, Size
-from bayplan.platforms.replicas.trial import MOST_PODS, SetsReplicas, placeable
 from bayplan.simulation import editing
 from bayplan.simulation.run import Run
+from bayplan.simulation.what_if import MOST_PODS, SetsReplicas, WhatIfScaled
 
 ANNOTATION_FIELD = ("metadata", "annotations", REPLICAS)
 # In the cluster's state, by ConfigMap: the parameters that its autoscaler read last, or None if they are unknown.
@@ -189,7 +189,7 @@ def _room(run: Run, wish: Wish) -> int:
     cluster, tried = run.cluster, run.memos.setdefault(_TRIED, {})
     moment = (cluster.nodes, int(cluster.requested(CHANGES).sum()), run.manager, wish.replicas)
     if wish.ref not in tried or tried[wish.ref][0] != moment:
-        tried[wish.ref] = moment, placeable(cluster, run.hooks, wish.ref, wish.replicas, settled=True)
+        tried[wish.ref] = moment, WhatIfScaled(cluster, run.hooks, wish.ref).grow(wish.replicas)
     return tried[wish.ref][1]
 
 

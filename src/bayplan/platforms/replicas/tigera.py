@@ -7,8 +7,8 @@ from bayplan.kube.node import Node
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.replicas.proportional import Ladder, Size
 from bayplan.platforms.replicas.sizing import Setting, Wish, resize
-from bayplan.platforms.replicas.trial import SetsReplicas
 from bayplan.simulation.run import Run
+from bayplan.simulation.what_if import SetsReplicas
 
 TYPHA = "deployment/calico-system/calico-typha"
 _FOLLOWS: Slot[bool] = Slot()  # in the cluster's state: whether the steps below explained the count in the input
