@@ -57,8 +57,9 @@ def plan(
         write(_sarif(result, given))
     else:
         show(result, output, plan_text.render, everything=everything)
-    for waiver in result.unused_waivers if output != "text" else ():  # text has them on the screen already
-        listener.warn(str(waiver))
+    if output != "text":  # text has them on the screen already
+        for waiver in result.unused_waivers:
+            listener.warn(str(waiver))
     if fail_on != "never" and result.fails(fail_on):
         raise SystemExit(1)
 

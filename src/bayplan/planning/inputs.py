@@ -113,7 +113,8 @@ def _with_live_cluster(given: Inputs, listener: Listener) -> Question:
 
 
 def _files(given: Inputs, listener: Listener) -> tuple[Document, ...]:
-    return _read([*given.cluster, *[_AUTOSCALER] * given.autoscale], given.namespace, listener.warn, manifest=False)
+    items = [*given.cluster, _AUTOSCALER] if given.autoscale else given.cluster
+    return _read(items, given.namespace, listener.warn, manifest=False)
 
 
 def _changes(given: Inputs, namespace: str | None, listener: Listener) -> list[Change]:

@@ -26,7 +26,7 @@ def _findings(runs: list[State]) -> list[Finding]:
     seen: dict[tuple[str, str], dict[int, list[Finding]]] = {}
     for number, state in enumerate(runs):
         for finding in state.findings:
-            seen.setdefault((finding.code, finding.object), {}).setdefault(number, []).append(finding)
+            seen.setdefault(finding.key, {}).setdefault(number, []).append(finding)
     # Ties may decide which of two workloads is left out, but some new error is then still certain.
     always_fails = all(any(f.new and f.severity == "error" and not f.waived for f in state.findings) for state in runs)
     combined = []

@@ -126,9 +126,13 @@ def _outcome(state: WorkloadState) -> tuple[object, ...]:
 def _by_pool(
     before: WorkloadState | None, after: WorkloadState | None, pool_of: Mapping[str, str]
 ) -> dict[str, tuple[int, int]]:
-    was: Counter[str] = Counter()
-    now: Counter[str] = Counter()
-    for state, counter in ((before, was), (after, now)):
-        for node, pods in state.nodes.items() if state else ():
-            counter[pool_of.get(node, "unlisted nodes")] += pods
+    was, now = _per_pool(before, pool_of), _per_pool(after, pool_of)
     return {pool: (was[pool], now[pool]) for pool in was | now}
+
+
+def _per_pool(state: WorkloadState | None, pool_of: Mapping[str, str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    if state:
+        for node, pods in state.nodes.items():
+            counts[pool_of.get(node, "unlisted nodes")] += pods
+    return counts

@@ -73,7 +73,8 @@ def _fix(page: Page, fix: Fix, steps: bool, alike: Sequence[Fix] = ()) -> None:
     for option in fix.runners_up:
         pick = f"--pick={option.name}"
         _row(page, "runner-up" if option.offer == "default" else "on request", f"{_in_a_line(option)} ({pick})")
-    for option in fix.rejected if page.everything else _telling_failures(fix):
+    rejected = fix.rejected if page.everything else _telling_failures(fix)
+    for option in rejected:
         result = f"{option.trade_off}, but " if option.trade_off else ""
         _row(page, "rejected", f"{option.summary}: {result}{option.failure}", "dim")
     page.gap()

@@ -22,17 +22,17 @@ def brought(state: State) -> list[Finding]:
 
 def cured(before: State, after: State) -> list[Finding]:
     """Errors that go away. One that only stands for an event of its step is not cured by the next."""
-    remaining = {(finding.code, finding.object) for finding in after.findings}
+    remaining = {finding.key for finding in after.findings}
     troubled = {finding.object for finding in after.findings if finding.severity == "error"}
-    gone = [f for f in before.findings if f.severity == "error" and (f.code, f.object) not in remaining]
+    gone = [f for f in before.findings if f.severity == "error" and f.key not in remaining]
     return [f for f in gone if f.object not in troubled and f.code not in ("change-refused", "drain-blocked")]
 
 
 def still_there(plan: Plan) -> list[Finding]:
     """The problems of the start that the last step leaves as they were."""
-    at_start = {(finding.code, finding.object) for finding in plan.start.findings}
+    at_start = {finding.key for finding in plan.start.findings}
     last = plan.steps[-1].findings if plan.steps else ()
-    return [f for f in last if not f.new and not f.waived and (f.code, f.object) in at_start]
+    return [f for f in last if not f.new and not f.waived and f.key in at_start]
 
 
 def by_reason(not_modelled: Sequence[Gap]) -> dict[str, list[str]]:

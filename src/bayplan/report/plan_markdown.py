@@ -99,7 +99,7 @@ def _nodes(before: State | None, after: State) -> Iterator[str]:
     for group in after.machines:
         if text := machine_change(group):
             causes = (f"\n  - {_text(cause)}" for cause in _first(group.causes, _MOST_DETAILS, "causes"))
-            yield f"machines {_code(group.group)}: {text}{', **blocked**' * group.blocked}{''.join(causes)}"
+            yield f"machines {_code(group.group)}: {text}{', **blocked**' if group.blocked else ''}{''.join(causes)}"
     for name, text in pool_changes(before, after):
         yield f"pool {_code(name)}: {_text(text)}"
     for verdict, names in drains(after).items():

@@ -72,7 +72,7 @@ def _nodes(page: Page, before: State | None, after: State) -> None:
             page.flow(
                 Span("~ ", "yellow"),
                 f"machines {group.group}: {text}",
-                Span(", blocked" * group.blocked, "red"),
+                Span(", blocked" if group.blocked else "", "red"),
                 indent=2,
             )
             for cause in group.causes:

@@ -28,10 +28,10 @@ def render(plan: Plan, explanations: Explanations, *, version: str, root: Path, 
     seen: Counter[tuple[str, str]] = Counter()
     results = []
     for step, finding in findings:
-        seen[finding.code, finding.object] += 1
+        seen[finding.key] += 1
         place = _place(finding.source or fallback, root) | {"logicalLocations": [_logical(finding.object)]}
         result = _result(finding, step, plan) | {"ruleIndex": indexes[finding.code], "locations": [place]}
-        results.append(result | _fingerprint(finding, seen[finding.code, finding.object]))
+        results.append(result | _fingerprint(finding, seen[finding.key]))
     driver = {"name": "bayplan", "version": version, "rules": rules}
     run = {"tool": {"driver": driver}, "invocations": [_invocation(plan, root)], "results": results}
     return json.render({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
@@ -78,7 +78,7 @@ def _result(finding: Finding, step: str, plan: Plan) -> Json:
 
 def _fingerprint(finding: Finding, occurrence: int) -> Json:
     """It stays the same when lines move and counts change."""
-    digest = hashlib.sha256(ascii((finding.code, finding.object)).encode()).hexdigest()
+    digest = hashlib.sha256(ascii(finding.key).encode()).hexdigest()
     return {"partialFingerprints": {"codeAndObject/v1": f"{digest[:32]}:{occurrence}"}}
 
 

@@ -77,8 +77,8 @@ def _scores(page: Page, pod: PodExplanation) -> None:
 
 
 def _role(node: NodeVerdict, pod: PodExplanation, favourite: NodeVerdict) -> str:
-    roles = ["chosen"] * (node.name == pod.node) + ["preferred"] * (0 < node.preference == favourite.preference)
-    return ", ".join(roles) or _short(node.pool)
+    roles = {"chosen": node.name == pod.node, "preferred": 0 < node.preference == favourite.preference}
+    return ", ".join(role for role, holds in roles.items() if holds) or _short(node.pool)
 
 
 def _total(node: NodeVerdict) -> int:

@@ -43,6 +43,11 @@ class Finding(Record, frozen=True, kw_only=True):
     seen_in_runs: int | None = None  # set when only some runs had it
     waived: str | None = None  # the reason that a Waiver gives for accepting it
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """What makes it the same finding in another state or run."""
+        return self.code, self.object
+
 
 class WorkloadState(Record, frozen=True, kw_only=True):
     ref: str
@@ -139,8 +144,8 @@ class Plan(Record, frozen=True, kw_only=True):
         first, *later = self.steps or [self.start]
         findings = [finding for finding in first.findings if finding.waived]
         for state in later:
-            known = {(finding.code, finding.object) for finding in findings}
-            findings += [f for f in state.findings if f.waived and (f.new or (f.code, f.object) not in known)]
+            known = {finding.key for finding in findings}
+            findings += [f for f in state.findings if f.waived and (f.new or f.key not in known)]
         return findings
 
     def fails(self, threshold: Severity = "error") -> bool:

@@ -4,7 +4,7 @@ from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
 from bayplan.platforms.replicas.proportional import Ladder
 from bayplan.platforms.replicas.sizing import Resized, Wish
-from bayplan.results.words import count, listed
+from bayplan.results.words import count
 
 EXPLANATION = """\
 A workload's replica count follows the size of the cluster, through cluster-proportional-autoscaler or the \
@@ -38,7 +38,9 @@ def basis(wish: Wish) -> str:
     else:
         by_nodes, by_cores = bool(formula.nodes_per_replica), bool(formula.cores_per_replica)
     nodes, cores = count(wish.size.nodes, "node"), count(wish.size.cores, "core")
-    return listed([nodes] * (by_nodes or not by_cores) + [cores] * by_cores)
+    if not by_cores:
+        return nodes
+    return f"{nodes} and {cores}" if by_nodes else cores
 
 
 RULE = Rule("replicas-resized", "A replica count follows the cluster's size.", EXPLANATION, check)

@@ -70,7 +70,10 @@ class Replay(NamedTuple):
         same = loaded is None
         for change, before, known in zip(script.changes, self.script.changes, self.steps, strict=True):
             same = same and change == before
-            steps.append(known if same else step(steps[-1], change, seed) if steps else start.after(change))
+            if same:
+                steps.append(known)
+            else:
+                steps.append(step(steps[-1], change, seed) if steps else start.after(change))
         return Replay(script, start, steps)
 
 

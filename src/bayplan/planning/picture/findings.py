@@ -24,7 +24,7 @@ _GROUP_KINDS = ("nodegroup", "machinegroup", "machinedeployment", "kubeadmcontro
 def fixes(question: Question, stages: Sequence[Stage], plan: Plan, size: int, listener: Listener) -> list[Fix] | None:
     """What `fix` would say, if that is cheap. The bound is one of size and not of time, so that pages stay alike."""
     states = [plan.start, *plan.steps]
-    problems = {(f.code, f.object) for state in states for f in state.findings if f.severity != "note" and not f.waived}
+    problems = {f.key for state in states for f in state.findings if f.severity != "note" and not f.waived}
     if not problems or size * len(problems) > CURES_UP_TO:
         return None
     try:

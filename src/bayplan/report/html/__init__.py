@@ -34,13 +34,13 @@ def render(picture: Picture) -> str:
     )
     environment.globals |= {"count": count, "listed": listed}
     data_type, data = _data(picture)
-    chapters = wording.chapters(picture)
+    steps = wording.step_views(picture)
     return (
         environment.from_string(_read("page.html.j2")).render(
             plan=picture.plan,
             verdict=wording.verdict(picture.plan),
-            chapters=chapters,
-            opening=wording.opening(chapters),
+            steps=steps,
+            opening=wording.opening(steps),
             gaps=list(outline.by_reason(picture.plan.not_modelled).items()),
             policy=Markup(policy),
             style=Markup(style),

@@ -22,7 +22,7 @@ class Entry(NamedTuple):
     fix: Fix | None
 
 
-class Chapter(NamedTuple):
+class StepView(NamedTuple):
     """One state of the plan."""
 
     name: str
@@ -48,7 +48,7 @@ def verdict(plan: Plan) -> Verdict:
     return Verdict(_tone(plan.at_issue()), f"{subject} {outline.verdict(plan)}", f"{when}: {detail}")
 
 
-def chapters(picture: Picture) -> list[Chapter]:
+def step_views(picture: Picture) -> list[StepView]:
     plan, made = picture.plan, []
     states = [plan.start, *plan.steps]
     for number, state in enumerate(states):
@@ -56,7 +56,7 @@ def chapters(picture: Picture) -> list[Chapter]:
         at_issue = [finding for finding in state.findings if not finding.waived and (finding.new or not before)]
         adjective = "new " if before else ""
         made.append(
-            Chapter(
+            StepView(
                 name=_name(number, len(plan.steps)),
                 state=state,
                 tone=_tone(at_issue),
@@ -70,10 +70,10 @@ def chapters(picture: Picture) -> list[Chapter]:
     return made
 
 
-def opening(told: list[Chapter]) -> int:
+def opening(views: list[StepView]) -> int:
     """The step to show first: the earliest with a new error, failing that with a new warning, or else the last."""
-    bad = (n for tone in ("error", "warning") for n, chapter in enumerate(told) if n and chapter.tone == tone)
-    return next(bad, len(told) - 1)
+    bad = (n for tone in ("error", "warning") for n, view in enumerate(views) if n and view.tone == tone)
+    return next(bad, len(views) - 1)
 
 
 def _name(number: int, steps: int) -> str:
@@ -89,21 +89,21 @@ def _tone(findings: list[Finding]) -> str:
 def _fixes_up_to(step: int, fixes: list[Fix]) -> dict[tuple[str, str], Fix]:
     """By code and object. A finding that lasts keeps the fix of the step in which it arose."""
     so_far = sorted((fix for fix in fixes if fix.step <= step), key=lambda fix: fix.step)
-    return {(each.code, each.object): fix for fix in so_far for each in (*fix.also_cures, fix.finding)}
+    return {each.key: fix for fix in so_far for each in (*fix.also_cures, fix.finding)}
 
 
 def _sections(state: State, fixes: dict[tuple[str, str], Fix], *, first: bool) -> dict[str, list[Entry]]:
     sections: dict[str, list[Entry]] = {}
     for number, finding in enumerate(state.findings):
         heading = "Problems" if first else "New problems" if finding.new else "There before"
-        entry = Entry(number, finding, fixes.get((finding.code, finding.object)))
+        entry = Entry(number, finding, fixes.get(finding.key))
         sections.setdefault("Waived" if finding.waived else heading, []).append(entry)
     return sections
 
 
 def _node_changes(before: State | None, after: State) -> list[tuple[str, list[str]]]:
     machines = [
-        (f"machines {group.group}: {text}{', blocked' * group.blocked}", group.causes)
+        (f"machines {group.group}: {text}{', blocked' if group.blocked else ''}", group.causes)
         for group in after.machines
         if (text := machine_change(group))
     ]
