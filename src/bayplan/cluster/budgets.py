@@ -56,9 +56,9 @@ def budget_status(cluster: Cluster, budget: Document) -> BudgetStatus:
 def _expected(cluster: Cluster, pods: list[Pod]) -> int:
     """The replicas of the pods' controllers. DaemonSets and Jobs have none to read, which spoils the sum."""
     owners = [cluster.workloads.get(ref) for ref in dict.fromkeys(pod.cls.owner for pod in pods)]
-    if any(owner and owner.kind in ("DaemonSet", "Job") for owner in owners):
+    if any(owner and (owner.traits.per_node or owner.traits.finishes) for owner in owners):
         return 0
-    return sum(owner.spec.replicas for owner in owners if owner and owner.kind != "Pod")
+    return sum(owner.spec.replicas for owner in owners if owner and not owner.traits.bare)
 
 
 def _by_namespace(budgets: Iterable[Document]) -> dict[str, SelectorIndex[Document]]:

@@ -1,6 +1,6 @@
 """The cluster's objects other than pods and nodes, by kind."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 from bayplan.cluster.buckets import Buckets
@@ -33,8 +33,9 @@ class Objects:
     def get(self, kind: str, ref: str) -> Document | None:
         return self._by_kind[kind].get(ref)
 
-    def find(self, ref: str) -> Document | None:
-        return next((self._by_kind[kind][ref] for kind in self.kinds() if ref in self._by_kind[kind]), None)
+    def __iter__(self) -> Iterator[Document]:
+        for kind in self.kinds():
+            yield from self.all(kind)
 
     def put(self, document: Document) -> None:
         self._by_kind.edit(document.kind)[document.ref] = document

@@ -58,6 +58,7 @@ class PodClass:
     siblings: Selector | None = None
     # What was guessed from live pods and is not in the template, in words.
     estimate: str = ""
+    daemon: bool = False  # its owner runs one on each node, so it belongs to its node
 
     @cached_property
     def priority(self) -> int:

@@ -13,11 +13,13 @@ from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.storage import Storage
 from bayplan.cluster.usage import Usage
 from bayplan.cluster.workloads import Refused, Workload
+from bayplan.kube.kinds import ObjectId, Refs, object_id
 from bayplan.kube.meta import Json, Labels
 from bayplan.kube.node import Node
 from bayplan.kube.pod import deletion_cost
 
 PodChange = tuple[Pod | None, Pod | None]
+_UNSTORED = ("Pod", "Node", "Namespace")  # these may exist with no object in the input
 
 
 class Cluster:
@@ -28,13 +30,14 @@ class Cluster:
         self.pods = PodIndex()
         self.objects = Objects()
         self.storage = Storage(self.objects)
+        self.refs = Refs()
         self.workloads: dict[str, Workload] = {}
         # Each change to a pod as (before, after), until the simulation has reacted to it.
         self.journal: list[PodChange] = []
         # Kinds that the real cluster may have and the input does not show.
         self.unlisted: frozenset[str] = frozenset()
         self.unread: frozenset[str] = frozenset()  # those of them that a live read asked for and did not get
-        self.last_applied: dict[tuple[str, str], Json] = {}  # what steps have applied, by kind and reference
+        self.last_applied: dict[ObjectId, Json] = {}  # what steps have applied
         # What admission said of each workload and revision. It holds until an object changes.
         self.admitted: dict[tuple[str, str], PodClass | Refused] = {}
         self.not_created: dict[str, Refused] = {}  # by workload: why admission refuses its pods
@@ -59,6 +62,21 @@ class Cluster:
     def note(self, ref: str, reason: str) -> None:
         """Record something that bears on placement and is not modelled, or is only estimated."""
         self.not_modelled[ref, reason] = None
+
+    def identify(self, ref: str) -> list[ObjectId]:
+        """What a reference from `parse_ref` may mean. As in kubectl, Kubernetes' own kinds come before custom ones."""
+        if ref in self.workloads:
+            return [self.workloads[ref].id]
+        typed, *_, name = parts = ref.split("/")
+        namespace = parts[1] if len(parts) == 3 else ""
+        kinds = {*self.objects.kinds(), *(workload.kind for workload in self.workloads.values()), *_UNSTORED}
+        named = [object_id(kind, namespace, name) for kind in sorted(kinds) if _is_spelled(kind, typed)]
+        found = [each for each in named if self._has(each)] or [each for each in named if each.kind in _UNSTORED]
+        return [each for each in found if "." not in each.kind] or found
+
+    def _has(self, target: ObjectId) -> bool:
+        workload = self.workloads.get(self.refs.of(target))
+        return bool(self.objects.get(target.kind, target.ref) or (workload and workload.id == target))
 
     def requested(self, resource: str) -> Ints:
         """How much of a resource the pods on each node hold."""
@@ -127,3 +145,7 @@ class Cluster:
         self.usage.add(row, cls.usage, sign)
         if cls.claims:
             self.storage.mount(cls, row, sign)
+
+
+def _is_spelled(kind: str, typed: str) -> bool:
+    return typed in (kind.lower(), kind.partition(".")[0].lower())

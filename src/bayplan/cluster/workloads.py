@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field
 
 from bayplan.kube.document import Document
+from bayplan.kube.kinds import ObjectId, object_id
 from bayplan.kube.meta import FieldPath, Labels
 from bayplan.kube.pod import Container, PodTemplate, Resources
 from bayplan.kube.taints import Toleration
+from bayplan.kube.traits import Traits
 from bayplan.kube.workloads import WorkloadSpec
 
 
@@ -47,7 +49,7 @@ class Workload:
     """The top owner of some pods. A pod with no owner is a workload of kind `Pod`."""
 
     ref: str
-    kind: str
+    traits: Traits
     namespace: str
     name: str
     spec: WorkloadSpec
@@ -63,10 +65,18 @@ class Workload:
     finished: bool = False
 
     @property
+    def kind(self) -> str:
+        return self.traits.kind
+
+    @property
+    def id(self) -> ObjectId:
+        return object_id(self.kind, self.namespace, self.name)
+
+    @property
     def newest(self) -> Revision | None:
         """The revision that matches the template, once the controller has made it."""
         return next((revision for revision in reversed(self.revisions) if revision.digest == self.digest), None)
 
     @property
     def pod_spec_field(self) -> FieldPath:
-        return ("spec",) if self.kind == "Pod" else ("spec", "template", "spec")
+        return (*self.traits.template_field, "spec")

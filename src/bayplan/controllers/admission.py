@@ -10,7 +10,7 @@ from bayplan.cluster.workloads import Refused, Revision, Workload
 from bayplan.controllers import injection, limit_range
 from bayplan.controllers.pod_defaults import with_default_tolerations, with_defaults
 from bayplan.kube.document import Document
-from bayplan.kube.pod import HASH_LABELS, TEMPLATE_HASH, PodSpec
+from bayplan.kube.pod import PodSpec
 from bayplan.kube.policy import PriorityClass, RuntimeClass
 from bayplan.kube.selectors import Selector, compile_selector, equal_to
 
@@ -25,8 +25,8 @@ def admit(cluster: Cluster, workload: Workload, revision: Revision, spec: PodSpe
     if workload.extras:
         plain, spec = spec, injection.with_extras(spec, workload.extras, template)
         labels, estimate = workload.extras.labels | labels, injection.describe(plain, spec)
-    if workload.kind in HASH_LABELS:
-        labels[HASH_LABELS[workload.kind]] = revision.hash
+    if workload.traits.hash_label:
+        labels[workload.traits.hash_label] = revision.hash
     admitted = with_classes(cluster, workload.ref, spec)
     if isinstance(admitted, Refused):
         return admitted
@@ -44,16 +44,17 @@ def admit(cluster: Cluster, workload: Workload, revision: Revision, spec: PodSpe
         template.metadata.annotations,
         siblings,
         estimate,
+        workload.traits.per_node,
     )
 
 
 def sibling_selector(workload: Workload, revision_hash: str) -> Selector | None:
     """The selector of the pod's controller, if that is one which default spreading looks at."""
-    if workload.kind not in ("Deployment", "ReplicaSet", "StatefulSet"):
+    if not workload.traits.replicated:
         return None
     selector = compile_selector(workload.spec.selector)
-    by_hash = workload.kind == "Deployment" and revision_hash
-    return selector.also(equal_to({TEMPLATE_HASH: revision_hash})) if by_hash else selector
+    by_hash = workload.traits.replica_sets and revision_hash
+    return selector.also(equal_to({workload.traits.hash_label: revision_hash})) if by_hash else selector
 
 
 def with_classes(cluster: Cluster, ref: str, spec: PodSpec) -> PodSpec | Refused:

@@ -43,7 +43,7 @@ class Manager:
             cluster.not_created[workload.ref] = refused
             return None
         assert isinstance(cls, PodClass)
-        prefix = f"{workload.name}-{cls.revision}" if workload.kind == "Deployment" else workload.name
+        prefix = f"{workload.name}-{cls.revision}" if workload.traits.replica_sets else workload.name
         name = name or cluster.new_pod_name(prefix)
         if cls.spec.volumes and any(volume.ephemeral for volume in cls.spec.volumes):
             cls = dataclasses.replace(cls, spec=volumes.with_ephemeral_claims(cls.spec, name))

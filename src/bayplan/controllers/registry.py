@@ -8,7 +8,7 @@ from bayplan.cluster.workloads import Workload
 from bayplan.controllers import daemon_set, deployment, node_lifecycle, replica_set, stateful_set
 from bayplan.controllers.manager import Manager
 
-# Each is told which of the workload's pods changed since it last ran. Other kinds' pods are never replaced.
+# By `Traits.like`, in the order in which they act. Each is told which of the workload's pods changed since it last ran.
 CONTROLLERS: dict[str, Callable[[Manager, Workload, Sequence[Pod]], None]] = {
     "DaemonSet": daemon_set.sync,
     "StatefulSet": stateful_set.sync,
@@ -19,9 +19,9 @@ CONTROLLERS: dict[str, Callable[[Manager, Workload, Sequence[Pod]], None]] = {
 
 
 def desired(cluster: Cluster, workload: Workload) -> int:
-    if workload.kind == "StatefulSet":
+    if workload.traits.identity:
         return workload.spec.replicas - len(workload.absent_from)
-    if workload.kind != "DaemonSet":
+    if not workload.traits.per_node:
         return replica_set.desired(workload)
     # Pods that a taint lets stay are wanted too; those on nodes that are down are nobody's fault.
     where, pods = daemon_set.placement(cluster, workload), list(cluster.pods.of(workload.ref))

@@ -12,7 +12,7 @@ from bayplan.controllers.manager import Manager
 def desired(workload: Workload) -> int:
     """Of a ReplicaSet, or of a Job, which needs no more pods than it has completions left."""
     spec = workload.spec
-    if workload.kind != "Job":
+    if not workload.traits.finishes:
         return spec.replicas
     if workload.finished or spec.suspend:
         return 0

@@ -55,13 +55,14 @@ def _more_replicas(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
     short = [
         each
         for each in filter(None, templates)
-        if each.workload.kind in ("Deployment", "StatefulSet")
+        if each.workload.traits.replicated
+        and each.workload.traits.rolls
         and value_at(each.document.data, _REPLICAS) in (None, each.workload.spec.replicas)
         and each.workload.spec.replicas < needs[each.workload.ref]
     ]
     if short:
         # A lone replica may not bear a second beside it, nor a StatefulSet another member.
-        safe = all(each.workload.kind == "Deployment" and each.workload.spec.replicas > 1 for each in short)
+        safe = all(each.workload.traits.replica_sets and each.workload.spec.replicas > 1 for each in short)
         yield Candidate(
             name="more-replicas",
             summary=f"raise {listed(f'{each.workload.name} to {needs[each.workload.ref]}' for each in short)} replicas",

@@ -135,7 +135,7 @@ def _wanted_labels(cls: PodClass) -> Labels:
 def _daemon_overhead(context: Context) -> Counter[str]:
     total: Counter[str] = Counter()
     for workload, _ in context.workloads():
-        for pod in context.pods(workload)[-1:] if workload.kind == "DaemonSet" else ():
+        for pod in context.pods(workload)[-1:] if workload.traits.per_node else ():
             total.update(pod.cls.requests)
     return total
 

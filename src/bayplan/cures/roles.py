@@ -28,7 +28,7 @@ class Pins(NamedTuple):
 
 def propose(case: Case) -> Iterator[Candidate]:
     template = template_of(case)
-    if template is None or template.workload.kind == "DaemonSet":
+    if template is None or template.workload.traits.per_node:
         return
     yield from _renamed(case, template)
     pins = _pins(template)
@@ -51,7 +51,7 @@ def propose(case: Case) -> Iterator[Candidate]:
         outcome=lambda context: _use_of_preferred(context, ref),
     )
     yield rolling
-    if template.workload.kind == "Deployment" and template.workload.spec.strategy.type != "Recreate":
+    if template.workload.traits.replica_sets and template.workload.spec.strategy.type != "Recreate":
         yield replace(
             rolling,
             name="prefer-role-recreate",
@@ -65,7 +65,7 @@ def propose(case: Case) -> Iterator[Candidate]:
 def recreate_for_preference(case: Case) -> Iterator[Candidate]:
     """For a rollout whose old pods held the preferred nodes while the new ones were placed."""
     template = template_of(case)
-    if template is None or template.workload.kind != "Deployment":
+    if template is None or not template.workload.traits.replica_sets:
         return
     if any(pod.missed_preference == "no-room" for pod in case.context.pods(template.workload)):
         ref = template.workload.ref

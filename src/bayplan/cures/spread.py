@@ -7,7 +7,6 @@ from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.cures.template import NO_PLACE, Template, template_of
 from bayplan.edits import Append, Remove, Set
 from bayplan.kube.meta import FieldPath
-from bayplan.kube.pod import HASH_LABELS
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins import node_affinity, taint_toleration
 from bayplan.scheduler.plugins.pod_topology_spread import RequiredSpread
@@ -76,7 +75,7 @@ def _written(template: Template, checks: list[RequiredSpread]) -> list[Blocking]
 
 
 def _by_revision(template: Template, blocking: list[Blocking]) -> Iterator[Candidate]:
-    label = HASH_LABELS.get(template.workload.kind)
+    label = template.workload.traits.hash_label
     mixed = [path for check, path in blocking if all(r.key != label for r in check.rule.query.selector.requirements)]
     if label and mixed:
         yield Candidate(

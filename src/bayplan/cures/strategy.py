@@ -21,9 +21,9 @@ def propose(case: Case) -> Iterator[Candidate]:
     workload, foreseen = template.workload, case.finding.code == "next-rollout-stalls"
     if not (foreseen or case.context.states[workload.ref].outdated):
         return
-    if workload.kind == "DaemonSet":
+    if workload.traits.per_node:
         yield from _for_daemonset(template)
-    elif workload.kind == "Deployment" and workload.spec.strategy.type != "Recreate" and not workload.spec.paused:
+    elif workload.traits.replica_sets and workload.spec.strategy.type != "Recreate" and not workload.spec.paused:
         candidates = [*_rolling(template, surge_is_refused=case.finding.code == "pod-not-created"), recreate(template)]
         yield from (replace(each, proof=Change(restart=[workload.ref])) if foreseen else each for each in candidates)
 
@@ -70,7 +70,7 @@ def _for_daemonset(template: Template) -> Iterator[Candidate]:
 def delete_stuck_pod(case: Case) -> Iterator[Candidate]:
     """A StatefulSet waits for a Pending pod even after its template is mended."""
     workload = case.workload
-    if workload is None or workload.kind != "StatefulSet" or workload.newest is None:
+    if workload is None or not workload.traits.identity or workload.newest is None:
         return
     pods = [pod for pod in case.context.pods(workload) if pod.pending and pod.cls.revision != workload.newest.hash]
     if pods:

@@ -115,5 +115,5 @@ def locate(document: Document | None, path: FieldPath = ()) -> Location | None:
 
 def on_down_node(cluster: Cluster, pod: Pod) -> bool:
     """Such a DaemonSet pod is left out of counts and findings, since the node is the problem."""
-    node = cluster.nodes.get(pod.node or pod.target) if pod.cls.owner.startswith("daemonset/") else None
+    node = cluster.nodes.get(pod.node or pod.target) if pod.cls.daemon else None
     return node is not None and node.readiness == "Unknown"

@@ -22,7 +22,7 @@ _USUAL_REMEDY = "Give it a higher priority class so that it can preempt, or excl
 
 def check(context: Context) -> Iterator[Problem]:
     for workload, state in context.stalled:
-        stuck = context.stuck(workload) if workload.kind == "DaemonSet" else None
+        stuck = context.stuck(workload) if workload.traits.per_node else None
         if stuck is None:
             continue
         pending = len(stuck.pods)

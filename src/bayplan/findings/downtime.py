@@ -18,7 +18,7 @@ def check(context: Context) -> Iterator[Problem]:
         if (
             context.log.lowest_ready.get(workload.ref) == 0
             and state.ready
-            and workload.kind not in ("Job", "DaemonSet")
+            and not (workload.traits.finishes or workload.traits.per_node)
         ):
             recreated = _recreated(context, workload)
             message = f"{workload.name} drops to 0 of {state.desired} ready before it recovers"

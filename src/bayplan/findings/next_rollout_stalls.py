@@ -19,7 +19,12 @@ Set `maxUnavailable: 1`, or add a node.
 def check(context: Context) -> Iterator[Problem]:
     for workload, state in context.workloads():
         spec = workload.spec
-        if workload.kind != "Deployment" or not workload.document or state.rollout != "complete" or not state.running:
+        if (
+            not workload.traits.replica_sets
+            or not workload.document
+            or state.rollout != "complete"
+            or not state.running
+        ):
             continue
         if spec.strategy.type == "Recreate" or deployment.limits(spec)[1]:
             continue

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 
-from bayplan.controllers.registry import CONTROLLERS
 from bayplan.findings.context import Context
 from bayplan.findings.rule import Problem, Rule
 from bayplan.results.words import count
@@ -15,9 +14,9 @@ beyond the plan.
 def check(context: Context) -> Iterator[Problem]:
     for workload, state in context.stalled:
         lost = state.desired - len(context.pods(workload))
-        if workload.kind in CONTROLLERS or lost <= 0 or state.not_created:
+        if workload.traits.simulated or lost <= 0 or state.not_created:
             continue
-        if workload.kind == "Pod":
+        if workload.traits.bare:
             message = f"{workload.name} is evicted, and has no owner to replace it"
         else:
             kind = workload.kind.partition(".")[0]

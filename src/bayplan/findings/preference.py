@@ -45,7 +45,7 @@ def preferences(context: Context) -> Iterator[Preference]:
 
 def preference_of(cluster: Cluster, workload: Workload) -> Preference | None:
     terms = workload.spec.template.spec.affinity.node_affinity.preferred
-    if not terms or workload.kind == "DaemonSet":
+    if not terms or workload.traits.per_node:
         return None
     pods = [pod for pod in cluster.pods.of(workload.ref) if pod.running and pod.row >= 0]
     return Preference(workload, preference(cluster.nodes, terms), pods) if pods else None

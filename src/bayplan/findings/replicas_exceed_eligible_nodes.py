@@ -18,7 +18,7 @@ Add nodes that it can use, widen its selector or tolerations, or make the anti-a
 
 def check(context: Context) -> Iterator[Problem]:
     for workload, state in context.stalled:
-        stuck = context.stuck(workload) if workload.kind in ("Deployment", "StatefulSet", "ReplicaSet") else None
+        stuck = context.stuck(workload) if workload.traits.replicated else None
         found = exclusion(stuck.cycle) if stuck else None
         if stuck is None or found is None or not 0 < found.places < state.desired:
             continue

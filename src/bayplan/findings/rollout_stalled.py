@@ -3,7 +3,6 @@ from collections.abc import Iterator
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.workloads import Workload
 from bayplan.controllers import deployment
-from bayplan.controllers.registry import CONTROLLERS
 from bayplan.findings.context import Context, Stuck, locate, on_down_node
 from bayplan.findings.rule import Problem, Rule
 from bayplan.results.plan import Severity, WorkloadState
@@ -24,7 +23,7 @@ waiting for a pod to be ready is a warning, since the pod may yet start.
 
 def check(context: Context) -> Iterator[Problem]:
     for workload, state in context.stalled:
-        if workload.kind not in CONTROLLERS or workload.ref in context.cluster.not_created:
+        if not workload.traits.simulated or workload.ref in context.cluster.not_created:
             continue
         problem = _behind_dead_pod(context, workload) or (_held(context, workload, state) if state.outdated else None)
         if problem:
@@ -35,7 +34,9 @@ def _held(context: Context, workload: Workload, state: WorkloadState) -> Problem
     progress = f"{count(state.outdated, 'pod')} {agree(state.outdated, 'keeps', 'keep')} the old template"
     stuck = context.stuck(workload)
     if (reason := _on_purpose(workload, state)) is not None:
-        source = locate(workload.document, ("spec", "paused" if workload.kind == "Deployment" else "updateStrategy"))
+        source = locate(
+            workload.document, ("spec", "paused") if workload.spec.paused else workload.traits.strategy_field
+        )
         return Problem("note", workload.ref, f"in {workload.name}, {progress}: {reason}", state.outdated, source=source)
     headline = f"the rollout of {workload.name} stalls, and {progress}"
     if stuck is None:
@@ -47,7 +48,7 @@ def _held(context: Context, workload: Workload, state: WorkloadState) -> Problem
         message = f"{headline}: it waits for {unready} to be ready"
         return Problem(severity, workload.ref, message, state.outdated, source=source)
     newest, pod = workload.newest, stuck.pods[-1]
-    if workload.kind == "StatefulSet" and newest and pod.cls.revision != newest.hash:
+    if workload.traits.identity and newest and pod.cls.revision != newest.hash:
         message = (
             f"{headline}: {pod.name} is still Pending with it, and a StatefulSet replaces no pod until all are ready"
         )
@@ -70,9 +71,9 @@ def _on_purpose(workload: Workload, state: WorkloadState) -> str | None:
     spec = workload.spec
     if workload.document is None and (spec.paused or spec.update_strategy.type == "OnDelete"):
         return "it is not in the input, so how its rollout goes on is unknown"
-    if workload.kind == "Deployment":
+    if workload.traits.replica_sets:
         return "it is paused" if spec.paused else None
-    if workload.kind in ("ReplicaSet", "Job"):
+    if not workload.traits.rolls:
         return f"a {workload.kind} does not replace its pods"
     if spec.update_strategy.type == "OnDelete":
         return "with OnDelete, a pod changes only when it is deleted"
@@ -82,7 +83,7 @@ def _on_purpose(workload: Workload, state: WorkloadState) -> str | None:
 
 def _way_out(context: Context, workload: Workload, stuck: Stuck) -> str:
     if (
-        workload.kind == "Deployment"
+        workload.traits.replica_sets
         and not deployment.limits(workload.spec)[1]
         and in_own_way(context, workload, stuck)
     ):
@@ -104,9 +105,7 @@ def in_own_way(context: Context, workload: Workload, stuck: Stuck) -> bool:
 
 def _behind_dead_pod(context: Context, workload: Workload) -> Problem | None:
     """Only these two wait for a pod to be gone before they replace it."""
-    waits = workload.kind == "StatefulSet" or (
-        workload.kind == "Deployment" and workload.spec.strategy.type == "Recreate"
-    )
+    waits = workload.traits.identity or (workload.traits.replica_sets and workload.spec.strategy.type == "Recreate")
     pods: list[Pod] = [
         p for p in context.cluster.pods.of(workload.ref) if p.terminating and not on_down_node(context.cluster, p)
     ]

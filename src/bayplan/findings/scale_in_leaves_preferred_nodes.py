@@ -5,7 +5,7 @@ from bayplan.cluster.workloads import Workload
 from bayplan.findings.context import Context
 from bayplan.findings.preference import FIELD, Preference, loss, preferences
 from bayplan.findings.rule import Problem, Rule
-from bayplan.platforms.replicas.deletion_costs import opted_in
+from bayplan.platforms.replicas.deletion_costs import opted_in, takes_annotations
 from bayplan.platforms.replicas.scale_in import BY_PREFERENCE, SCALE_IN
 from bayplan.results.words import count
 
@@ -28,13 +28,13 @@ def check(context: Context) -> Iterator[Problem]:
 
 
 def judge(context: Context, each: Preference) -> Problem | None:
-    if each.workload.kind not in ("Deployment", "ReplicaSet"):
+    if not each.workload.traits.interchangeable:
         return None
     return _did(context, each) or _would(context, each)
 
 
 def remedy(workload: Workload, before: Workload | None = None) -> str:
-    if workload.kind != "Deployment":
+    if not takes_annotations(workload):
         return "A higher controller.kubernetes.io/pod-deletion-cost on those pods would keep them."
     if not opted_in(workload):
         return f"Annotate the Deployment with {SCALE_IN}: {BY_PREFERENCE}, and run bayplan controller."
@@ -67,7 +67,7 @@ def _would(context: Context, each: Preference) -> Problem | None:
     ranks = [((pod.deletion_cost, -crowding[pod.row]), bool(weights[pod.row] > worst)) for pod in each.pods]
     first_elsewhere = min(rank for rank, preferred in ranks if not preferred)
     exposed = sum(preferred and rank < first_elsewhere for rank, preferred in ranks)
-    if not exposed or each.workload.kind != "Deployment" or not _overflowed(context, each):
+    if not exposed or not each.workload.traits.replica_sets or not _overflowed(context, each):
         return None
     message = f"scaling {each.workload.name} in would first remove pods from the nodes that it prefers ({each.wording})"
     source = context.locate_in_pod(each.workload, FIELD)

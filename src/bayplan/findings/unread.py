@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from bayplan.cluster.pods import PodClass
 from bayplan.findings.context import Context
 from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.traits import DEPLOYMENT, REPLICA_SET, traits_of
 from bayplan.platforms.autoscalers import node_pools
 from bayplan.platforms.eks import cni
 from bayplan.platforms.kyverno.platform import POLICY_KINDS
@@ -18,7 +19,7 @@ Test = Callable[[Context, str], bool]
 
 def at_start(context: Context) -> list[str]:
     """Without these there is no telling what is wrong now. The others matter once pods are made or placed."""
-    essential = context.cluster.unread & {*_ALWAYS, "Deployment", "DaemonSet", "StatefulSet"}
+    essential = context.cluster.unread & {*_ALWAYS, *(kind for kind in WORKLOAD_KINDS if traits_of(kind).rolls)}
     return sorted(essential | {kind for kind, _ in in_step(context)})
 
 
@@ -56,10 +57,10 @@ def _changes_nodes(context: Context, kind: str = "") -> bool:
 
 
 def _touches_workload(context: Context, kind: str) -> bool:
-    owner = "deployment/" if kind == "ReplicaSet" else f"{kind.lower()}/"
-    return any(ref.startswith(owner) for ref in context.log.touched) or (
-        kind == "DaemonSet" and _changes_nodes(context)
-    )
+    traits = traits_of(kind)
+    owner = DEPLOYMENT if traits == REPLICA_SET else traits
+    touched = any(ref.startswith(f"{owner.kind.lower()}/") for ref in context.log.touched)
+    return touched or (traits.per_node and _changes_nodes(context))
 
 
 def _needs_priority(context: Context, kind: str) -> bool:
@@ -79,7 +80,7 @@ def _needs_eni_config(context: Context, kind: str) -> bool:
 
 def _changes_machines(context: Context, kind: str) -> bool:
     applied = context.cluster.last_applied.keys() - (context.before or context.cluster).last_applied.keys()
-    return any(is_relevant(each) for each, _ in applied) or _changes_nodes(context)
+    return any(is_relevant(each.kind) for each in applied) or _changes_nodes(context)
 
 
 # No kinds stands for all that describe machines.

@@ -30,12 +30,12 @@ def check(context: Context) -> Iterator[Problem]:
 
 def _turned_down(context: Context, workload: Workload, state: WorkloadState, stuck: Stuck) -> Problem:
     pending = len(stuck.pods)
-    subject = workload.name if workload.kind == "Pod" else f"{count(pending, 'pod')} of {workload.name}"
+    subject = workload.name if workload.traits.bare else f"{count(pending, 'pod')} of {workload.name}"
     message = f"{subject} {agree(pending, 'fits', 'fit')} on no node: {context.cause(stuck)}"
     details = context.other_causes(stuck) + _unusable_domain(context, stuck)
     if estimate := stuck.cycle.cls.estimate:
         details.append(f"estimate: it counts what live pods carry beyond the template ({estimate})")
-    queued = workload.kind == "Job" and state.running > 0
+    queued = workload.traits.finishes and state.running > 0
     return Problem(
         "note" if queued else "error",
         workload.ref,

@@ -78,7 +78,8 @@ def check_names(documents: Iterable[Document]) -> None:
 
 
 def _waivers_of(cluster: Cluster) -> list[Waiver]:
-    return cluster.objects.derived(KIND, _read_all)
+    waivers = cluster.objects.derived(KIND, _read_all)
+    return [waiver._replace(objects=tuple(map(cluster.refs.printed, waiver.objects))) for waiver in waivers]
 
 
 def _read_all(documents: Iterable[Document]) -> list[Waiver]:
@@ -88,7 +89,9 @@ def _read_all(documents: Iterable[Document]) -> list[Waiver]:
 def _read(document: Document) -> Waiver:
     fields = WaiverSpec.__struct_fields__
     for path, written, allowed in (((), document.data, _FIELDS), (("spec",), document.data.get("spec"), fields)):
-        for key in written if isinstance(written, dict) else ():
+        if not isinstance(written, dict):
+            continue
+        for key in written:
             if key not in allowed:
                 hint = "it belongs under spec" if key in fields else advice(key, allowed)
                 raise document.error(f"unknown field; {hint}", (*path, key))

@@ -17,6 +17,7 @@ from bayplan.kube.meta import Condition, Labels, Model
 from bayplan.kube.node import Node, NodeStatus
 from bayplan.kube.pod import DELETION_COST, PodSpec
 from bayplan.kube.resources import pod_requests
+from bayplan.kube.traits import DEPLOYMENT
 from bayplan.kube.workloads import WorkloadObject
 from bayplan.platforms.autoscalers import has_node_autoscaler
 from bayplan.platforms.pod_ip.rules import Share, share_of
@@ -170,7 +171,7 @@ def cluster_of(documents: Iterable[Document]) -> Cluster:
     cluster = Cluster()
     for each in documents:
         if isinstance(each.obj, WorkloadObject):
-            cluster.workloads[each.ref] = Workload(each.ref, each.kind, each.namespace, each.name, each.obj.spec, each)
+            cluster.workloads[each.ref] = Workload(each.ref, DEPLOYMENT, each.namespace, each.name, each.obj.spec, each)
         else:
             cluster.objects.put(each)
     return cluster

@@ -6,7 +6,7 @@ from typing import Any, Protocol, TypeVar
 import msgspec
 
 from bayplan.kube.canonical import filled
-from bayplan.kube.kinds import KINDS, make_ref, qualified_kind
+from bayplan.kube.kinds import KINDS, ObjectId, make_ref, object_id, qualified_kind
 from bayplan.kube.meta import FieldPath, Json, Object
 from bayplan.kube.mismatch import explain_mismatch, find_slip
 from bayplan.kube.quantity import decode_hook as decode_hook
@@ -78,6 +78,10 @@ class Document:
     @property
     def namespace(self) -> str:
         return self.obj.metadata.namespace or "default"
+
+    @property
+    def id(self) -> ObjectId:
+        return object_id(self.kind, self.namespace, self.name)
 
     @property
     def ref(self) -> str:

@@ -1,9 +1,12 @@
 """The kinds that bayplan reads, and references such as `deployment/default/web`."""
 
+import re
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from bayplan.kube import node, pod, policy, storage, workloads
-from bayplan.kube.meta import Object
+from bayplan.kube.meta import Object, OwnerReference
 from bayplan.kube.scheduler_config import SchedulerConfiguration
 
 
@@ -84,10 +87,59 @@ def make_ref(kind: str, namespace: str, name: str) -> str:
     return f"{kind}/{name}" if kind in _CLUSTER_SCOPED else f"{kind}/{namespace or 'default'}/{name}"
 
 
+class ObjectId(NamedTuple):
+    """What tells one object from every other. Make one with `object_id`."""
+
+    kind: str  # with its API group, unless it is built in
+    namespace: str
+    name: str
+
+    @property
+    def ref(self) -> str:
+        return make_ref(*self)
+
+    @property
+    def qualified_ref(self) -> str:
+        """With the API group, as in `statefulset.apps.kruise.io/default/db`."""
+        return f"{self.kind.lower()}/{self.ref.partition('/')[2]}"
+
+
+def object_id(kind: str, namespace: str, name: str) -> ObjectId:
+    cluster_scoped = kind.partition(".")[0].lower() in _CLUSTER_SCOPED
+    return ObjectId(kind, "" if cluster_scoped else namespace or "default", name)
+
+
+def referenced(reference: OwnerReference | workloads.ScaleTarget, namespace: str) -> ObjectId:
+    return object_id(qualified_kind(reference.api_version, reference.kind), namespace, reference.name)
+
+
+class Refs:
+    """How objects are printed: a custom kind shows its API group only where two would otherwise read alike."""
+
+    def __init__(self, objects: Iterable[ObjectId] = ()) -> None:
+        uses = Counter(each.ref for each in set(objects))
+        self._shared = {ref for ref, count in uses.items() if count > 1}
+
+    def of(self, target: ObjectId) -> str:
+        return target.qualified_ref if target.ref in self._shared else target.ref
+
+    def printed(self, ref: str) -> str:
+        """The same, for a reference from `parse_ref`."""
+        short = without_group(ref)
+        return ref if short in self._shared else short
+
+
+def without_group(ref: str) -> str:
+    kind, slash, rest = ref.partition("/")
+    return f"{kind.partition('.')[0]}/{rest}" if slash else ref
+
+
 def parse_ref(text: str, namespace: str | None = None) -> str:
-    """Turn what a user typed, such as `deploy/web`, into `deployment/default/web`."""
+    """Turn what a user typed, such as `deploy/web`, into `deployment/default/web`. A custom kind keeps its group."""
     parts = text.split("/")
     if len(parts) not in (2, 3) or not all(parts):
         raise ValueError(f"{text!r} is not a reference; write kind/name or kind/namespace/name, like deploy/web")
-    kind = parts[0].partition(".")[0].lower()
-    return make_ref(_ALIASES.get(kind, kind), parts[1] if len(parts) == 3 else namespace or "", parts[-1])
+    kind, _, group = parts[0].lower().partition(".")
+    group = re.sub(r"^v\d\w*(\.|$)", "", group)  # kubectl also takes kind.version.group
+    kind = qualified_kind(f"{group}/", _ALIASES.get(kind, kind))
+    return ObjectId(kind, parts[1] if len(parts) == 3 else namespace or "", parts[-1]).qualified_ref

@@ -71,6 +71,15 @@ def value_at(data: Any, path: FieldPath) -> Any:
     return data
 
 
+def with_value(data: Any, path: FieldPath, value: object) -> Any:
+    """A copy in which a field is set. Mappings that are missing on the way to it are made."""
+    if not path:
+        return value
+    copy = data.copy() if data else {}
+    copy[path[0]] = with_value(value_at(data, path[:1]), path[1:], value)
+    return copy
+
+
 def has_step(parent: Any, step: str | int) -> bool:
     if isinstance(step, int):
         return isinstance(parent, list) and 0 <= step < len(parent)

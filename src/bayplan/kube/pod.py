@@ -18,8 +18,6 @@ TEMPLATE_HASH = "pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 POD_NAME = "statefulset.kubernetes.io/pod-name"
 POD_INDEX = "apps.kubernetes.io/pod-index"
-# The label by which each kind tells its revisions apart.
-HASH_LABELS = {"Deployment": TEMPLATE_HASH, "DaemonSet": REVISION_HASH, "StatefulSet": REVISION_HASH}
 CONTROLLER_LABELS = {TEMPLATE_HASH, REVISION_HASH, POD_NAME, POD_INDEX, "pod-template-generation"}
 
 

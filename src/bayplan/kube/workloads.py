@@ -80,6 +80,7 @@ class Service(Object, frozen=True):
 
 
 class ScaleTarget(Model, frozen=True):
+    api_version: str = ""
     kind: str = ""
     name: str = ""
 

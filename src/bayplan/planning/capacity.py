@@ -11,6 +11,7 @@ from bayplan.cluster.nodes import Mask
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import InputError
+from bayplan.kube.traits import REPLICA_SET
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
 from bayplan.planning.plan import gaps_of
 from bayplan.planning.stages import load, simulate
@@ -45,8 +46,9 @@ def capacity(
     """Add replicas, after the change if there is one, until no more run. Nothing is preempted and no node is added."""
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
-    ref = to_ref(ref, question.namespace)
-    *_, last = simulate(load(question.cluster), question.changes, seed, listener)
+    typed = to_ref(ref, question.namespace)
+    *_, last = simulate(load(question.cluster, question.changes), question.changes, seed, listener)
+    ref = last.cluster.refs.printed(typed)
     run = WhatIf(last.cluster, HOOKS, seed, progress=partial(listener.progress, "Adding replicas"))
     before, cluster = last.cluster, run.cluster
     bounded = run.fill(_scalable(run, ref))
@@ -74,14 +76,14 @@ def _scalable(run: Run, ref: str) -> Workload:
     workload = cluster.workloads.get(ref)
     if workload is None:
         raise InputError(f"{ref} is not in the cluster{did_you_mean(ref, cluster.workloads)}")
-    if workload.kind == "DaemonSet":
+    if workload.traits.per_node:
         raise InputError(f"{ref} runs one pod on each node, so it has no replicas to add")
-    if workload.kind == "StatefulSet":
+    if workload.traits.identity:
         spec = replace(workload.spec, pod_management_policy="Parallel")
         return dataclasses.replace(workload, spec=spec, absent_from=frozenset())
     workload, newest = run.manager.with_newest(workload)
     run.manager.pod_class(workload, newest)  # admitted, and remembered, as the kind that it really is
-    return dataclasses.replace(workload, kind="ReplicaSet")
+    return dataclasses.replace(workload, traits=REPLICA_SET)
 
 
 def _running(cluster: Cluster, ref: str) -> Counter[int]:

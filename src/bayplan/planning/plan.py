@@ -22,7 +22,7 @@ def plan(
         raise ValueError("runs must be at least 1")
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
-    given, pool_of = load(question.cluster), grouping(group_by)
+    given, pool_of = load(question.cluster, question.changes), grouping(group_by)
     plans = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(runs)]
     return variation.combine(plans) if runs > 1 else plans[0]
 

@@ -12,7 +12,7 @@ from bayplan.kube import snapshot
 from bayplan.kube.change import Change
 from bayplan.kube.digests import digest, digest_in
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.kinds import WORKLOAD_KINDS, Refs
 from bayplan.kube.snapshot import ClusterSource
 from bayplan.platforms.eks import eksctl
 from bayplan.platforms.eks.cni import AWS_NODE
@@ -44,7 +44,7 @@ def _compared(cluster: Sequence[Document], written: list[Document]) -> set[Docum
     custom = any("." in document.kind for document in written)  # those refer to each other
     near = [document for document in cluster if document.namespace in namespaces]
     workloads = [document for kind in WORKLOAD_KINDS for document in near if document.kind == kind]
-    families = Families(workloads, [document for document in near if document.kind == "Pod"]).by_ref
+    families = Families(workloads, [document for document in near if document.kind == "Pod"], Refs()).by_ref
     found = {d for d in cluster if (custom and "." in d.kind) or (d.kind != "Pod" and d.ref in refs)}
     for family in (families[ref] for ref in refs & families.keys()):
         found.update(family.replica_sets.values(), *family.pods.values())

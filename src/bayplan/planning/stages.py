@@ -25,9 +25,9 @@ class Stage(NamedTuple):
     change: Change | None
 
 
-def load(documents: Sequence[Document]) -> Cluster:
+def load(documents: Sequence[Document], changes: Sequence[Change] = ()) -> Cluster:
     waivers.check_names(documents)
-    cluster = loading.load(documents, HOOKS)
+    cluster = loading.load(documents, HOOKS, changes)
     gaps.note_cluster(cluster, HOOKS)
     return cluster
 

@@ -8,7 +8,7 @@ import numpy as np
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.workloads import Workload
 from bayplan.controllers import node_lifecycle
-from bayplan.controllers.registry import CONTROLLERS, desired
+from bayplan.controllers.registry import desired
 from bayplan.findings.context import Context, on_down_node
 from bayplan.findings.rules import find
 from bayplan.kube.change import Change
@@ -48,14 +48,14 @@ def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
 def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -> WorkloadState:
     cluster, log, ref = stage.cluster, stage.log, workload.ref
     pods = [pod for pod in cluster.pods.of(ref) if not pod.terminating]
-    if workload.kind == "DaemonSet" and node_lifecycle.down(cluster).any():
+    if workload.traits.per_node and node_lifecycle.down(cluster).any():
         pods = [pod for pod in pods if not on_down_node(cluster, pod)]
     nodes = Counter(pod.node for pod in pods if pod.node and not pod.cannot_start)
     pending, ready = sum(not pod.node for pod in pods), sum(pod.ready_since is not None for pod in pods)
     newest, wanted = workload.newest, desired(cluster, workload)
     current = newest.hash if newest else None
-    outdated = sum(pod.cls.revision != current for pod in pods) if workload.kind in CONTROLLERS else 0
-    asked = sum(revision.replicas for revision in workload.revisions) if workload.kind == "Deployment" else wanted
+    outdated = sum(pod.cls.revision != current for pod in pods) if workload.traits.simulated else 0
+    asked = sum(revision.replicas for revision in workload.revisions) if workload.traits.replica_sets else wanted
     return WorkloadState(
         ref=ref,
         desired=wanted,

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from bayplan.cluster.state import Cluster
-from bayplan.controllers.registry import CONTROLLERS
 from bayplan.findings.context import Context
 from bayplan.findings.rules import DAMAGE, find
 from bayplan.kube.change import Change
@@ -41,7 +40,7 @@ def survive(
     """
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
-    *_, base = simulate(load(question.cluster), question.changes, seed, listener)
+    *_, base = simulate(load(question.cluster, question.changes), question.changes, seed, listener)
     states = {ref: workload_state(base, workload, None) for ref, workload in base.cluster.workloads.items()}
     known = find(Context(base.cluster, None, base.log, HOOKS, states, HOOKS.pool_of), None, DAMAGE)
     units, losses, gaps = list(_units(base.cluster, by).items()), [], dict(base.cluster.not_modelled)
@@ -94,7 +93,7 @@ def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState],
         f for f in find(Context(cluster, stage.before, log, HOOKS, states, HOOKS.pool_of), known, DAMAGE) if f.new
     ]
     # What an operator does about its lost pods is unknown, so `pod-lost` alone speaks of them.
-    states = {w.ref: states[w.ref] for w in touched if w.kind in (*CONTROLLERS, "Pod")}
+    states = {w.ref: states[w.ref] for w in touched if w.traits.simulated or w.traits.bare}
     dropped = [
         state for ref, state in states.items() if before[ref].ready and state.desired and not state.lowest_available
     ]

@@ -47,7 +47,8 @@ def _run(file: Path, name: str, seeds: range, listener: Listener) -> ScenarioRes
     for step in scenario.steps:
         for code in sorted({*step.expect.findings, *step.expect.no_findings}.difference(CODES)):
             raise InputError(f"{code} is not a finding code{did_you_mean(code, CODES)}", str(file), step.line)
-    given, changes = load(scenario.cluster), [step.change for step in scenario.steps]
+    changes = [step.change for step in scenario.steps]
+    given = load(scenario.cluster, changes)
     plans = []
     for seed in seeds:
         plan, stages = plan_once(given, changes, seed, HOOKS.pool_of, listener)
@@ -79,7 +80,8 @@ def _run(file: Path, name: str, seeds: range, listener: Listener) -> ScenarioRes
 def _compare(expect: Expect, state: State, cluster: Cluster) -> Iterator[str | None]:
     """One item for each thing expected: what is wrong with it, or None."""
     workloads = {workload.ref: workload for workload in state.workloads}
-    for ref, wanted in expect.workloads.items():
+    for typed, wanted in expect.workloads.items():
+        ref = cluster.refs.printed(typed)
         if ref in workloads:
             yield from _compare_workload(wanted, workloads[ref], cluster)
         else:

@@ -63,7 +63,7 @@ def explain_placed(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanatio
     """The real decision is past, so lift the pod off its node and judge it afresh."""
     if pod.row < 0 or profile_for(cluster, pod.cls) is None:
         return PodExplanation(ref=pod.ref, workload=pod.cls.owner, node=pod.node, summary=f"It is on {pod.node}.")
-    judged = replace(pod, target=pod.node) if pod.cls.owner.startswith("daemonset/") else pod
+    judged = replace(pod, target=pod.node) if pod.cls.daemon else pod
     summary = f"It is on {pod.node}. That was decided earlier; this is how the nodes would rank if it were placed now."
     with WhatIf(cluster).lifted(pod) as cycle:
         rows = np.flatnonzero(cycle.feasible & considered(cycle, judged.target))

@@ -33,7 +33,8 @@ def why(
     listener = listener or Listener()
     wanted = [to_ref(text, inputs.namespace) for text in refs]
     question = read_inputs(inputs, listener)
-    given, pool_of = load(question.cluster), grouping(group_by)
+    given, pool_of = load(question.cluster, question.changes), grouping(group_by)
+    wanted = [given.refs.printed(ref) for ref in wanted]
     *_, last = simulate(given, question.changes, seed, listener)
     subjects = _Subjects(given if not question.changes else None, last.cluster)
     pending, placed, refused = subjects.choose(wanted, pool_of)

@@ -70,7 +70,9 @@ class Preemptor:
         rows = np.roll(rows, -self._rng.randrange(len(rows)))
         trial = self._search(rows[cycle.eligible[rows]], cycle, wanted if sample else len(rows))
         best = np.arange(len(trial.rows))
-        for cost in trial.costs.T if len(best) else ():
+        if not len(best):
+            return []
+        for cost in trial.costs.T:
             best = best[cost[best] == cost[best].min()]
         return [partial(self._candidate, trial, index) for index in best.tolist()]
 

@@ -8,9 +8,9 @@ from bayplan.cluster.workloads import Revision, Workload
 from bayplan.controllers.injection import find_extras
 from bayplan.kube.defaults import pod_matches_template, template_digest
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import make_ref
 from bayplan.kube.meta import Json
 from bayplan.kube.pod import PodTemplate
+from bayplan.kube.traits import traits_of
 from bayplan.kube.workloads import WorkloadObject
 from bayplan.simulation import inference
 from bayplan.simulation.observed import add_pods, is_finished, unix_time
@@ -20,11 +20,11 @@ _ANNOTATION = "deployment.kubernetes.io/"
 
 
 def adopt(cluster: Cluster, workloads: list[Document], pods: list[Document]) -> None:
-    families = Families(workloads, [pod for pod in pods if not is_finished(pod)])
+    families = Families(workloads, [pod for pod in pods if not is_finished(pod)], cluster.refs)
     for ref, family in sorted(families.by_ref.items()):
         revisions = _revisions(family)
         if family.document:
-            workload = _with_current_pods(from_document(family.document), family, revisions)
+            workload = _with_current_pods(from_document(ref, family.document), family, revisions)
         elif revisions:
             workload = inference.infer(cluster, family, revisions)
         else:
@@ -35,19 +35,19 @@ def adopt(cluster: Cluster, workloads: list[Document], pods: list[Document]) -> 
             cluster.note(ref, "estimate: its pods are not in the input, so they were placed afresh")
 
 
-def from_document(document: Document) -> Workload:
-    obj = document.view(WorkloadObject)
+def from_document(ref: str, document: Document) -> Workload:
+    obj, traits = document.view(WorkloadObject), traits_of(document.kind)
     finished = any(c.type in ("Complete", "Failed") and c.status == "True" for c in obj.status.conditions)
     return Workload(
-        make_ref(document.kind, document.namespace, document.name),
-        document.kind,
+        ref,
+        traits,
         document.namespace,
         document.name,
         obj.spec,
         document,
         template_digest(template_of(document)),
         succeeded=obj.status.succeeded,
-        finished=finished and document.kind == "Job",
+        finished=finished and traits.finishes,
     )
 
 
@@ -98,7 +98,7 @@ def _current(workload: Workload, family: Family, revisions: list[Revision]) -> R
         return next((revision for revision in revisions if revision.hash == status.update_revision), None)
     reported, updated = status.replicas or status.current_number_scheduled, status.updated_replicas
     updated = updated or status.updated_number_scheduled
-    if len(revisions) == 1 and (workload.kind in ("ReplicaSet", "Job") or (reported and reported == updated)):
+    if len(revisions) == 1 and (not workload.traits.rolls or (reported and reported == updated)):
         return revisions[0]
     alike = [revision for revision in revisions if _same_images(revision.template, workload.spec.template)]
     if len(alike) > 1 or reported:

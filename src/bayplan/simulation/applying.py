@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from bayplan.cluster.state import Cluster
 from bayplan.kube import merge
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
 from bayplan.kube.meta import Json
+from bayplan.kube.traits import traits_of
 from bayplan.simulation import editing, gaps
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import ChangeJudge
@@ -22,39 +23,40 @@ class Release:
         self._run = run
         self._hooks = [document for document in documents if _hook_events(document)]
         self._objects = [document for document in documents if not _hook_events(document)]
-        self._previous = {(d.kind, d.ref): d for d in previous if not _hook_events(d)}
+        self._previous = {d.id: d for d in previous if not _hook_events(d)}
         exists = bool(self._hooks) and any(_exists(run.cluster, document) for document in self._objects)
         self._verb = "upgrade" if exists or previous else "install"
 
     def apply(self) -> None:
         run, documents = self._run, self._objects
-        kept = {(document.kind, document.ref) for document in documents}
-        for judge in run.hooks.all(ChangeJudge) if documents else ():
-            documents = judge.judge(run, documents)
+        kept = {document.id for document in documents}
+        if documents:
+            for judge in run.hooks.all(ChangeJudge):
+                documents = judge.judge(run, documents)
         for document in sorted(documents, key=lambda document: (document.kind, document.ref)):
             self._apply_one(document)
         gaps.note_namespaces(run.cluster, documents)
-        for key in sorted(self._previous.keys() - kept):
-            editing.delete(run, key[1])
+        for gone in sorted(self._previous.keys() - kept):
+            editing.delete(run, gone)
 
     def run_hooks(self, moment: str) -> None:
         """Each hook's pods must find a place, and then finish. One that does not stays, to be reported."""
         run = self._run
         due = [hook for hook in self._hooks if f"{moment}-{self._verb}" in _hook_events(hook)]
-        for hook in sorted(due, key=lambda hook: (_weight(hook), hook.kind in ("Job", "Pod"), hook.ref)):
-            if hook.kind in ("Job", "Pod"):
-                editing.delete(run, hook.ref)
+        for hook in sorted(due, key=lambda hook: (_weight(hook), _makes_pods(hook), hook.ref)):
+            if _makes_pods(hook):
+                editing.delete(run, hook.id)
                 run.settle()
             editing.store(run, hook)
             finish(run)
             pods = run.cluster.pods.of(hook.ref)
-            if hook.kind in ("Job", "Pod") and any(pod.ready for pod in pods):
-                editing.delete(run, hook.ref)
+            if _makes_pods(hook) and any(pod.ready for pod in pods):
+                editing.delete(run, hook.id)
                 run.settle()
 
     def _apply_one(self, document: Document) -> None:
-        run, key = self._run, (document.kind, document.ref)
-        live = editing.live_document(run.cluster, *key)
+        run, key = self._run, document.id
+        live = editing.live_document(run.cluster, document.kind, document.ref)
         merged = merge.apply(live, document, self._last_applied(key, live))
         if live is not None and (refusal := merge.refusal(live, merged)):
             run.log.refuse(merged, *refusal)
@@ -63,7 +65,7 @@ class Release:
         editing.store(run, merged)
         gaps.note_object(run.cluster, run.hooks, merged, applied=True)
 
-    def _last_applied(self, key: tuple[str, str], live: Document | None) -> Json | None:
+    def _last_applied(self, key: ObjectId, live: Document | None) -> Json | None:
         if key in self._previous:
             return self._previous[key].data
         return merge.last_applied(live) if live else None
@@ -79,6 +81,11 @@ def finish(run: Run) -> None:
 
 def _hook_events(document: Document) -> list[str]:
     return [event.strip() for event in document.obj.metadata.annotations.get(_HOOK, "").split(",") if event.strip()]
+
+
+def _makes_pods(hook: Document) -> bool:
+    traits = traits_of(hook.kind)
+    return traits.finishes or traits.bare
 
 
 def _weight(hook: Document) -> int:

@@ -19,7 +19,7 @@ def update_nodes(cluster: Cluster, names: Iterable[str], change: Callable[[Node]
 
 
 def is_evictable(pod: Pod) -> bool:
-    return bool(pod.node) and not pod.cls.owner.startswith("daemonset/") and MIRROR not in pod.annotations
+    return bool(pod.node) and not pod.cls.daemon and MIRROR not in pod.annotations
 
 
 def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evictable) -> bool:

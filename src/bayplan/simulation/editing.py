@@ -12,11 +12,12 @@ from bayplan.controllers import node_lifecycle, volumes
 from bayplan.controllers.injection import find_extras
 from bayplan.kube.defaults import pod_matches_template
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
 from bayplan.kube.merge import RESTARTED_AT
-from bayplan.kube.meta import Json
+from bayplan.kube.meta import FieldPath, Json, with_value
 from bayplan.kube.node import Node
 from bayplan.kube.pod import PodObject, PodTemplate
+from bayplan.kube.traits import POD
 from bayplan.kube.workloads import Strategy, WorkloadSpec
 from bayplan.simulation import node_groups
 from bayplan.simulation.adoption import from_document, template_of
@@ -71,10 +72,10 @@ def store(run: Run, document: Document) -> None:
 
 def scale(run: Run, ref: str, replicas: int) -> None:
     workload = run.cluster.workloads[ref]
-    field = "parallelism" if workload.kind == "Job" else "replicas"
-    document = workload.document and _with_spec(workload.document, {field: replicas})
+    document = workload.document and _with_field(workload.document, workload.traits.replicas_field, replicas)
+    field = "parallelism" if workload.traits.finishes else "replicas"
     spec = replace(workload.spec, **{field: replicas})
-    absent = frozenset() if workload.kind == "StatefulSet" else workload.absent_from
+    absent = frozenset() if workload.traits.identity else workload.absent_from
     _put(run, dataclasses.replace(workload, spec=spec, document=document, absent_from=absent))
 
 
@@ -87,27 +88,27 @@ def restart(run: Run, ref: str) -> None:
     template = template_of(workload.document)
     metadata = template.get("metadata") or {}
     metadata = metadata | {"annotations": (metadata.get("annotations") or {}) | {RESTARTED_AT: stamp}}
-    _store_workload(run, _with_spec(workload.document, {"template": template | {"metadata": metadata}}))
+    _store_workload(run, _with_field(workload.document, (*workload.traits.template_field, "metadata"), metadata))
 
 
-def delete(run: Run, ref: str) -> bool:
-    """Delete anything by its reference, with what it owns. Returns whether it was there."""
-    cluster = run.cluster
-    kind, _, name = ref.partition("/")
-    if ref in cluster.workloads:
-        _delete_workload(run, cluster.workloads[ref])
-        return True
-    if kind == "pod":
-        pods = [pod for pod in cluster.pods if pod.ref == ref]
+def delete(run: Run, target: ObjectId) -> bool:
+    """Delete anything, with what it owns. Returns whether it was there."""
+    cluster, (kind, _, name) = run.cluster, target
+    workload = cluster.workloads.get(cluster.refs.of(target))
+    if workload:
+        _delete_workload(run, workload)
+    elif kind == "Pod":
+        pods = [pod for pod in cluster.pods if pod.ref == target.ref]
         for pod in pods:
             cluster.delete(pod)
         return bool(pods)
-    found = kind == "node" and name in cluster.nodes.rows
-    if found:
+    found = workload is not None
+    if kind == "Node" and name in cluster.nodes.rows:
         cluster.remove_nodes([name])
-    elif kind == "namespace":
+        found = True
+    elif kind == "Namespace":
         found = _empty_namespace(run, name)
-    if document := cluster.objects.find(ref):
+    if document := cluster.objects.get(kind, target.ref):
         _delete_object(run, document)
     return found or document is not None
 
@@ -123,13 +124,11 @@ def _delete_object(run: Run, document: Document) -> None:
 
 def _empty_namespace(run: Run, name: str) -> bool:
     cluster = run.cluster
-    refs = [ref for ref, workload in cluster.workloads.items() if workload.namespace == name]
-    refs += [
-        d.ref for kind in cluster.objects.kinds() for d in cluster.objects.all(kind) if d.obj.metadata.namespace == name
-    ]
-    for ref in refs:
-        delete(run, ref)
-    return bool(refs)
+    contents = [workload.id for workload in cluster.workloads.values() if workload.namespace == name]
+    contents += [document.id for document in cluster.objects if document.obj.metadata.namespace == name]
+    for target in contents:
+        delete(run, target)
+    return bool(contents)
 
 
 def _delete_workload(run: Run, workload: Workload) -> None:
@@ -140,11 +139,11 @@ def _delete_workload(run: Run, workload: Workload) -> None:
             volumes.delete_claims(cluster, workload, pod.name)
     del cluster.workloads[workload.ref]
     cluster.not_created.pop(workload.ref, None)
-    cluster.last_applied.pop((workload.kind, workload.ref), None)
+    cluster.last_applied.pop(workload.id, None)
 
 
 def _store_workload(run: Run, document: Document) -> None:
-    new, old = from_document(document), run.cluster.workloads.get(document.ref)
+    new, old = from_document(document.ref, document), run.cluster.workloads.get(document.ref)
     if old is not None:
         new = dataclasses.replace(new, revisions=old.revisions, settled_hash=old.settled_hash, extras=old.extras)
         if is_guess(old.digest):
@@ -174,7 +173,7 @@ def _store_pod(run: Run, document: Document) -> None:
     pod = document.view(PodObject)
     revision = Revision("", "", PodTemplate(pod.metadata, pod.spec))
     spec = WorkloadSpec(revision.template)
-    workload = Workload(document.ref, "Pod", document.namespace, document.name, spec, document, "", (revision,))
+    workload = Workload(document.ref, POD, document.namespace, document.name, spec, document, "", (revision,))
     _put(run, workload)
     run.later.append(lambda: _create_pod(run, workload, revision))
 
@@ -189,5 +188,5 @@ def _put(run: Run, workload: Workload) -> None:
     run.touch([workload.ref])
 
 
-def _with_spec(document: Document, fields: Json) -> Document:
-    return Document.of(document.data | {"spec": (document.data.get("spec") or {}) | fields}, document.source)
+def _with_field(document: Document, field: FieldPath, value: object) -> Document:
+    return Document.of(with_value(document.data, field, value), document.source)

@@ -7,9 +7,8 @@ from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
 from bayplan.cluster.workloads import Workload
-from bayplan.controllers.registry import CONTROLLERS
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.kinds import WORKLOAD_KINDS, referenced
 from bayplan.kube.meta import find_condition
 from bayplan.kube.pod import PodObject
 from bayplan.kube.policy import ResourceQuota
@@ -34,8 +33,8 @@ _KINDS = {
 
 
 def note_cluster(cluster: Cluster, hooks: Hooks) -> None:
-    for kind in cluster.objects.kinds():
-        for document in cluster.objects.all(kind) if kind not in ("Node", "Event", "Service") else ():
+    for document in cluster.objects:
+        if document.kind not in ("Node", "Event", "Service"):
             note_object(cluster, hooks, document, applied=False)
     for profile_name, profile in profiles(cluster).items():
         for plugin in profile.unknown_plugins:
@@ -50,7 +49,7 @@ def note_cluster(cluster: Cluster, hooks: Hooks) -> None:
 def note_object(cluster: Cluster, hooks: Hooks, document: Document, *, applied: bool) -> None:
     reason = _gap(document, applied=applied)
     if reason and not any(platform.understands(document) for platform in hooks.all(KindReader)):
-        cluster.note(document.ref, reason)
+        cluster.note(cluster.refs.of(document.id), reason)
 
 
 def note_namespaces(cluster: Cluster, applied: Iterable[Document]) -> None:
@@ -69,7 +68,7 @@ def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
             cluster.note(workload.ref, reason)
     for document in cluster.objects.all("HorizontalPodAutoscaler"):
         target = document.view(HorizontalPodAutoscaler).spec.scale_target_ref
-        if (ref := f"{target.kind.lower()}/{document.namespace}/{target.name}") in refs:
+        if (ref := cluster.refs.of(referenced(target, document.namespace))) in refs:
             cluster.note(ref, f"HorizontalPodAutoscaler {document.name} may change its replicas with load")
 
 
@@ -106,9 +105,9 @@ def _gap(document: Document, *, applied: bool) -> str | None:
 
 
 def _workload_gaps(cluster: Cluster, hooks: Hooks, workload: Workload) -> Iterator[str]:
-    if workload.kind not in (*CONTROLLERS, "Pod"):
+    if not (workload.traits.simulated or workload.traits.bare):
         yield f"the controller of {workload.kind} is not simulated, so its pods are not replaced"
-    elif workload.document is None and workload.kind != "Pod":
+    elif workload.document is None and not workload.traits.bare:
         yield "estimate: it is not in the input, so its template and size were taken from its pods"
     pods = {pod.cls: pod for pod in cluster.pods.of(workload.ref) if pod.seen is None or pod.pending}
     for cls, pod in pods.items():

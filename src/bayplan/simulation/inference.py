@@ -11,7 +11,6 @@ from bayplan.controllers.daemon_set import without_required_nodes
 from bayplan.controllers.stateful_set import ordinal_of
 from bayplan.kube.affinity import PodAffinity, PodAffinityTerm, SpreadConstraint
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import make_ref
 from bayplan.kube.meta import ObjectMeta
 from bayplan.kube.pod import CONTROLLER_LABELS, PodObject, PodSpec, PodTemplate
 from bayplan.kube.selectors import LabelSelector
@@ -45,17 +44,18 @@ def infer(cluster: Cluster, family: Family, revisions: list[Revision]) -> Worklo
     if len(revisions) > 1:
         spec = replace(spec, strategy=Strategy("Recreate"))
         revisions = [dataclasses.replace(revision, sized_for=None) for revision in revisions]
-    ref = make_ref(family.kind, family.namespace, family.name)
-    workload = Workload(ref, family.kind, family.namespace, family.name, spec, None, newest.digest, tuple(revisions))
+    workload = Workload(
+        family.ref, family.traits, family.namespace, family.name, spec, None, newest.digest, tuple(revisions)
+    )
     pods = [pod.view(PodObject) for group in family.pods.values() for pod in group]
-    if family.kind == "DaemonSet":
+    if family.traits.per_node:
         homes = {
             name
             for pod in pods
             for name in ([pod.spec.node_name] if pod.spec.node_name else named_nodes(pod.spec) or ())
         }
         return dataclasses.replace(workload, absent_from=frozenset(cluster.nodes.rows.keys() - homes))
-    return _numbered(workload, pods) if family.kind == "StatefulSet" else workload
+    return _numbered(workload, pods) if family.traits.identity else workload
 
 
 def template_from(document: Document, family: Family) -> PodTemplate:
@@ -63,7 +63,7 @@ def template_from(document: Document, family: Family) -> PodTemplate:
     pod = document.view(PodObject)
     labels = {key: value for key, value in pod.metadata.labels.items() if key not in CONTROLLER_LABELS}
     spec = _without_merged_keys(replace(pod.spec, node_name=""))
-    if family.kind == "DaemonSet":
+    if family.traits.per_node:
         spec = without_required_nodes(spec)
     return PodTemplate(ObjectMeta(labels=labels, annotations=pod.metadata.annotations), spec)
 

@@ -27,8 +27,8 @@ def check_nodes(cluster: Cluster, resized: Mapping[str, int]) -> None:
 
 def check_pods(cluster: Cluster) -> None:
     """Counts the pods that workloads ask for."""
-    daemons = [workload for workload in cluster.workloads.values() if workload.kind == "DaemonSet"]
-    wanted = {ref: max(replica_set.desired(w), 0) for ref, w in cluster.workloads.items() if w.kind != "DaemonSet"}
+    daemons = [workload for workload in cluster.workloads.values() if workload.traits.per_node]
+    wanted = {ref: max(replica_set.desired(w), 0) for ref, w in cluster.workloads.items() if not w.traits.per_node}
     if sum(wanted.values()) + len(daemons) * len(cluster.nodes) <= MAX_REPLICAS:
         return
     wanted |= {each.ref: int(daemon_set.placement(cluster, each).should_run.sum()) for each in daemons}

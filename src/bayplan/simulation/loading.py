@@ -1,13 +1,14 @@
 """From input documents to a cluster, exactly as given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
 from bayplan.controllers import node_lifecycle
 from bayplan.kube import snapshot
+from bayplan.kube.change import Change
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS
+from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId, Refs, referenced
 from bayplan.kube.node import Node, NodeGroup
 from bayplan.kube.pod import PodObject
 from bayplan.simulation import limits, node_groups
@@ -19,7 +20,8 @@ from bayplan.simulation.observed import latest_timestamp
 _OFTEN_LEFT_OUT = ("PriorityClass", "RuntimeClass", "StorageClass", "PersistentVolumeClaim", "PodDisruptionBudget")
 
 
-def load(documents: Iterable[Document], hooks: Hooks) -> Cluster:
+def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] = ()) -> Cluster:
+    """`changes` are looked at only so that an object is printed alike before and after them."""
     cluster = Cluster()
     given = list(documents)
     for expander in hooks.all(Expander):
@@ -30,8 +32,11 @@ def load(documents: Iterable[Document], hooks: Hooks) -> Cluster:
         by_kind.setdefault(document.kind, {})[document.ref] = document
     kinds = {kind: [found[ref] for ref in sorted(found)] for kind, found in sorted(by_kind.items())}
     for kind, found in kinds.items():
-        for document in found if kind not in ("Pod", *WORKLOAD_KINDS) else ():
-            cluster.objects.put(document)
+        if kind not in ("Pod", *WORKLOAD_KINDS):
+            for document in found:
+                cluster.objects.put(document)
+    to_come = [document for change in changes for document in (*change.apply, *change.previous)]
+    cluster.refs = Refs(_identities([*given, *to_come]))
     pods, nodes = kinds.get("Pod", []), [document.view(Node) for document in kinds.get("Node", [])]
     cluster.captured_at = latest_timestamp(nodes, pods)
     cluster.unread = _unread(cluster, kinds)
@@ -45,6 +50,13 @@ def load(documents: Iterable[Document], hooks: Hooks) -> Cluster:
     limits.check_pods(cluster)
     _assume_mounted_claims(cluster)
     return cluster
+
+
+def _identities(documents: list[Document]) -> set[ObjectId]:
+    """Of the objects and of their owners, which a dump may lack. Pods, which are most of it, never collide."""
+    owners = {(owner, each.namespace) for each in documents for owner in each.obj.metadata.owner_references}
+    found = {referenced(owner, namespace) for owner, namespace in owners if owner.api_version}
+    return found | {document.id for document in documents if document.kind != "Pod"}
 
 
 def _unread(cluster: Cluster, kinds: dict[str, list[Document]]) -> frozenset[str]:
@@ -78,6 +90,8 @@ def _learn_priorities(cluster: Cluster, pods: list[Document]) -> None:
 def _assume_mounted_claims(cluster: Cluster) -> None:
     """A claim that a bound pod mounts must exist, whether or not the input shows it."""
     for pod in cluster.pods:
-        for ref in claim_refs(pod.cls) if pod.node and pod.cls.claims else ():
+        if not (pod.node and pod.cls.claims):
+            continue
+        for ref in claim_refs(pod.cls):
             if cluster.storage.claim(ref) is None:
                 cluster.storage.bind(ref, UNKNOWN_VOLUME)

@@ -36,7 +36,14 @@ def add_pods(cluster: Cluster, workload: Workload, revision: str, documents: lis
             orphan = obj.metadata.uid and not obj.metadata.owner_references
             siblings = None if orphan else sibling_selector(workload, revision)
             cls = PodClass(
-                workload.namespace, labels, stored, workload.ref, revision, obj.metadata.annotations, siblings
+                workload.namespace,
+                labels,
+                stored,
+                workload.ref,
+                revision,
+                obj.metadata.annotations,
+                siblings,
+                daemon=workload.traits.per_node,
             )
             classes.append((spec, cls))
         pods.append(_pod(cluster, document, cls, workload))
@@ -67,7 +74,7 @@ def _placement_spec(pod: PodObject, workload: Workload) -> PodSpec:
     spec = replace(pod.spec, node_name="", volumes=tuple(kept))
     if any(volume.ephemeral for volume in spec.volumes):
         spec = with_ephemeral_claims(spec, pod.metadata.name)
-    return without_required_nodes(spec) if workload.kind == "DaemonSet" else spec
+    return without_required_nodes(spec) if workload.traits.per_node else spec
 
 
 def _as_admitted(cluster: Cluster, workload: Workload, spec: PodSpec) -> PodSpec:
@@ -88,7 +95,7 @@ def _pod(cluster: Cluster, document: Document, cls: PodClass, workload: Workload
 
     condition = find_condition(status.conditions, "Ready")
     ready = bool(node) and (condition.status == "True" if condition else status.phase in ("", "Running"))
-    targets = named_nodes(obj.spec) if workload.kind == "DaemonSet" and not node else None
+    targets = named_nodes(obj.spec) if workload.traits.per_node and not node else None
     since = condition.last_transition_time if condition else None
     return Pod(
         id=cluster.next_pod_id(),

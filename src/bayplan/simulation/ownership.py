@@ -4,10 +4,11 @@ from dataclasses import dataclass, field
 
 from bayplan.cluster.buckets import SelectorIndex
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS, make_ref, qualified_kind
+from bayplan.kube.kinds import WORKLOAD_KINDS, Refs, make_ref, object_id, referenced
 from bayplan.kube.meta import OwnerReference
-from bayplan.kube.pod import HASH_LABELS, MIRROR, TEMPLATE_HASH
+from bayplan.kube.pod import MIRROR, TEMPLATE_HASH
 from bayplan.kube.selectors import compile_selector
+from bayplan.kube.traits import Traits, traits_of
 from bayplan.kube.workloads import WorkloadObject
 
 
@@ -15,7 +16,8 @@ from bayplan.kube.workloads import WorkloadObject
 class Family:
     """A top owner and what the input has of it."""
 
-    kind: str
+    ref: str
+    traits: Traits
     namespace: str
     name: str
     document: Document | None = None
@@ -24,7 +26,8 @@ class Family:
 
 
 class Families:
-    def __init__(self, workloads: list[Document], pods: list[Document]) -> None:
+    def __init__(self, workloads: list[Document], pods: list[Document], refs: Refs) -> None:
+        self._refs = refs
         self.by_ref: dict[str, Family] = {}
         self._of_replica_set: dict[tuple[str, str], tuple[Family, str]] = {}
         for document in workloads:  # Deployments come before ReplicaSets
@@ -37,9 +40,9 @@ class Families:
             self._adopt(orphans)
 
     def _family(self, kind: str, namespace: str, name: str) -> Family:
-        ref = make_ref(kind, namespace, name)
+        ref = self._refs.of(object_id(kind, namespace, name))
         if ref not in self.by_ref:
-            self.by_ref[ref] = Family(kind, namespace, name)
+            self.by_ref[ref] = Family(ref, traits_of(kind), namespace, name)
         return self.by_ref[ref]
 
     def _add_replica_set(self, document: Document) -> None:
@@ -47,7 +50,7 @@ class Families:
         labels = document.obj.metadata.labels | document.view(WorkloadObject).spec.template.metadata.labels
         revision = labels.get(TEMPLATE_HASH) or document.name.rpartition("-")[2]
         name = document.name.removesuffix(f"-{revision}")
-        if (owner and owner.kind == "Deployment") or (
+        if (owner and referenced(owner, namespace).kind == "Deployment") or (
             not owner and make_ref("Deployment", namespace, name) in self.by_ref
         ):
             family = self._family("Deployment", namespace, owner.name if owner else name)
@@ -61,12 +64,12 @@ class Families:
         owner, namespace = _owner(pod), pod.namespace
         if owner is None or owner.kind == "Node":
             return False
-        kind = qualified_kind(owner.api_version, owner.kind)
+        kind = referenced(owner, namespace).kind
         if kind == "ReplicaSet":
             family, revision = self._of_replica_set.get((namespace, owner.name)) or self._guess_from(pod, owner.name)
         else:
             family = self._family(kind, namespace, owner.name)
-            revision = _revision(pod, kind)
+            revision = _revision(pod, family)
         family.pods.setdefault(revision, []).append(pod)
         return True
 
@@ -88,7 +91,7 @@ class Families:
             selecting = (self.by_ref[ref] for ref in sorted(index.matching(pod.obj.metadata.labels)))
             adopter = next((each for each in selecting if _would_adopt(each, pod)), None)
             family = adopter or self._family("Pod", pod.namespace, pod.name)
-            revision = _revision(pod, family.kind)
+            revision = _revision(pod, family)
             if not revision and len(family.replica_sets) == 1:
                 revision = next(iter(family.replica_sets))
             family.pods.setdefault(revision, []).append(pod)
@@ -99,17 +102,17 @@ def _owner(document: Document) -> OwnerReference | None:
     return metadata.controller or next((o for o in metadata.owner_references if o.kind in WORKLOAD_KINDS), None)
 
 
-def _revision(pod: Document, kind: str) -> str:
-    return pod.obj.metadata.labels.get(HASH_LABELS.get(kind, ""), "")
+def _revision(pod: Document, family: Family) -> str:
+    return pod.obj.metadata.labels.get(family.traits.hash_label, "")
 
 
 def _would_adopt(family: Family, pod: Document) -> bool:
     assert family.document is not None
     if family.namespace != pod.namespace or MIRROR in pod.obj.metadata.annotations:
         return False
-    if family.kind == "StatefulSet":
+    if family.traits.identity:
         return pod.name.rpartition("-")[0] == family.name
-    if family.kind == "DaemonSet" or _revision(pod, family.kind):
+    if family.traits.per_node or _revision(pod, family):
         return True
     spec = family.document.view(WorkloadObject).spec
-    return sum(map(len, family.pods.values())) < (spec.parallelism if family.kind == "Job" else spec.replicas)
+    return sum(map(len, family.pods.values())) < (spec.parallelism if family.traits.finishes else spec.replicas)

@@ -147,12 +147,12 @@ class Run:
         """Returns those that wait for the scheduler."""
         cluster = self.cluster
         dirty, self._dirty = self._dirty, {}
-        workloads = [w for ref in sorted(dirty) if (w := cluster.workloads.get(ref)) and w.kind in CONTROLLERS]
+        workloads = [w for ref in sorted(dirty) if (w := cluster.workloads.get(ref)) and w.traits.simulated]
         if self.seed:  # which controller gets there first is a race; seed 0 takes them by name
             self.rng.shuffle(workloads)
-        for workload in sorted(workloads, key=lambda workload: _KIND_ORDER[workload.kind]):
+        for workload in sorted(workloads, key=lambda workload: _KIND_ORDER[workload.traits.like]):
             cluster.not_created.pop(workload.ref, None)
-            CONTROLLERS[workload.kind](self.manager, workload, dirty[workload.ref])
+            CONTROLLERS[workload.traits.like](self.manager, workload, dirty[workload.ref])
         unfinished, self.manager.unfinished = self.manager.unfinished, []
         return unfinished
 
@@ -197,7 +197,7 @@ class Run:
         self._tell_watchers()
         cluster, before = self.cluster, self._known_nodes
         nodes = self._known_nodes = cluster.nodes
-        self.touch(ref for ref, workload in cluster.workloads.items() if workload.kind == "DaemonSet")
+        self.touch(ref for ref, workload in cluster.workloads.items() if workload.traits.per_node)
         self.scheduler.queue.retry_all()
         troubled = np.flatnonzero(node_lifecycle.evicting(cluster) & nodes.present).tolist()
         self._watch_taints([row for row in troubled if row >= len(before) or before[row] is not nodes[row]])

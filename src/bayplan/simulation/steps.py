@@ -4,9 +4,11 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import partial
 
+from bayplan.cluster.workloads import Workload
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
+from bayplan.kube.kinds import ObjectId
 from bayplan.kube.taints import EFFECTS, Taint, parse_taint
 from bayplan.simulation import editing, limits, node_groups
 from bayplan.simulation.applying import Release, finish
@@ -16,8 +18,6 @@ from bayplan.simulation.step_hooks import GroupResizer
 
 # Steps are far enough apart that the pods of one are plainly older than those of the next.
 SECONDS_BETWEEN_STEPS = 600
-_SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet", "Job")
-_RESTARTABLE = ("Deployment", "StatefulSet", "DaemonSet")
 
 
 def carry_out(run: Run, change: Change) -> None:
@@ -53,12 +53,18 @@ class _Step:
 
     def edit_objects(self) -> None:
         for ref in self.change.delete:
-            if not editing.delete(self.run, ref):
-                raise self._missing(ref, self.cluster.workloads)
+            if not editing.delete(self.run, self._identify(ref)):
+                raise self._missing(ref)
         for ref, replicas in self.change.scale.items():
-            editing.scale(self.run, self._workload(ref, "scale", _SCALABLE), replicas)
+            workload = self._workload(ref)
+            if not workload.traits.replicas_field:
+                raise self._error(f"cannot scale {ref}: that works for a Deployment, StatefulSet, ReplicaSet or Job")
+            editing.scale(self.run, workload.ref, replicas)
         for ref in self.change.restart:
-            editing.restart(self.run, self._workload(ref, "restart", _RESTARTABLE))
+            workload = self._workload(ref)
+            if not workload.traits.rolls:
+                raise self._error(f"cannot restart {ref}: that works for a Deployment, StatefulSet or DaemonSet")
+            editing.restart(self.run, workload.ref)
 
     def mark_nodes(self) -> None:
         cluster, change = self.cluster, self.change
@@ -105,16 +111,22 @@ class _Step:
             names |= dict.fromkeys(found)
         return list(names)
 
-    def _workload(self, ref: str, verb: str, kinds: tuple[str, ...]) -> str:
-        workload = self.cluster.workloads.get(ref)
-        if workload is None:
-            raise self._missing(ref, self.cluster.workloads)
-        if workload.kind not in kinds:
-            raise self._error(f"cannot {verb} {ref}: that works for a {', '.join(kinds[:-1])} or {kinds[-1]}")
-        return ref
+    def _identify(self, ref: str) -> ObjectId:
+        found = self.cluster.identify(ref)
+        if not found:
+            raise self._missing(ref)
+        if len(found) > 1:
+            raise self._error(f"{ref} could be {' or '.join(each.qualified_ref for each in found)}; write which")
+        return found[0]
 
-    def _missing(self, ref: str, known: Iterable[str]) -> InputError:
-        return self._error(f"{ref} is not in the cluster{did_you_mean(ref, known)}")
+    def _workload(self, ref: str) -> Workload:
+        workload = self.cluster.workloads.get(self.cluster.refs.of(self._identify(ref)))
+        if workload is None:
+            raise self._missing(ref)
+        return workload
+
+    def _missing(self, ref: str) -> InputError:
+        return self._error(f"{ref} is not in the cluster{did_you_mean(ref, self.cluster.workloads)}")
 
     def _error(self, cause: str) -> InputError:
         source = self.change.source

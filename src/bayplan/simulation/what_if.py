@@ -65,7 +65,7 @@ class WhatIf(Run):
         # No real node's name has a space.
         cluster.put_nodes(node.renamed(f"new node {row}") for row, node in enumerate(samples, first))
         for workload in list(cluster.workloads.values()):
-            if workload.kind != "DaemonSet":
+            if not workload.traits.per_node:
                 continue
             rows = np.flatnonzero(daemon_set.placement(cluster, workload).should_run[first:]) + first
             workload, newest = self.manager.with_newest(workload)

@@ -14,8 +14,6 @@ from bayplan.platforms.autoscalers.blockers import DO_NOT_DISRUPT, SAFE_TO_EVICT
 from bayplan.platforms.autoscalers.records import Blocker
 from bayplan.results.words import agree, listed
 
-_MOVABLE = ("Deployment", "StatefulSet")  # a new template moves their pods
-
 
 class Holder(NamedTuple):
     """A workload with a pod that keeps the node."""
@@ -28,7 +26,7 @@ class Holder(NamedTuple):
         return self.template.workload.name
 
     def annotation(self, key: str) -> FieldPath:
-        return (*self.template.workload.pod_spec_field[:-1], "metadata", "annotations", key)
+        return (*self.template.workload.traits.template_field, "metadata", "annotations", key)
 
 
 class Release(NamedTuple):
@@ -57,7 +55,7 @@ def propose(case: Case) -> Iterator[Candidate]:
 
 
 def _on_stable_nodes(case: Case, holders: list[Holder]) -> Iterator[Candidate]:
-    if any(holder.template.workload.kind not in _MOVABLE for holder in holders):
+    if not all(holder.template.workload.traits.rolls for holder in holders):
         return
     wish = stable_nodes(case.context, [holder.blocker.pod.cls for holder in holders if holder.blocker.pod])
     if wish is None:
@@ -99,7 +97,7 @@ def _together(name: str, found: list[Release | None], holders: list[Holder]) -> 
         edits=[edit for each in releases for edit in each.edits],
         additions=[addition for each in releases for addition in each.additions],
         # An annotation reaches a pod that is running, which the simulation does not follow.
-        from_scratch=any(holder.template.workload.kind == "Pod" for holder in holders),
+        from_scratch=any(holder.template.workload.traits.bare for holder in holders),
     )
 
 
@@ -121,7 +119,7 @@ def _release(case: Case, holder: Holder) -> Release | None:
 
 
 def _annotating(holder: Holder, summary: str, cost: str, loss: Loss, operation: Operation) -> Release:
-    if holder.template.workload.kind == "Pod":
+    if holder.template.workload.traits.bare:
         cost, loss = f"nothing replaces {holder.name} once it is evicted", Loss.DROPPED
     return Release(summary, cost, loss, holder.template.edit(operation), [])
 

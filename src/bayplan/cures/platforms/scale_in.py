@@ -11,7 +11,7 @@ from bayplan.edits import Edit, NewObject, Set, applied
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.platforms.kyverno.platform import Kyverno
-from bayplan.platforms.replicas.deletion_costs import opted_in
+from bayplan.platforms.replicas.deletion_costs import opted_in, takes_annotations
 from bayplan.platforms.replicas.scale_in import BY_PREFERENCE, SCALE_IN
 
 _OPT_IN = Set(("metadata", "annotations", SCALE_IN), BY_PREFERENCE)
@@ -30,7 +30,7 @@ def propose(case: Case) -> Iterator[Candidate]:
 
 def _runs(cluster: Cluster, program: str) -> bool:
     return any(
-        workload.kind == "Deployment"
+        takes_annotations(workload)
         and (
             program in (workload.name, workload.spec.template.metadata.labels.get("app.kubernetes.io/name"))
             or workload.name.startswith(f"{program}-admission")
@@ -46,7 +46,7 @@ def _repository(image: str) -> str:
 
 def _by_annotation(case: Case, template: Template, *, controlled: bool) -> Iterator[Candidate]:
     workload = template.workload
-    if workload.kind != "Deployment":
+    if not takes_annotations(workload):
         return
     candidate = Candidate(
         name="scale-in-annotation",
@@ -90,7 +90,7 @@ def _by_policy(case: Case, template: Template) -> Iterator[Candidate]:
         candidate,
         loss=Loss.ROLLOUT,
         snippets=[Snippet("then restart it, so that its pods are bound again", command)],
-        beforehand=Change(restart=[workload.ref] * (workload.kind == "Deployment")),
+        beforehand=Change(restart=[workload.ref] * (workload.traits.replica_sets)),
     )
 
 

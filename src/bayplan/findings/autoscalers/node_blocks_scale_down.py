@@ -55,7 +55,7 @@ def locate_blocker(context: Context, node: str, blocker: Blocker) -> Location | 
         return locate(context.cluster.objects.get("Node", f"node/{node}"), ("metadata", "annotations"))
     workload = context.cluster.workloads.get(blocker.pod.cls.owner)
     if workload and workload.document:
-        return locate(workload.document, workload.pod_spec_field[:-1] + blocker.field)
+        return locate(workload.document, workload.traits.template_field + blocker.field)
     return locate(blocker.pod.seen, blocker.field)
 
 

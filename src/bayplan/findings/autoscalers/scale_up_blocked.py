@@ -27,7 +27,7 @@ def check(context: Context) -> Iterator[Problem]:
 
     for pods, names, (first, *others) in unhelped(context.cluster, context.hooks):
         workload = context.cluster.workloads[pods[0].cls.owner]
-        subject = workload.name if workload.kind == "Pod" else f"{count(len(pods), 'pod')} of {workload.name}"
+        subject = workload.name if workload.traits.bare else f"{count(len(pods), 'pod')} of {workload.name}"
         yield Problem(
             "note",
             workload.ref,

@@ -21,7 +21,7 @@ def check(context: Context) -> Iterator[Problem]:
         return
     profiles = cluster.objects.derived(fargate_profiles.KIND, fargate_profiles.read_profiles)
     for workload, _ in context.stalled:
-        stuck = context.stuck(workload) if workload.kind != "DaemonSet" else None
+        stuck = context.stuck(workload) if not workload.traits.per_node else None
         if stuck and not fargate_profiles.choose(profiles, workload.namespace, stuck.cycle.cls.labels):
             yield Problem(
                 "note",

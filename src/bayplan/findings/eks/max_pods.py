@@ -44,7 +44,7 @@ def fit_of(context: Context, books: Books, row: int) -> Fit:
     resident = {
         pod.cls.owner
         for pod in context.cluster.pods.on(row)
-        if pod.cls.spec.host_network and (pod.cls.owner.startswith("daemonset/") or MIRROR in pod.annotations)
+        if pod.cls.spec.host_network and (pod.cls.daemon or MIRROR in pod.annotations)
     }
     max_pods, right = max_pods_of(account.node), addresses + len(resident)
     right = min(right, pod_cap(instance)) if instance else right

@@ -28,7 +28,7 @@ def check(context: Context) -> Iterator[Problem]:
             continue
         causes = [_cause(context, books, rows) for rows in _alike(books, pods)]
         text, remedy, source = causes[0]
-        subject = workload.name if workload.kind == "Pod" else f"{count(len(pods), 'pod')} of {workload.name}"
+        subject = workload.name if workload.traits.bare else f"{count(len(pods), 'pod')} of {workload.name}"
         message = f"{subject} {agree(len(pods), 'stays', 'stay')} in ContainerCreating with no IP address: {text}"
         yield Problem("error", workload.ref, message, len(pods), [each[0] for each in causes[1:]], remedy, source)
 

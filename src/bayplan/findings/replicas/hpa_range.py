@@ -53,7 +53,7 @@ def _ranges(context: Context) -> Iterator[tuple[Workload, Document, int]]:
     """A workload that is stuck already has its own finding, and an autoscaler leaves one at zero alone."""
     for ref, hpa in hpas(context.cluster).items():
         workload, most = context.cluster.workloads.get(ref), hpa.view(HorizontalPodAutoscaler).spec.max_replicas
-        if workload is None or workload.kind not in ("Deployment", "StatefulSet", "ReplicaSet"):
+        if workload is None or not workload.traits.replicated:
             continue
         if 0 < workload.spec.replicas < most and context.states[ref].rollout == "complete":
             yield workload, hpa, most
@@ -75,7 +75,7 @@ def _try(context: Context, workload: Workload, hpa: Document, most: int) -> Iter
         cause, details = shortage(context, trial)
         message = f"{workload.name} may autoscale to {most:,} replicas, but only {running:,} can run: {cause}"
         yield Problem("note", workload.ref, message, details=details, source=locate(hpa, ("spec", "maxReplicas")))
-    preference = preference_of(context.cluster, workload) if workload.kind == "Deployment" else None
+    preference = preference_of(context.cluster, workload) if workload.traits.replica_sets else None
     if preference and not scale_in.judge(context, preference):
         yield from _way_back(context, preference, trial)
 

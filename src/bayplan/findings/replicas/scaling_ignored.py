@@ -6,6 +6,7 @@ from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.meta import FieldPath, Labels
 from bayplan.kube.spelling import closest
 from bayplan.platforms.replicas import owners, proportional, scale_in, sizing
+from bayplan.platforms.replicas.deletion_costs import takes_annotations
 from bayplan.platforms.replicas.proportional import REPLICAS
 from bayplan.platforms.replicas.scale_in import SCALE_IN
 from bayplan.results.plan import Severity
@@ -29,7 +30,7 @@ def check(context: Context) -> Iterator[Problem]:
         if workload.document is None:
             continue
         annotations = workload.document.obj.metadata.annotations
-        if workload.kind == "Deployment":
+        if takes_annotations(workload):
             yield from _scale_in(context, workload, annotations)
             yield from _replicas(workload, annotations, taken.get(workload.ref))
         yield from _misplaced(workload, annotations, _OWN)
@@ -74,9 +75,11 @@ def _misplaced(workload: Workload, annotations: Labels, field: FieldPath) -> Ite
         meant = closest(key, (SCALE_IN, REPLICAS)) if key.startswith("bayplan") else None
         if meant is None:
             continue
-        if workload.kind == "ReplicaSet":  # a Deployment copies its annotations to these
+        if (
+            workload.traits.interchangeable and not workload.traits.rolls
+        ):  # a Deployment copies its annotations to its ReplicaSets
             continue
-        if workload.kind != "Deployment":
+        if not takes_annotations(workload):
             yield _ignored("warning", workload, key, "it works only on a Deployment", field)
         elif field == _TEMPLATE:
             yield _ignored(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from bayplan import edits
 from bayplan.kube.document import InputError
-from bayplan.kube.kinds import parse_ref
+from bayplan.kube.kinds import Refs, parse_ref
 from bayplan.planning.fix.options import is_named
 from bayplan.planning.fix.replay import Replay
 from bayplan.planning.fix.search import Search
@@ -27,11 +27,11 @@ class Pick(NamedTuple):
     objects: tuple[str, ...]  # the ways to read its REF; none if it is for every finding
 
     @classmethod
-    def parse(cls, text: str, namespace: str | None) -> "Pick":
+    def parse(cls, text: str, namespace: str | None, refs: Refs) -> "Pick":
         ref, _, name = text.rpartition("=")
         objects = [ref] if ref else []
         with suppress(ValueError):
-            objects += [parse_ref(each, namespace) for each in objects]
+            objects += [refs.printed(parse_ref(each, namespace)) for each in objects]
         return cls(text, name, tuple(objects))
 
     def is_for(self, ref: str) -> bool:
@@ -53,7 +53,7 @@ def fix(
     """
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
-    stages = list(simulate(load(question.cluster), question.changes, seed, listener))
+    stages = list(simulate(load(question.cluster, question.changes), question.changes, seed, listener))
     return fix_stages(question, stages, seed=seed, runs=runs, pick=pick, write=write, listener=listener)
 
 
@@ -71,7 +71,7 @@ def fix_stages(
     if runs < 1:
         raise ValueError("runs must be at least 1")
     listener = listener or Listener()
-    picks = [Pick.parse(text, question.namespace) for text in pick]
+    picks = [Pick.parse(text, question.namespace, stages[0].cluster.refs) for text in pick]
     untreated = Treatment(GivenInputs(question))
     played = [stages, *(simulate(stages[0].before, question.changes, seed + n, listener) for n in range(1, runs))]
     replays = [Replay.of(untreated.as_it_stands, each, seed + n) for n, each in enumerate(played)]

@@ -11,6 +11,7 @@ from bayplan.edits import PathError
 from bayplan.findings.context import Context
 from bayplan.findings.rules import RULES, marked
 from bayplan.kube.document import InputError
+from bayplan.kube.traits import traits_of
 from bayplan.planning.fix.replay import Replay, StepState, key_of, step
 from bayplan.planning.fix.treatment import Script, Treatment
 from bayplan.planning.stages import load
@@ -137,7 +138,7 @@ def outcome(parts: Sequence[Part], replays: Sequence[Replay]) -> str:
 
 
 def _replayed(replays: Sequence[Replay], script: Script) -> Iterator[Replay]:
-    loaded = None if script.cluster is replays[0].script.cluster else load(script.cluster)
+    loaded = None if script.cluster is replays[0].script.cluster else load(script.cluster, script.changes)
     return (replay.replayed(script, loaded) for replay in replays)
 
 
@@ -181,7 +182,7 @@ def _check_rollout(trial: Trial, settled: StepState) -> None:
     for edit in (edit for candidate in trial.candidates for edit in candidate.edits):
         state = settled.context.states.get(edit.document.ref)
         rolls = any(operation.path[:2] == ("spec", "template") for operation in edit.operations)
-        if not trial.failure and state and state.outdated and rolls and edit.document.kind != "DaemonSet":
+        if not trial.failure and state and state.outdated and rolls and not traits_of(edit.document.kind).per_node:
             trial.failure = f"the edit never reaches all the pods of {edit.document.name}"
 
 

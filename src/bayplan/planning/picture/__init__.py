@@ -20,7 +20,7 @@ def picture(
         raise ValueError("runs must be at least 1")
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
-    given, pool_of = load(question.cluster), grouping(group_by)
+    given, pool_of = load(question.cluster, question.changes), grouping(group_by)
     reasons = Reasons(pool_of)
     plan, stages = plan_once(given, question.changes, seed, pool_of, listener, reasons.observe)
     others = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(1, runs)]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
-from bayplan.controllers.registry import CONTROLLERS
 from bayplan.findings.context import on_down_node
 from bayplan.planning.picture.nodes import NodeIndex
 from bayplan.planning.picture.reasons import Reasons, StateReasons
@@ -52,7 +51,7 @@ class PodIndex:
         newest = {
             ref: workload.newest.hash if workload.newest else None
             for ref, workload in cluster.workloads.items()
-            if workload.kind in CONTROLLERS
+            if workload.traits.simulated
         }
         for pod in cluster.pods:
             if not pod.node and on_down_node(cluster, pod):  # the plan does not count it either

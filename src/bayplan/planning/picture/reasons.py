@@ -144,7 +144,7 @@ class _Allowance:
 
 
 def _fixed_place(pod: Pod) -> Reason | None:
-    if pod.cls.owner.startswith("daemonset/"):
+    if pod.cls.daemon:
         return Reason(summary="A DaemonSet runs one pod on each node that suits it, and this is that node's.")
     if MIRROR in pod.annotations:
         return Reason(summary="It is a static pod: the node's kubelet runs it, and the scheduler has no say.")

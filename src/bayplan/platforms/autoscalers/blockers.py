@@ -75,7 +75,7 @@ class ClusterAutoscalerRules(Rules):
         if not self.must_move(pod):
             return None
         workload, safe = self.cluster.workloads.get(pod.cls.owner), pod.annotations.get(SAFE_TO_EVICT)
-        if workload and workload.kind in ("Deployment", "ReplicaSet") and workload.spec.replicas < self._least_replicas:
+        if workload and workload.traits.interchangeable and workload.spec.replicas < self._least_replicas:
             return Blocker("min-replicas", pod, f"has fewer replicas than --min-replica-count={self._least_replicas:g}")
         if safe == "true":
             return self._by_budget(pod) if self._minor < 29 else None

@@ -75,7 +75,7 @@ def _like_members(run: Run, pool: NodePool) -> list[Offer]:
 
 def _asked(cluster: Cluster, specs: Iterable[PodSpec]) -> dict[str, list[str]]:
     """The node labels that these pods or any DaemonSet look at, with the values that they name."""
-    daemons = (each.spec.template.spec for each in cluster.workloads.values() if each.kind == "DaemonSet")
+    daemons = (each.spec.template.spec for each in cluster.workloads.values() if each.traits.per_node)
     asked: dict[str, dict[str, None]] = {}
     for spec in (*specs, *daemons):
         required = spec.affinity.node_affinity.required

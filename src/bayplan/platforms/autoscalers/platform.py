@@ -9,6 +9,7 @@ from bayplan.cluster.memory import Slot
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
+from bayplan.kube.traits import traits_of
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.workloads import WorkloadObject
 from bayplan.platforms.autoscalers import node_pools, pending, settings
@@ -110,7 +111,9 @@ def _scale_up(run: Run) -> bool:
 
 
 def _reconfigures(cluster: Cluster, document: Document) -> bool:
-    if document.kind == "Deployment" and settings.runs_autoscaler(document.view(WorkloadObject).spec.template.spec):
+    if traits_of(document.kind).replica_sets and settings.runs_autoscaler(
+        document.view(WorkloadObject).spec.template.spec
+    ):
         live = live_document(cluster, document.kind, document.ref)
         return live is None or _flags(live) != _flags(document)
     if document.kind in (node_pools.KIND, settings.KIND, "NodeGroup"):

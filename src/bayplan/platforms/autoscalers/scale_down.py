@@ -114,7 +114,7 @@ def _use(cluster: Cluster, node: Node, without_daemons: bool = False, without_mi
     row = cluster.nodes.rows[node.name]
     ignored: list[Pod] = []
     if without_daemons:
-        ignored += [pod for pod in cluster.pods.on(row) if pod.cls.owner.startswith("daemonset/")]
+        ignored += [pod for pod in cluster.pods.on(row) if pod.cls.daemon]
     if without_mirrors:
         ignored += [pod for pod in cluster.pods.on(row) if MIRROR in pod.annotations]
 

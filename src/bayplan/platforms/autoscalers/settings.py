@@ -149,7 +149,7 @@ def _is_its_container(name: str, image: str) -> bool:
 
 
 def _is_autoscaler(workload: Workload) -> bool:
-    return runs_autoscaler(workload.spec.template.spec) or (workload.kind, workload.name) == ("Deployment", NAME)
+    return runs_autoscaler(workload.spec.template.spec) or (workload.traits.replica_sets and workload.name == NAME)
 
 
 def read_container(document: Document) -> tuple[str, dict[str, list[Flag]]]:

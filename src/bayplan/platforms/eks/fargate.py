@@ -48,7 +48,7 @@ class Fargate:
 
     def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass:
         spec = cls.spec
-        stays = cls.owner.startswith("daemonset/") or spec.node_name or cls.annotations.get(COMPUTE_TYPE) == "ec2"
+        stays = cls.daemon or spec.node_name or cls.annotations.get(COMPUTE_TYPE) == "ec2"
         if stays or spec.scheduler_name not in (DEFAULT_SCHEDULER, FARGATE_SCHEDULER):
             return cls
         name = _profile(cluster, cls)

@@ -9,6 +9,7 @@ import msgspec
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels, Model
 from bayplan.kube.pod import CONTROLLER_LABELS, PodObject
+from bayplan.kube.traits import traits_of
 from bayplan.platforms.eks.aws_files import API_VERSION
 from bayplan.platforms.eks.labels import FARGATE_PROFILE, FARGATE_SCHEDULER
 
@@ -52,7 +53,7 @@ def inferred(pods: Iterable[Document], known: Iterable[str]) -> list[Document]:
         owner = pod.obj.metadata.controller
         if pod.view(PodObject).spec.scheduler_name == FARGATE_SCHEDULER:
             on_fargate.append(pod)
-        elif not (owner and owner.kind == "DaemonSet"):
+        elif not (owner and traits_of(owner.kind).per_node):
             mixed.add(pod.namespace)
     selectors: dict[str, dict[str, ProfileSelector]] = {}
     for pod in on_fargate:

@@ -20,7 +20,7 @@ def range_rule(cluster: Cluster) -> int | None:
         return int(size)
     if cilium.get("ipam") == "kubernetes":
         return PER_NODE
-    names = {workload.name for workload in cluster.workloads.values() if workload.kind == "DaemonSet"}
+    names = {workload.name for workload in cluster.workloads.values() if workload.traits.per_node}
     return None if cilium or names.intersection(_OWN_IPAM) else PER_NODE
 
 

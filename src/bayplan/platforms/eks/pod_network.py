@@ -12,6 +12,7 @@ from bayplan.kube.meta import Model
 from bayplan.kube.pod import Resources
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.selectors import LabelSelector, compile_selector
+from bayplan.kube.traits import traits_of
 from bayplan.platforms.eks import pod_cidr
 from bayplan.platforms.eks.books import STATE
 from bayplan.platforms.eks.cni import AWS_NODE
@@ -29,7 +30,9 @@ class PodAddresses:
     def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
         """A dump with nothing from kube-system does not show which CNI runs."""
         nodes = (document.obj.metadata for document in documents if document.kind == "Node")
-        system = (d for d in documents if d.kind in ("DaemonSet", "Pod") and d.namespace == "kube-system")
+        system = (
+            d for d in documents if (d.kind == "Pod" or traits_of(d.kind).per_node) and d.namespace == "kube-system"
+        )
         if any(node.uid and MANAGED_GROUP in node.labels for node in nodes) and not any(system):
             note(AWS_NODE, "it is not in the input, so pod addresses are not counted")
         return documents

@@ -4,6 +4,7 @@ from msgspec.structs import replace
 
 from bayplan.kube.document import Document
 from bayplan.kube.node import INSTANCE_TYPE, NODE_GROUP, Node
+from bayplan.kube.traits import traits_of
 from bayplan.platforms.eks import instances
 from bayplan.platforms.kops import typha
 from bayplan.platforms.kops.groups import Note, instance_types, node_group
@@ -28,7 +29,9 @@ def with_groups(documents: list[Document], note: Note) -> list[Document]:
         model = next((node for node in typical if {"cpu", "memory"} <= node.allocatable.keys()), None)
         derived.append(node_group(site, group, len(own) if real else group.spec.bounds[0], catalog, model, note))
         derived += [_in_group(document, name) for document in own]
-    shown = any(d.name.startswith(typha.NAME) for d in documents if d.kind in ("Deployment", "ReplicaSet", "Pod"))
+    shown = any(
+        d.name.startswith(typha.NAME) for d in documents if (traits_of(d.kind).interchangeable or d.kind == "Pod")
+    )
     if not shown and typha.replicas(site):
         note(typha.DEPLOYMENT, typha.ESTIMATE)
         documents = typha.documents(site) + documents

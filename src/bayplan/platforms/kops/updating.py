@@ -7,6 +7,7 @@ from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document
+from bayplan.kube.kinds import object_id
 from bayplan.kube.meta import scaled
 from bayplan.kube.node import Node, NodeGroup
 from bayplan.kube.taints import Taint
@@ -84,8 +85,8 @@ def _update_typha(run: Run, old: Site, new: Site) -> None:
     live = run.cluster.workloads.get(typha.DEPLOYMENT)
     ours = live is None or (live.document is not None and any(live.document.data == d.data for d in before))
     if not after:
-        editing.delete(run, typha.DEPLOYMENT)
-        editing.delete(run, typha.BUDGET)
+        for target in run.cluster.identify(typha.DEPLOYMENT) + run.cluster.identify(typha.BUDGET):
+            editing.delete(run, target)
     elif ours:
         run.cluster.note(typha.DEPLOYMENT, typha.ESTIMATE)
         for document in after:
@@ -98,7 +99,7 @@ def _update_typha(run: Run, old: Site, new: Site) -> None:
 def _remove_group(run: Run, name: str) -> None:
     nodes = node_groups.members(run.cluster, run.hooks, name)
     _terminate(run, name, nodes)
-    editing.delete(run, f"nodegroup/{name}")
+    editing.delete(run, object_id("NodeGroup", "", name))
     run.log.records.append(MachineGroup(group=name, delete=len(nodes), causes=["the group is deleted"]))
 
 

@@ -32,7 +32,7 @@ def mutate(cluster: Cluster, cls: PodClass) -> PodClass | Refused:
         # Kyverno patches a controller's template when that is applied, and there no default stands in the way of a
         # `+(key)`. A template in a dump has been through this already.
         live = workload.document is None or bool(workload.document.obj.metadata.uid)
-        if not live or (workload.kind, workload.ref) in cluster.last_applied:
+        if not live or workload.id in cluster.last_applied:
             copied = [entry for entry in entries if entry.is_copied_to(workload.kind)]
             template = webhook.mutated(copied, written, quietly=True)
             _typed(template)

@@ -135,10 +135,10 @@ def template_pod(cluster: Cluster, cls: PodClass) -> Json:
     written = without_nulls(_template(cluster, workload, cls))
     metadata = {key: each for key, each in (written.get("metadata") or {}).items() if key in ("labels", "annotations")}
     metadata["namespace"] = cls.namespace
-    if workload.kind == "Pod":
+    if workload.traits.bare:
         metadata["name"] = workload.name
     else:
-        by_set = workload.kind == "Deployment"
+        by_set = workload.traits.replica_sets
         kind, name = ("ReplicaSet", f"{workload.name}-{cls.revision}") if by_set else (workload.kind, workload.name)
         metadata |= {"generateName": f"{name}-", "ownerReferences": [_owner_reference(kind, name)]}
     spec = {key: each for key, each in (written.get("spec") or {}).items() if key != "nodeName" or cls.spec.node_name}
@@ -183,7 +183,7 @@ def _template(cluster: Cluster, workload: Workload, cls: PodClass) -> Json:
             return seen.data
     if document is None:
         raise Unsupported(f"pods of {workload.ref}, whose template is not in the input")
-    return document.data if workload.kind == "Pod" else template_of(document)
+    return document.data if workload.traits.bare else template_of(document)
 
 
 def _spelt(milli: int) -> str:

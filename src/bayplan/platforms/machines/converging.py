@@ -126,7 +126,7 @@ def _control_plane_roll(cluster: Cluster, progress: Progress) -> ControlPlaneRol
     owners = {
         pod.cls.owner
         for pod in pods
-        if (is_evictable(pod) or pod.cls.owner.startswith("daemonset/"))
+        if (is_evictable(pod) or pod.cls.daemon)
         and untolerated(new, pod.cls.spec.tolerations, "NoSchedule", "NoExecute")
     }
     opens = not taints and bool(was)

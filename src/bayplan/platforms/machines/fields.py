@@ -95,7 +95,7 @@ def differences(old: Field, new: Field, known: frozenset[str] | set[str], prefix
 def as_applied(cluster: Cluster, document: Document) -> Document:
     """What an object will be once this manifest is applied."""
     live = cluster.objects.get(document.kind, document.ref)
-    last = cluster.last_applied.get((document.kind, document.ref)) or (merge.last_applied(live) if live else None)
+    last = cluster.last_applied.get(document.id) or (merge.last_applied(live) if live else None)
     return merge.apply(live, document, last)
 
 

@@ -8,6 +8,7 @@ from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.affinity import PreferredNodeTerm
+from bayplan.kube.traits import DEPLOYMENT
 from bayplan.platforms.replicas.scale_in import BY_PREFERENCE, SCALE_IN, cost_patch, deletion_cost
 from bayplan.simulation.run import Run
 
@@ -15,8 +16,13 @@ _COSTED: Slot[tuple[str, ...]] = Slot()  # the Deployments whose pods may carry 
 _BASED_ON: Slot[dict[str, tuple[NodeTable, tuple[PreferredNodeTerm, ...]]]] = Slot()
 
 
+def takes_annotations(workload: Workload) -> bool:
+    """The controller watches Deployments only, so ours do nothing on any other kind."""
+    return workload.traits == DEPLOYMENT
+
+
 def opted_in(workload: Workload) -> bool:
-    document = workload.document if workload.kind == "Deployment" else None
+    document = workload.document if takes_annotations(workload) else None
     return document is not None and document.obj.metadata.annotations.get(SCALE_IN) == BY_PREFERENCE
 
 
@@ -70,7 +76,7 @@ def _write(cluster: Cluster, terms: tuple[PreferredNodeTerm, ...], pods: Iterabl
 
 def _note_controller(cluster: Cluster, workload: Workload, written: list[Pod]) -> None:
     """A running controller would have seen to the pods of a dump already."""
-    as_dumped = (workload.kind, workload.ref) not in cluster.last_applied
+    as_dumped = workload.id not in cluster.last_applied
     if as_dumped and any(pod.seen and pod.seen.obj.metadata.uid and not pod.deletion_cost for pod in written):
         reason = f"estimate: its live pods lack the costs of {SCALE_IN}; the plan assumes that bayplan controller runs"
         cluster.note(workload.ref, reason)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import make_ref
+from bayplan.kube.kinds import ObjectId, make_ref, referenced
 from bayplan.kube.meta import FieldPath, Model
 from bayplan.kube.workloads import HorizontalPodAutoscaler
 
@@ -69,7 +69,8 @@ class _Deployment(Model, frozen=True):
 
 def hpas(cluster: Cluster) -> dict[str, Document]:
     """HorizontalPodAutoscalers, by the workload that each scales."""
-    return cluster.objects.derived("HorizontalPodAutoscaler", _by_target)
+    by_target = cluster.objects.derived("HorizontalPodAutoscaler", _by_target)
+    return {cluster.refs.of(target): hpa for target, hpa in by_target.items()}
 
 
 def autoscalers(cluster: Cluster) -> Iterator[Autoscaler]:
@@ -89,9 +90,9 @@ def other_owners(cluster: Cluster) -> dict[str, str]:
     return owners | {ref: f"HorizontalPodAutoscaler {hpa.name}" for ref, hpa in hpas(cluster).items()}
 
 
-def _by_target(documents: Iterable[Document]) -> dict[str, Document]:
+def _by_target(documents: Iterable[Document]) -> dict[ObjectId, Document]:
     targets = ((each, each.view(HorizontalPodAutoscaler).spec.scale_target_ref) for each in documents)
-    return {make_ref(target.kind, each.namespace, target.name): each for each, target in targets}
+    return {referenced(target, each.namespace): each for each, target in targets}
 
 
 def _read(cluster: Cluster, workload: Workload, index: int) -> Autoscaler | None:

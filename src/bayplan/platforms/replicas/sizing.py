@@ -12,6 +12,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Labels, Model
 from bayplan.kube.selectors import EVERYTHING, Selector, parse_selector
 from bayplan.platforms.replicas import owners, proportional
+from bayplan.platforms.replicas.deletion_costs import takes_annotations
 from bayplan.platforms.replicas.owners import Autoscaler
 from bayplan.platforms.replicas.proportional import REPLICAS, Formula, Size
 from bayplan.simulation import editing
@@ -134,7 +135,7 @@ def read_node_labels(autoscaler: Autoscaler) -> Selector:
 
 
 def _annotation(workload: Workload) -> str | None:
-    document = workload.document if workload.kind == "Deployment" else None
+    document = workload.document if takes_annotations(workload) else None
     return document.obj.metadata.annotations.get(REPLICAS) if document else None
 
 

@@ -34,13 +34,15 @@ def preference(nodes: NodeTable, terms: tuple[PreferredNodeTerm, ...]) -> Ints:
 def named_nodes(spec: PodSpec) -> set[str] | None:
     """The only nodes worth a look, when every required term names some."""
     required = spec.affinity.node_affinity.required
+    if required is None or not required.node_selector_terms:
+        return None
     names: set[str] = set()
-    for term in required.node_selector_terms if required else ():
+    for term in required.node_selector_terms:
         lists = [set(field.values) for field in term.match_fields if field.operator == "In"]
         if not lists:
             return None
         names |= set.intersection(*lists)
-    return names if required and required.node_selector_terms else None
+    return names
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:

@@ -240,8 +240,9 @@ def _default_selector(cluster: Cluster, cls: PodClass) -> Selector:
     """Pods count as the same application when they share this one's controller and all of its Services."""
     selector = cls.siblings or EVERYTHING
     services = cluster.objects.derived("Service", _service_selectors).get(cls.namespace)
-    for service in services.matching(cls.labels) if services else ():
-        selector = selector.also(service)
+    if services:
+        for service in services.matching(cls.labels):
+            selector = selector.also(service)
     return selector
 
 

@@ -17,7 +17,9 @@ _LABELS = {LEGACY_ZONE: ZONE, LEGACY_REGION: REGION, ZONE: ZONE, REGION: REGION}
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:
     for name in cls.claims:
         volume = cluster.storage.volume(claim_ref(cls.namespace, name))
-        for key, value in volume.metadata.labels.items() if volume else ():
+        if volume is None:
+            continue
+        for key, value in volume.metadata.labels.items():
             if key in _LABELS:
                 yield _check(cluster, name, Requirement(key, "In", tuple(value.split("__"))))
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from bayplan.cluster.pods import Pod
 from bayplan.kube.document import Document
+from bayplan.kube.kinds import object_id
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import NodeGroup
 from bayplan.kube.taints import parse_taint
@@ -90,7 +91,7 @@ class Change:
         node_groups.replace_nodes(self.run, [name for name in names if name in self.cluster.nodes.rows])
 
     def _delete_group(self, name: str) -> None:
-        editing.delete(self.run, f"nodegroup/{name}")
+        editing.delete(self.run, object_id("NodeGroup", "", name))
 
     def _change_profiles(self) -> None:
         objects, new = self.cluster.objects, described.profiles(self.document, self.new)
