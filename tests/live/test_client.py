@@ -1,5 +1,6 @@
 import gzip
 import json
+import socket
 
 import msgspec
 import pytest
@@ -100,7 +101,20 @@ def test_a_watch_gives_changes_until_it_expires(server):
     assert (raised.value.status, server.queries[0]["resourceVersion"]) == (410, "7")
 
 
-def test_patience_runs_out_for_a_silent_server_but_not_for_a_busy_one(server):
-    assert server.client((429, {}), (503, {}), OK, patience=0).get("/x", dict) == {}
+def test_retries_end_for_a_silent_server_but_not_for_a_busy_one(server):
+    assert server.client((429, {}), (503, {}), OK, retry_timeout=0).get("/x", dict) == {}
     with pytest.raises(ApiError, match="no answer"):
-        server.client("hang up", OK, patience=0).get("/x", dict)
+        server.client("hang up", OK, retry_timeout=0).get("/x", dict)
+
+
+def test_any_request_can_be_sent(server):
+    apply = {"Content-Type": "application/apply-patch+yaml"}
+    assert server.client((200, [1])).request("PATCH", "/x", {"dryRun": "All"}, {"kind": "Pod"}, apply) == b"[1]"
+    assert server.queries == [{"dryRun": "All"}]
+    assert server.headers[0].get_all("Content-Type") == [apply["Content-Type"]]
+
+
+def test_tcp_watches_over_a_silent_connection(server):
+    with server.client(OK).transport.send("GET", "/x", None, {}, 5) as response:
+        connection = response.extensions["network_stream"].get_extra_info("socket")
+        assert connection.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)

@@ -49,6 +49,8 @@ class Certificate:
 def run(settings: Settings, transport: Transport) -> None:
     """Returns after SIGTERM or SIGINT. What no retry could cure is raised at the start, as an InputError."""
     transport.session()
+    if transport.warning:
+        logs.warning(transport.warning)
     asyncio.run(_serve(settings, Controller(settings, transport)))
 
 

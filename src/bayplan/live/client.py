@@ -16,17 +16,16 @@ import msgspec
 from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import Model
 from bayplan.live.errors import ApiError, CredentialError
-from bayplan.live.kubeconfig import find_target
-from bayplan.live.transport import Session, Transport
 
 if TYPE_CHECKING:
-    from urllib3 import BaseHTTPResponse
+    from httpx2 import Response
+
+    from bayplan.live.transport import Transport
 
 T = TypeVar("T")
 Query = Mapping[str, str]
 
 PAGE_SIZE = 500
-_CONNECT_SECONDS = 10.0
 _LONGEST_PAUSE = 30.0
 
 
@@ -40,7 +39,7 @@ class Resource(NamedTuple):
 
     def path(self, namespace: str = "", name: str = "", subresource: str = "") -> str:
         """With no namespace: all of them, or a kind that has none."""
-        parts = (*(("namespaces", namespace) if namespace else ()), self.plural, name, subresource)
+        parts = ("namespaces" if namespace else "", namespace, self.plural, name, subresource)
         root = "/apis" if "/" in self.api_version else "/api"
         return "/".join([root, self.api_version, *(quote(part, safe=":") for part in parts if part)])
 
@@ -75,7 +74,7 @@ class Client:
     """Threads may share one. Failures are ApiError or CredentialError.
 
     Reads are tried `attempts` times on a 429, a 5xx or a broken connection. Writes are repeated only on a 429, the one
-    answer that shows that nothing was done. A server that has given no answer for `patience` seconds is given up on.
+    answer that shows that nothing was done. A server that gives no answer is retried for `retry_timeout` seconds.
     """
 
     def __init__(
@@ -84,11 +83,11 @@ class Client:
         *,
         timeout: float = 60,
         attempts: int = 5,
-        patience: float = math.inf,
+        retry_timeout: float = math.inf,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
         self.transport = transport
-        self._timeout, self._attempts, self._patience, self._sleep = timeout, attempts, patience, sleep
+        self._timeout, self._attempts, self._retry_timeout, self._sleep = timeout, attempts, retry_timeout, sleep
 
     def request(
         self,
@@ -98,12 +97,12 @@ class Client:
         body: Any = None,
         headers: Mapping[str, str] | None = None,
     ) -> bytes:
-        """A PATCH is a JSON merge patch."""
-        attempt, deadline = 0, time.monotonic() + self._patience
+        """Any request, with `body` sent as JSON. A PATCH is a merge patch, unless `headers` has a Content-Type."""
+        attempt, deadline = 0, time.monotonic() + self._retry_timeout
         while True:
             try:
                 with self._exchange(method, path, query, body, headers, self._timeout) as response:
-                    return response.read()
+                    return b"".join(response.iter_bytes())  # read() would leave the page in a reference cycle
             except ApiError as error:
                 attempt += 1
                 passing = error.status == 429 or (method == "GET" and (error.status == 0 or error.status >= 500))
@@ -147,7 +146,7 @@ class Client:
             "GET", path, {**(query or {}), **asked}, None, headers, seconds + self._timeout
         ) as response:
             rest = b""
-            while chunk := response.read1(1 << 16):
+            for chunk in response.iter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 for line in filter(None, lines):
                     change = self._decoded(line, Change, path)
@@ -174,48 +173,24 @@ class Client:
     @contextmanager
     def _exchange(
         self, method: str, path: str, query: Query | None, body: Any, more: Mapping[str, str] | None, timeout: float
-    ) -> Iterator[BaseHTTPResponse]:
-        import urllib3
-
-        url = self.transport.url + path + (f"?{urlencode(query)}" if query else "")
-        media = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        headers = {"Accept": "application/json", "Content-Type": media, "User-Agent": "bayplan", **(more or {})}
-        if not (query and "watch" in query):
-            headers["Accept-Encoding"] = "gzip"
-
-        def send(session: Session) -> BaseHTTPResponse:
-            return session.pool.urlopen(
-                method,
-                url,
-                body=None if body is None else msgspec.json.encode(body),
-                headers=urllib3.HTTPHeaderDict([*session.headers, *headers.items()]),
-                timeout=urllib3.Timeout(connect=min(_CONNECT_SECONDS, timeout), read=timeout),
-                preload_content=False,
-                retries=False,
-                redirect=False,
-            )
-
-        response = None
-        try:
-            response = send(session := self.transport.session())
-            if response.status == 401 and self.transport.renew(session):
-                response.drain_conn()
-                response = send(self.transport.session())
-            if response.status >= 300:
+    ) -> Iterator[Response]:
+        headers = {
+            "Accept": "application/json",
+            "Accept-Encoding": "identity" if query and "watch" in query else "gzip",
+            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            "User-Agent": "bayplan",
+            **(more or {}),
+        }
+        address = f"{path}?{urlencode(query)}" if query else path
+        content = None if body is None else msgspec.json.encode(body)
+        with self.transport.send(method, address, content, headers, timeout) as response:
+            if response.status_code >= 300:
                 raise self._refusal(response, f"{method} {path}")
             yield response
-        except urllib3.exceptions.HTTPError as error:
-            if isinstance(error, urllib3.exceptions.SSLError) and "CERTIFICATE" in str(error):
-                raise CredentialError(f"no trusted connection to {self.transport.url}: {error}") from None
-            raise ApiError(0, f"no answer from {self.transport.url}: {_first_cause(error)}") from None
-        finally:
-            if response is not None:
-                response.close()  # drops the connection only if the body was left unread
-                response.release_conn()
 
-    def _refusal(self, response: BaseHTTPResponse, asked: str) -> ApiError | CredentialError:
+    def _refusal(self, response: Response, asked: str) -> ApiError | CredentialError:
         data = response.read()
-        if response.status == 401:
+        if response.status_code == 401:
             context = self.transport.target.context
             whose = f"context {context}" if context else "the pod's service account"
             return CredentialError(
@@ -226,8 +201,8 @@ class Client:
         except (msgspec.DecodeError, UnicodeDecodeError):
             message = data.decode(errors="replace").strip()[:200]
         wait = response.headers.get("Retry-After", "")
-        cause = f"{asked}: {response.status} {message or response.reason}"
-        return ApiError(response.status, cause, int(wait) if wait.isdecimal() else 0)
+        cause = f"{asked}: {response.status_code} {message or response.reason_phrase}"
+        return ApiError(response.status_code, cause, int(wait) if wait.isdecimal() else 0)
 
     def _decoded(self, data: bytes | msgspec.Raw, type_: type[T], path: str) -> T:
         try:
@@ -236,18 +211,6 @@ class Client:
             raise ApiError(0, f"{self.transport.url}{path} did not answer as Kubernetes does: {error}") from None
 
 
-def connect(kubeconfig: str | None = None, context: str | None = None) -> Client:
-    """Reads the kubeconfig. Nothing is run or contacted before the first request."""
-    return Client(Transport(find_target(kubeconfig, context)))
-
-
 def pause(failures: int, at_least: float = 0) -> float:
     """Seconds to wait after so many failures in a row. Jitter keeps clients from returning all at once."""
     return min(max(0.25 * 2.0 ** min(failures - 1, 20), at_least), _LONGEST_PAUSE) * random.uniform(1, 1.25)
-
-
-def _first_cause(error: BaseException) -> str:
-    """urllib3 wraps the plain reason in several layers of its own."""
-    while error.__cause__:
-        error = error.__cause__
-    return getattr(error, "strerror", None) or str(error)

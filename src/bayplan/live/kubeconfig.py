@@ -1,88 +1,59 @@
-"""Which server to ask, and as whom, by kubectl's rules.
+"""Which server to ask, and as whom.
 
-The official client merges files differently: there the last current-context wins, and a user's relative paths start
-from the cluster's file. So the choice is made here, and that client gets the one cluster and user that were chosen.
+lightkube reads one file, and skips some fields. This adds those fields to its models, and kubectl's order of files.
 """
 
 import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import yaml
+from lightkube.config import models
+from lightkube.config.kubeconfig import SERVICE_ACCOUNT
+from msgspec.structs import replace
 
 from bayplan.kube.document import InputError, without_nulls
 
-SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
-
-class _Section(msgspec.Struct, frozen=True, rename="kebab", omit_defaults=True):
-    pass
-
-
-class Server(_Section, frozen=True):
+class Server(models.Cluster, rename="kebab"):
     server: str = ""
-    certificate_authority: str = ""
-    certificate_authority_data: str = ""
-    insecure_skip_tls_verify: bool = False
     tls_server_name: str = ""
     proxy_url: str = ""
     extensions: tuple[dict[str, Any], ...] = ()
 
 
-class Variable(_Section, frozen=True):
-    name: str
+class Variable(models.NameValue):
     value: str = ""
 
 
-class Plugin(_Section, frozen=True, rename="camel"):
-    command: str
-    api_version: str
-    args: tuple[str, ...] = ()
-    env: tuple[Variable, ...] = ()
-    install_hint: str = ""
+class Plugin(models.UserExec, rename="camel"):
+    env: list[Variable] | None = None  # type: ignore[assignment]
     interactive_mode: str = "IfAvailable"
     provide_cluster_info: bool = False
 
 
-class AuthProvider(_Section, frozen=True):
-    name: str = ""
-    config: dict[str, str] = {}
-
-
-class User(_Section, frozen=True):
-    token: str = ""
-    token_file: str = msgspec.field(default="", name="tokenFile")
-    client_certificate: str = ""
-    client_certificate_data: str = ""
-    client_key: str = ""
-    client_key_data: str = ""
-    username: str = ""
-    password: str = ""
+class User(models.User, rename="kebab"):
     exec: Plugin | None = None
-    auth_provider: AuthProvider | None = None
     as_user: str = msgspec.field(default="", name="as")
     as_uid: str = ""
     as_groups: tuple[str, ...] = ()
     as_user_extra: dict[str, tuple[str, ...]] = {}
 
 
-class _Context(_Section, frozen=True):
+class _Context(models.Context):
     cluster: str = ""
-    user: str = ""
-    namespace: str = ""
 
 
-class _Entry(_Section, frozen=True):
+class _Entry(msgspec.Struct):
     name: str = ""
-    cluster: Server = Server()
-    user: User = User()
-    context: _Context = _Context()
+    cluster: Server = msgspec.field(default_factory=Server)
+    user: User = msgspec.field(default_factory=User)
+    context: _Context = msgspec.field(default_factory=_Context)
 
 
-class _File(_Section, frozen=True):
+class _File(msgspec.Struct, rename="kebab"):
     current_context: str = ""
     clusters: tuple[_Entry, ...] = ()
     users: tuple[_Entry, ...] = ()
@@ -99,20 +70,15 @@ class Target:
     user: User
 
 
-def find_target(
-    kubeconfig: str | None = None,
-    context: str | None = None,
-    environ: Mapping[str, str] = os.environ,
-    service_account: Path = SERVICE_ACCOUNT,
-) -> Target:
+def find_target(kubeconfig: str | None = None, context: str | None = None) -> Target:
     """From `kubeconfig`, else the files in $KUBECONFIG, else ~/.kube/config, else the pod's service account."""
-    listed = [Path(name) for name in environ.get("KUBECONFIG", "").split(os.pathsep) if name]
-    wanted = [Path(kubeconfig)] if kubeconfig else listed or [Path(environ.get("HOME") or Path.home(), ".kube/config")]
+    listed = [Path(name) for name in os.environ.get("KUBECONFIG", "").split(os.pathsep) if name]
+    wanted = [Path(kubeconfig)] if kubeconfig else listed or [Path.home() / ".kube/config"]
     files = {path: _read(path) for path in wanted if kubeconfig or os.path.exists(path)}  # noqa: PTH110 (never raises)
     name = context or next((file.current_context for file in files.values() if file.current_context), "")
     if name and files:
         return _chosen(files, name)
-    if not (kubeconfig or context) and (target := _in_cluster(environ, service_account)):
+    if not (kubeconfig or context) and (target := _in_cluster()):
         return target
     if files:
         raise InputError(f"no current context; choose one with --context ({_choices(files)})", str(next(iter(files))))
@@ -132,33 +98,44 @@ def _read(path: Path) -> _File:
 
 
 def _chosen(files: dict[Path, _File], name: str) -> Target:
-    def first(section: str, wanted: str) -> tuple[Path, _Entry] | None:
-        entries = ((path, entry) for path, file in files.items() for entry in getattr(file, section))
-        return next((pair for pair in entries if pair[1].name == wanted), None)
-
-    if not (found := first("contexts", name)):
+    contexts: dict[str, tuple[str, _Context]] = {}
+    servers: dict[str, Server] = {}
+    users: dict[str, User] = {}
+    for path, file in reversed(files.items()):  # the first to define a name wins
+        contexts |= {entry.name: (str(path), entry.context) for entry in reversed(file.contexts)}
+        servers |= {entry.name: _anchored_server(path, entry.cluster) for entry in reversed(file.clusters)}
+        users |= {entry.name: _anchored_user(path, entry.user) for entry in reversed(file.users)}
+    if name not in contexts:
         raise InputError(f"no context named {name} ({_choices(files)})", str(next(iter(files))))
-    file, context = str(found[0]), found[1].context
-    cluster, user = first("clusters", context.cluster), first("users", context.user)
-    if not (cluster and cluster[1].cluster.server):
-        raise InputError(f"context {name} uses the cluster {context.cluster!r}, for which no server is given", file)
-    if context.user and not user:
-        raise InputError(f"context {name} uses the user {context.user!r}, which is not defined", file)
-    server = cluster[1].cluster
-    server = msgspec.structs.replace(server, certificate_authority=_beside(cluster[0], server.certificate_authority))
-    return Target(name, context.namespace or "default", server, _anchored(user[0], user[1].user) if user else User())
+    source, context = contexts[name]
+    server = servers.get(context.cluster)
+    if not (server and server.server):
+        raise InputError(f"context {name} uses the cluster {context.cluster!r}, for which no server is given", source)
+    if context.user and context.user not in users:
+        raise InputError(f"context {name} uses the user {context.user!r}, which is not defined", source)
+    return Target(name, context.namespace or "default", server, users.get(context.user or "", User()))
 
 
-def _anchored(file: Path, user: User) -> User:
+def _anchored_server(file: Path, server: Server) -> Server:
+    authority = None if server.certificate_auth_data else server.certificate_auth
+    return replace(server, certificate_auth=_beside(file, authority))
+
+
+def _anchored_user(file: Path, user: User) -> User:
     plugin = user.exec
     if plugin and os.sep in plugin.command:  # a bare name is looked up on $PATH
-        plugin = msgspec.structs.replace(plugin, command=_beside(file, plugin.command))
-    paths = {name: _beside(file, getattr(user, name)) for name in ("token_file", "client_certificate", "client_key")}
-    return msgspec.structs.replace(user, exec=plugin, **paths)
+        plugin = replace(plugin, command=_beside(file, plugin.command))
+    return replace(
+        user,
+        exec=plugin,
+        token_file=_beside(file, user.token_file),
+        client_cert=_beside(file, user.client_cert),
+        client_key=_beside(file, user.client_key or user.client_cert),  # one file may hold both
+    )
 
 
-def _beside(file: Path, name: str) -> str:
-    return name and str(file.absolute().parent / name)
+def _beside(file: Path, name: str | None) -> str | None:
+    return str(file.absolute().parent / name) if name else None
 
 
 def _choices(files: dict[Path, _File]) -> str:
@@ -166,11 +143,12 @@ def _choices(files: dict[Path, _File]) -> str:
     return f"there are: {', '.join(names)}" if names else "none is defined"
 
 
-def _in_cluster(environ: Mapping[str, str], folder: Path) -> Target | None:
-    host, port = environ.get("KUBERNETES_SERVICE_HOST"), environ.get("KUBERNETES_SERVICE_PORT")
-    if not (host and port and (folder / "token").is_file()):
+def _in_cluster() -> Target | None:
+    """lightkube's own insists on the namespace file, which a projected volume need not have."""
+    host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
+    token, namespace, authority = (Path(SERVICE_ACCOUNT, name) for name in ("token", "namespace", "ca.crt"))
+    if not (host and port and token.is_file()):
         return None
-    address = f"[{host}]" if ":" in host else host
-    namespace = (folder / "namespace").read_text().strip() if (folder / "namespace").is_file() else "default"
-    server = Server(f"https://{address}:{port}", certificate_authority=str(folder / "ca.crt"))
-    return Target("", namespace, server, User(token_file=str(folder / "token")))
+    server = Server(f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}", str(authority))
+    own = namespace.read_text().strip() if namespace.is_file() else "default"
+    return Target("", own, server, User(token_file=str(token)))

@@ -1,7 +1,7 @@
 """A live cluster as an input. It is imported only when one is asked for."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from bayplan.kube.document import Document, InputError
@@ -12,7 +12,7 @@ from bayplan.live.reading import Progress, Reading, read_cluster
 from bayplan.live.transport import Transport
 
 # Someone is waiting: a silent server gets one more try, and is reported within a minute.
-_TIMEOUT_SECONDS, _PATIENCE_SECONDS = 25, 30
+_TIMEOUT_SECONDS, _RETRY_SECONDS = 25, 30
 
 
 class Connection:
@@ -24,9 +24,11 @@ class Connection:
                 raise InputError(f"{flag} is empty")
         target = find_target(None if kubeconfig is None else os.fspath(kubeconfig), context)
         self.namespace = target.namespace
-        self._client = Client(Transport(target), timeout=_TIMEOUT_SECONDS, patience=_PATIENCE_SECONDS)
+        self._client = Client(Transport(target), timeout=_TIMEOUT_SECONDS, retry_timeout=_RETRY_SECONDS)
 
-    def read(self, progress: Progress) -> Reading:
+    def read(self, progress: Progress, warn: Callable[[str], None]) -> Reading:
+        if warning := self._client.transport.warning:
+            warn(warning)
         with closing(self._client):
             return read_cluster(self._client, progress)
 

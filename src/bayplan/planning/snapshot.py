@@ -26,7 +26,7 @@ def snapshot(
     listener = listener or Listener()
     if isinstance(out, str | os.PathLike):
         snapshot_file.check_writable(Path(out))
-    reading = Connection(kubeconfig, context).read(listener.progress)
+    reading = Connection(kubeconfig, context).read(listener.progress, listener.warn)
     for each in reading.unread:
         listener.warn(f"{each.object}: {each.reason}; plans against this snapshot will say so")
     result = Snapshot(

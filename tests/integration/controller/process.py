@@ -11,6 +11,9 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from bayplan.live.client import Client
+from bayplan.live.kubeconfig import find_target
+from bayplan.live.transport import Transport
 from conformance.harness import ControlPlane, HarnessError, Json, wait_for
 from tests.integration.controller.chart import Release
 
@@ -70,3 +73,7 @@ class Replica:
             each for family in text_string_to_metric_families(self.get("/metrics")[1]) for each in family.samples
         )
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+
+def connect(kubeconfig: str | None = None) -> Client:
+    return Client(Transport(find_target(kubeconfig)))

@@ -1,11 +1,11 @@
 import pytest
 
-from bayplan.live.client import connect
 from bayplan.live.errors import ApiError
 from conformance.harness import HarnessError, wait_for
 from conformance.harness.api import path, path_of
 from tests.builders import node, nodes, obj, pod
 from tests.integration.controller import chart
+from tests.integration.controller.process import connect
 
 EVERYTHING = "podIP.enabled=true"
 OWNER = {"apiVersion": "v1", "kind": "Node", "name": "n1", "uid": "1"}

@@ -8,12 +8,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from bayplan.live import client as client_module
-from bayplan.live.client import Client, Resource, connect
+from bayplan.live import kubeconfig
+from bayplan.live.client import Client, Resource
 from bayplan.live.errors import CredentialError
 from bayplan.live.kubeconfig import Server, Target, User, find_target
 from bayplan.live.transport import Transport
 from tests.builders import nodes
 from tests.integration.controller import chart
+from tests.integration.controller.process import connect
 
 V1 = "client.authentication.k8s.io/v1"
 NODES = Resource.of("Node").path()
@@ -46,15 +48,14 @@ flag.touch()"""
     assert [each["metadata"]["name"] for each in listing.items] == ["n1", "n2", "n3", "n4", "n5"]
 
 
-def test_a_pod_uses_its_service_account_and_takes_up_a_new_token(plane, release, tmp_path):
+def test_a_pod_uses_its_service_account_and_takes_up_a_new_token(plane, release, tmp_path, monkeypatch):
     (tmp_path / "ca.crt").write_bytes(plane.authority.read_bytes())
     (tmp_path / "token").write_text("expired")
-    environ = {
-        "HOME": str(tmp_path),
-        "KUBERNETES_SERVICE_HOST": "127.0.0.1",
-        "KUBERNETES_SERVICE_PORT": str(plane.port),
-    }
-    client = Client(Transport(find_target(environ=environ, service_account=tmp_path)))
+    monkeypatch.setattr(kubeconfig, "SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.setenv("KUBECONFIG", str(tmp_path / "absent"))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", str(plane.port))
+    client = connect()
     with pytest.raises(CredentialError, match="does not accept the credentials of the pod's service account"):
         client.get(NODES, dict)
     (tmp_path / "token").write_text(token_of(release))
@@ -82,7 +83,7 @@ def test_a_client_certificate_is_presented(plane):
     with HTTPServer(("127.0.0.1", 0), WhoAreYou) as server:
         server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.handle_request, daemon=True).start()
-        user = User(client_certificate=pair[0], client_key=pair[1])
+        user = User(client_cert=pair[0], client_key=pair[1])
         target = Target("c", "default", Server(f"https://127.0.0.1:{server.server_port}", authority), user)
         assert Client(Transport(target)).get("/", list) == [[["commonName", "test"]]]
 

@@ -4,13 +4,13 @@ import pytest
 
 from bayplan.in_cluster.deletion_costs import guarded_patch
 from bayplan.in_cluster.records import read_pod
-from bayplan.live.client import connect
 from bayplan.live.errors import ApiError
 from conformance.harness import wait_for
 from conformance.harness.api import path, path_of
 from tests.builders import deployment, nodes, pod
 from tests.integration.controller import chart
 from tests.integration.controller.costs import COPY, COST, OPT_IN, RELEASE, annotations, await_costs, web
+from tests.integration.controller.process import connect
 
 
 def test_3_to_15_to_3_ends_on_the_preferred_node_with_one_write_per_pod(world, own_node):
