@@ -14,7 +14,7 @@ from bayplan.kube.document import InputError
 from bayplan.kube.traits import REPLICA_SET
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
 from bayplan.planning.plan import gaps_of
-from bayplan.planning.stages import load, simulate
+from bayplan.planning.stages import stages_of
 from bayplan.planning.summary import PoolOf, grouping
 from bayplan.platforms import HOOKS
 from bayplan.results.capacity import Capacity, PoolCapacity, Shortage
@@ -47,7 +47,7 @@ def capacity(
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
     typed = to_ref(ref, question.namespace)
-    *_, last = simulate(load(question.cluster, question.changes), question.changes, seed, listener)
+    last = stages_of(question, seed, listener)[-1]
     ref = last.cluster.refs.printed(typed)
     run = WhatIf(last.cluster, HOOKS, seed, progress=partial(listener.progress, "Adding replicas"))
     before, cluster = last.cluster, run.cluster

@@ -6,7 +6,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings import waivers
 from bayplan.kube.change import Change
 from bayplan.planning import variation
-from bayplan.planning.inputs import Inputs, Listener, read_inputs
+from bayplan.planning.inputs import Inputs, Listener, Question, read_inputs
 from bayplan.planning.stages import Stage, load, simulate
 from bayplan.planning.summary import PoolOf, grouping, summarise
 from bayplan.results.base import Gap
@@ -18,13 +18,24 @@ def plan(
     inputs: Inputs, *, seed: int = 0, runs: int = 1, group_by: str | None = None, listener: Listener | None = None
 ) -> Plan:
     """Predict the effect of a change. With several runs, it shows the first and says what differed in the others."""
+    listener = listener or Listener()
+    return plan_runs(read_inputs(inputs, listener), seeds_from(seed, runs), grouping(group_by), listener)[0]
+
+
+def seeds_from(first: int, runs: int) -> range:
     if runs < 1:
         raise ValueError("runs must be at least 1")
-    listener = listener or Listener()
-    question = read_inputs(inputs, listener)
-    given, pool_of = load(question.cluster, question.changes), grouping(group_by)
-    plans = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(runs)]
-    return variation.combine(plans) if runs > 1 else plans[0]
+    return range(first, first + runs)
+
+
+def plan_runs(
+    question: Question, seeds: range, pool_of: PoolOf, listener: Listener, observer: Observer | None = None
+) -> tuple[Plan, list[Stage]]:
+    """The plan over these seeds, and the stages of the first run, which alone is observed."""
+    given = load(question.cluster, question.changes)
+    first, stages = plan_once(given, question.changes, seeds[0], pool_of, listener, observer)
+    others = [plan_once(given, question.changes, seed, pool_of, listener)[0] for seed in seeds[1:]]
+    return variation.combine([first, *others]) if others else first, stages
 
 
 def plan_once(

@@ -28,7 +28,8 @@ def open_snapshots(cluster: Sequence[Document], changes: Iterable[Change]) -> Se
     written = [document for change in changes for document in (*change.apply, *change.previous)]
     for document in cluster:
         if (source := document.source) is None or source.path not in files:
-            written += [document] * (document.kind not in ("Node", "Pod"))
+            if document.kind not in ("Node", "Pod"):
+                written.append(document)
         elif not isinstance(source, ClusterSource):
             document.source = ClusterSource(source.path, source)
     texts = {text for document in written for text in _texts(document.data)}

@@ -8,7 +8,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings import waivers
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
-from bayplan.planning.inputs import Listener
+from bayplan.planning.inputs import Listener, Question
 from bayplan.platforms import HOOKS
 from bayplan.scheduler.scheduler import Observer
 from bayplan.simulation import gaps, loading
@@ -30,6 +30,10 @@ def load(documents: Sequence[Document], changes: Sequence[Change] = ()) -> Clust
     cluster = loading.load(documents, HOOKS, changes)
     gaps.note_cluster(cluster, HOOKS)
     return cluster
+
+
+def stages_of(question: Question, seed: int, listener: Listener) -> list[Stage]:
+    return list(simulate(load(question.cluster, question.changes), question.changes, seed, listener))
 
 
 def simulate(

@@ -14,7 +14,7 @@ from bayplan.planning.fix.treatment import GivenInputs, Treatment
 from bayplan.planning.fix.trial import World
 from bayplan.planning.inputs import Inputs, Listener, Question, read_inputs
 from bayplan.planning.plan import gaps_of
-from bayplan.planning.stages import Stage, load, simulate
+from bayplan.planning.stages import Stage, simulate, stages_of
 from bayplan.results.fix import FileEdit, Fix, Fixes, Manager, ObjectPatch
 from bayplan.results.words import listed
 
@@ -53,7 +53,7 @@ def fix(
     """
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
-    stages = list(simulate(load(question.cluster, question.changes), question.changes, seed, listener))
+    stages = stages_of(question, seed, listener)
     return fix_stages(question, stages, seed=seed, runs=runs, pick=pick, write=write, listener=listener)
 
 

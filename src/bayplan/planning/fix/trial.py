@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from bayplan.cures.cure import Candidate, Loss
 from bayplan.edits import PathError
+from bayplan.findings import unschedulable
 from bayplan.findings.context import Context
 from bayplan.findings.rules import RULES, marked
 from bayplan.kube.document import InputError
@@ -95,7 +96,8 @@ def attempt(world: World, target: Target, *parts: Part) -> Trial:
             _check_rollout(trial, replay.steps[target.step])
             _prove(trial, replay)
             if trial.failure:
-                trial.failure += f" (with seed {replay.start.seed})" * (len(replays) > 1)
+                if len(replays) > 1:
+                    trial.failure += f" (with seed {replay.start.seed})"
                 break
         else:
             trial.world = World(treatment, replays, world.cured | {target.key})
@@ -145,12 +147,15 @@ def _replayed(replays: Sequence[Replay], script: Script) -> Iterator[Replay]:
 def _judge(trial: Trial, world: World, target: Target, before: Replay, after: Replay, *, must_go: bool) -> None:
     bar, worse = RANK[target.finding.severity], list[Target]()
     for at, (was, now) in enumerate(zip(before.steps, after.steps, strict=True)):
-        for finding in marked(now.findings, was.findings) if now is not was else ():
+        if now is was:
+            continue
+        for finding in marked(now.findings, was.findings):
             if finding.new and not finding.waived:
                 _add_side_effect(trial, finding)
                 brought = Target(finding, at, now.context)
                 as_bad = RANK[finding.severity] >= bar and not _is_same_harm(finding, was, now)
-                worse += [brought] * (as_bad or brought.key in world.cured)
+                if as_bad or brought.key in world.cured:
+                    worse.append(brought)
     settled = after.steps[target.step]
     left = settled.finding(target.finding)
     if worse := [each for each in worse if each.key != target.key]:
@@ -169,7 +174,8 @@ def _is_same_harm(finding: Finding, was: StepState, now: StepState) -> bool:
     old, before, after = was.finding(finding), *(each.context.states.get(finding.object) for each in (was, now))
     if old is None or before is None or after is None or old.severity != finding.severity:
         return False
-    return finding.code == "unschedulable" and after.desired - after.running <= before.desired - before.running
+    no_more_stuck = after.desired - after.running <= before.desired - before.running
+    return finding.code == unschedulable.RULE.code and no_more_stuck
 
 
 def _is_hidden(settled: StepState, finding: Finding) -> bool:

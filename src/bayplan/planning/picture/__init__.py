@@ -1,13 +1,11 @@
 """A plan with every node and pod, for drawing."""
 
-from bayplan.planning import variation
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
 from bayplan.planning.picture.findings import concerns, fixes
 from bayplan.planning.picture.nodes import NodeIndex
 from bayplan.planning.picture.pods import PodIndex
 from bayplan.planning.picture.reasons import Reasons
-from bayplan.planning.plan import plan_once
-from bayplan.planning.stages import load
+from bayplan.planning.plan import plan_runs, seeds_from
 from bayplan.planning.summary import grouping
 from bayplan.results.picture import Frame, Picture
 
@@ -16,15 +14,10 @@ def picture(
     inputs: Inputs, *, seed: int = 0, runs: int = 1, group_by: str | None = None, listener: Listener | None = None
 ) -> Picture:
     """The same plan as `plan` gives, with where each pod is in each state, and why. It draws the first run."""
-    if runs < 1:
-        raise ValueError("runs must be at least 1")
     listener = listener or Listener()
-    question = read_inputs(inputs, listener)
-    given, pool_of = load(question.cluster, question.changes), grouping(group_by)
+    question, pool_of = read_inputs(inputs, listener), grouping(group_by)
     reasons = Reasons(pool_of)
-    plan, stages = plan_once(given, question.changes, seed, pool_of, listener, reasons.observe)
-    others = [plan_once(given, question.changes, seed + run, pool_of, listener)[0] for run in range(1, runs)]
-    plan = variation.combine([plan, *others]) if others else plan
+    plan, stages = plan_runs(question, seeds_from(seed, runs), pool_of, listener, reasons.observe)
 
     nodes = NodeIndex(stages, pool_of)
     pods = PodIndex(nodes, reasons)
