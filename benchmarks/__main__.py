@@ -35,7 +35,9 @@ class Bench:
 
     def place(self, nodes: int, pods: int) -> Cost:
         cluster, change = self.file("nodes", workload.nodes(nodes)), self.file("apps", workload.deployments(pods))
-        done = f"{pods:,} pods created, 0 deleted" + "; no new problems" * (nodes > 100)
+        done = f"{pods:,} pods created, 0 deleted"
+        if nodes > 100:
+            done += "; no new problems"
         return measure.bayplan("plan", "-c", cluster, "-f", change, expect=done, repeat=self.repeat)
 
     def small(self) -> Iterator[Row]:

@@ -17,7 +17,7 @@ from tests.integration.controller.process import Replica
 COST = "controller.kubernetes.io/pod-deletion-cost"
 PODS_PER_DEPLOYMENT = PODS_PER_NODE = 50
 WEIGHTS = {"reserved": 100, "spot": 10}  # neither is 0, so every pod needs a write
-PATIENCE = 1800
+TIMEOUT = 1800
 PODS, MOST_MIB = 5000, 300
 SMALL_BURST = 12
 TRIALS = 3  # one alone would not show memory that is never given back
@@ -43,7 +43,7 @@ def await_costs(plane: ControlPlane, count: int) -> None:
     def right(pod: Json) -> bool:
         return "nodeName" in pod["spec"] and cost_of(pod) == str(WEIGHTS[pod["spec"]["nodeName"].partition("-")[0]])
 
-    wait_for("the right costs", lambda: sum(map(right, plane.kubelet.pods("default"))) >= count, PATIENCE, 0.2)
+    wait_for("the right costs", lambda: sum(map(right, plane.kubelet.pods("default"))) >= count, TIMEOUT, 0.2)
 
 
 def fill(plane: ControlPlane, pods: int, burst: int) -> None:
@@ -56,7 +56,7 @@ def fill(plane: ControlPlane, pods: int, burst: int) -> None:
     def running() -> int:
         return sum(pod["status"]["phase"] == "Running" for pod in plane.kubelet.pods("default"))
 
-    wait_for("the pods to run", lambda: running() == pods, PATIENCE, 1)
+    wait_for("the pods to run", lambda: running() == pods, TIMEOUT, 1)
 
 
 def latencies(plane: ControlPlane, deployment: str, burst: int) -> list[float]:
@@ -64,7 +64,7 @@ def latencies(plane: ControlPlane, deployment: str, burst: int) -> list[float]:
     since = plane.api.request("GET", path("Pod") + "?limit=1")["metadata"]["resourceVersion"]
     plane.api.create(managed(deployment, burst))
     bound, taken = {}, {}
-    for event in plane.api.watch("Pod", since, PATIENCE):
+    for event in plane.api.watch("Pod", since, TIMEOUT):
         now, pod = time.monotonic(), event["object"]
         name = pod["metadata"]["name"]
         if name.startswith(f"{deployment}-") and "nodeName" in pod["spec"]:
@@ -85,7 +85,7 @@ def time_to_grow(plane: ControlPlane, name: str) -> float:
     """Growing makes the controller read and simulate the whole cluster, which is when it needs the most memory."""
     started = time.monotonic()
     plane.api.create(managed(name, 1, {"bayplan/replicas": json.dumps({"ladder": {"nodesToReplicas": [[1, 5]]}})}))
-    wait_for("growth", lambda: plane.api.get("Deployment", "default", name)["spec"]["replicas"] == 5, PATIENCE)
+    wait_for("growth", lambda: plane.api.get("Deployment", "default", name)["spec"]["replicas"] == 5, TIMEOUT)
     return time.monotonic() - started
 
 

@@ -20,7 +20,9 @@ def write(path: Path, nodes: int, pods: int) -> None:
         file.write(b'{\n    "apiVersion": "v1",\n    "items": [\n')
         for number, item in enumerate(_objects(nodes, pods)):
             text = msgspec.json.format(msgspec.json.encode(item), indent=4)
-            file.write(b",\n" * bool(number) + b"        " + text.replace(b"\n", b"\n        "))
+            if number:
+                file.write(b",\n")
+            file.write(b"        " + text.replace(b"\n", b"\n        "))
         file.write(b'\n    ],\n    "kind": "List",\n    "metadata": {"resourceVersion": ""}\n}\n')
 
 

@@ -49,8 +49,9 @@ def case(seed: int) -> Case:
     picky = Pods(dice, names, appetite=0.6 if crowded else 0.9)
     classes = ("", "medium", "high", "high", "high", "polite") if crowded else ("", "", "medium", "high")
     probes = [picky.pod(f"probe-{index}", classes) for index in range(PROBES)]
-    for pod in probes if configuration else ():
-        pod["spec"]["schedulerName"] = dice.choice((configuration or {})["profiles"])["schedulerName"]
+    if configuration:
+        for pod in probes:
+            pod["spec"]["schedulerName"] = dice.choice(configuration["profiles"])["schedulerName"]
 
     for pod in residents + probes:
         if storage and dice.chance(0.35):

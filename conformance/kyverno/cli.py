@@ -106,8 +106,10 @@ def theirs(program: Path, batch: list[Case], kubeconfig: Path | None = None) -> 
         command = [str(program), "apply", "policies.yaml", "--output=out"]
         command += ["--continue-on-fail", "--policy-report", "--output-format=json"]
         command += ["--cluster", f"--kubeconfig={kubeconfig}"] if kubeconfig else ["--resource=resources.yaml"]
-        command += ["--target-resource=targets.yaml"] * bool(batch[0].target)
-        command += ["--values-file=values.yaml"] * (batch[0].resource["kind"] == "Binding")
+        if batch[0].target:
+            command.append("--target-resource=targets.yaml")
+        if batch[0].resource["kind"] == "Binding":
+            command.append("--values-file=values.yaml")
         environment = {"HOME": temporary, "KUBECONFIG": os.devnull}
         done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True, check=False)
         reports = [json.loads(text) for text in re.findall(r'\{"kind":.*', done.stdout)]

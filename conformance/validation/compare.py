@@ -31,10 +31,12 @@ def compare(plane: ControlPlane, every: int = 1) -> list[Verdicts]:
 
 
 def _collection(plane: ControlPlane, sample: Json) -> str:
-    group = f"/api{'s' * ('/' in sample['apiVersion'])}/{sample['apiVersion']}"
+    root = "/apis" if "/" in sample["apiVersion"] else "/api"
+    group = f"{root}/{sample['apiVersion']}"
     resources = plane.api.request("GET", group)["resources"]
     found = next(each for each in resources if each["kind"] == sample["kind"] and "/" not in each["name"])
-    return f"{group}/{'namespaces/default/' * found['namespaced']}{found['name']}"
+    scope = "namespaces/default/" if found["namespaced"] else ""
+    return f"{group}/{scope}{found['name']}"
 
 
 def _theirs(plane: ControlPlane, url: str, manifest: Json) -> str | None:

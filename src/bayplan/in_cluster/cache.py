@@ -72,8 +72,9 @@ class Store(Generic[T]):
         """Listeners run outside the lock, so that they may read other stores."""
         with self._lock:
             old = self._swap(key, new)
-        for listener in self.listeners if old != new else ():
-            listener(old, new)
+        if old != new:
+            for listener in self.listeners:
+                listener(old, new)
 
     def advance(self, new: T, *, may_add: bool = False) -> None:
         """Take an object unless a later version is held: our own writes come back before the watch shows them."""

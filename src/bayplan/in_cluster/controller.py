@@ -33,8 +33,8 @@ class Controller:
         namespace = settings.own_namespace or transport.target.namespace
         self.identity = f"{socket.gethostname()}_{secrets.token_hex(4)}"
         self._client = Client(transport, timeout=30, attempts=2, sleep=self._stop.wait)
-        impatient = Client(transport, timeout=settings.lease_seconds / 3, attempts=1)
-        self._election = Election(impatient, namespace, settings.lease_name, self.identity, settings.lease_seconds)
+        lease_client = Client(transport, timeout=settings.lease_seconds / 3, attempts=1)
+        self._election = Election(lease_client, namespace, settings.lease_name, self.identity, settings.lease_seconds)
         self._started = time.monotonic()
         self.caches = Caches(settings)
         writer = Writer(self._client, lambda: self.acting_since() is not None, settings.qps, dry_run=settings.dry_run)

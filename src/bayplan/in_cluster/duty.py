@@ -47,12 +47,14 @@ class Duty(ABC):
 
     def look_at(self, keys: Iterable[Key], *, urgent: bool = False) -> None:
         """A standby queues nothing: it will look at everything when its turn comes."""
-        for key in keys if self.context.acting_since() is not None else ():
+        if self.context.acting_since() is None:
+            return
+        for key in keys:
             self.queue.add(key, urgent=urgent)
 
     def work(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            if taken := self.queue.take(patience=0.25):
+            if taken := self.queue.take(timeout=0.25):
                 key, due = taken
                 result, wait = self._attempt(key)
                 self.queue.done(key, failed=result in ("conflict", "error"), at_least=wait)

@@ -46,12 +46,12 @@ class WorkQueue:
                 heapq.heappush(self._timers, (due, key))
                 self._changed.notify()
 
-    def take(self, patience: float) -> tuple[Key, float] | None:
+    def take(self, timeout: float) -> tuple[Key, float] | None:
         """A key and when it fell due, if one comes in time. Call `done` with it."""
         with self._changed:
             self._release_timers()
             if not self:
-                self._changed.wait(min(patience, self._timers[0][0] - self._clock()) if self._timers else patience)
+                self._changed.wait(min(timeout, self._timers[0][0] - self._clock()) if self._timers else timeout)
                 self._release_timers()
             if not self:
                 return None
