@@ -52,10 +52,17 @@ def wheel(folder):
     return built
 
 
-def install(source, folder, *flags):
+def install_plainly(folder):
+    prefix = folder / "env"
+    call(sys.executable, "-m", "venv", prefix)
+    call(*PIP, "--python", prefix, "install", wheel(folder / "source"), cwd=folder)
+    return prefix
+
+
+def install_without_libraries(folder):
     prefix = folder / "env"
     call(sys.executable, "-m", "venv", "--without-pip", prefix)
-    call(*PIP, "--python", prefix, "install", "--no-compile", *flags, source(folder / "source"), cwd=folder)
+    call(*PIP, "--python", prefix, "install", "--no-compile", "--no-deps", repository(folder / "source"), cwd=folder)
     return prefix
 
 
@@ -68,8 +75,8 @@ def site_packages(prefix):
 def prefixes(tmp_path_factory):
     """Installing the libraries takes most of the time, so the second environment borrows those of the first."""
     with ThreadPoolExecutor() as pool:
-        first = pool.submit(install, wheel, tmp_path_factory.mktemp("wheel"))
-        second = pool.submit(install, repository, tmp_path_factory.mktemp("repository"), "--no-deps")
+        first = pool.submit(install_plainly, tmp_path_factory.mktemp("wheel"))
+        second = pool.submit(install_without_libraries, tmp_path_factory.mktemp("repository"))
     (site_packages(second.result()) / "libraries.pth").write_text(str(site_packages(first.result())))
     return {"wheel": first.result(), "repository": second.result()}
 

@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -20,6 +21,10 @@ def test_every_file_is_shipped_and_the_checkout_is_not_used(installed):
     home = Path(installed.output("python -c 'import bayplan; print(bayplan.__file__)'").strip()).parent
     assert home.is_relative_to(installed.prefix)
     assert files(home) == files(SOURCE)
+
+
+def test_a_fresh_install_is_under_180_mb(from_wheel):
+    assert int(from_wheel.output(f"du -sm {from_wheel.prefix}").split()[0]) < 180
 
 
 def test_the_main_job_with_its_data_and_templates(installed):
@@ -84,3 +89,13 @@ def test_kubectl_runs_and_completes_the_plugin(installed, kubeconfig):
     assert "1 new error" in installed.output(f"kubectl bayplan {PLAN}", status=1)
     assert installed.output("kubectl bayplan --help").startswith("Usage: kubectl bayplan ")
     assert installed.output("kubectl __complete bayplan plan -o m").split() == ["markdown", ":4"]
+
+
+def test_the_controller_starts_and_reaches_its_server(from_wheel, kubeconfig):
+    command = ["bayplan", "controller", f"--kubeconfig={kubeconfig}", "--listen=127.0.0.1:0"]
+    with subprocess.Popen(
+        ["timeout", "60", *command], env=from_wheel.env, stderr=subprocess.PIPE, text=True
+    ) as process:
+        answered = any("501" in json.loads(line).get("error", "") for line in process.stderr)
+        process.terminate()
+    assert (answered, process.returncode) == (True, 0)
