@@ -116,6 +116,10 @@ class NodeTable:
     def label(self, key: str) -> Column[str]:
         return self.column(("label", key), lambda node: node.metadata.labels.get(key))
 
+    @property
+    def zones(self) -> Column[str]:
+        return self.column("zone name", lambda node: node.zone or None)
+
     def allocatable(self, resource: str) -> Ints:
         def build() -> Ints:
             column = self.column(("allocatable", resource), lambda node: node.allocatable.get(resource))

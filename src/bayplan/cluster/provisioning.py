@@ -7,7 +7,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import claim_ref
 from bayplan.kube.document import Document
 from bayplan.kube.meta import ObjectMeta
-from bayplan.kube.node import ZONE, Node
+from bayplan.kube.node import ZONE_LABELS, Node
 from bayplan.kube.selectors import NodeSelector, NodeSelectorTerm, Requirement, equal_to
 from bayplan.kube.storage import (
     NO_PROVISIONER,
@@ -61,15 +61,11 @@ def _topology_keys(cluster: Cluster, claim: Claim, driver: str, node: Node) -> I
         return precedents[storage_class.metadata.name]
     if storage_class.allowed_topologies:
         return [each.key for term in storage_class.allowed_topologies for each in term.match_label_expressions]
-    if (
-        not cluster.storage.waits_for_pod(claim)
-        or "ReadWriteMany" in claim.spec.access_modes
-        or ZONE not in node.labels
-    ):
+    if not cluster.storage.waits_for_pod(claim) or "ReadWriteMany" in claim.spec.access_modes or not node.zone:
         return []
     reason = "estimate: nothing in the input says where its volumes can be reached; assumed within their zone"
     cluster.note(f"storageclass/{storage_class.metadata.name}", reason)
-    return [ZONE]
+    return [key for key in ZONE_LABELS if key in node.labels][:1]
 
 
 def _keys_by_class(volumes: Iterable[Document]) -> dict[str, list[str]]:

@@ -9,8 +9,8 @@ from bayplan.edits import Append, Operation, Set
 from bayplan.findings.context import Stuck
 from bayplan.kube.meta import Json
 from bayplan.kube.node import INSTANCE_TYPE, Node
+from bayplan.kube.well_known import POOL_LABELS
 from bayplan.platforms.eks.labels import COMPUTE_TYPE
-from bayplan.platforms.pools import POOL_LABELS
 from bayplan.results.words import agree, count, listed
 
 # Nodes with one of these labels are not machines, and never run a DaemonSet.

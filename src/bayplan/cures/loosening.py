@@ -11,10 +11,10 @@ from bayplan.findings.context import Stuck
 from bayplan.kube.affinity import PREFERRED, REQUIRED
 from bayplan.kube.meta import Json
 from bayplan.kube.taints import Taint, untolerated
+from bayplan.kube.well_known import is_transient
 from bayplan.results.words import listed
 from bayplan.scheduler.framework import all_ok
 from bayplan.scheduler.plugins.inter_pod_affinity import RequiredAntiAffinity
-from bayplan.simulation.node_groups import is_passing
 
 _ANTI_AFFINITY = ("affinity", "podAntiAffinity")
 
@@ -59,7 +59,7 @@ def _tolerate(template: Template, stuck: Stuck) -> Iterator[Candidate]:
         untolerated(nodes[row].spec.taints, cycle.cls.spec.tolerations, "NoSchedule", "NoExecute")
         for row in np.flatnonzero(otherwise_fit).tolist()
     ]
-    if taints := min((each for each in barriers if each and not any(map(is_passing, each))), key=len, default=None):
+    if taints := min((each for each in barriers if each and not any(map(is_transient, each))), key=len, default=None):
         yield Candidate(
             name="tolerate",
             summary=f"tolerate {listed(map(str, taints))}",

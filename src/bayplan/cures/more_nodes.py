@@ -12,13 +12,15 @@ from bayplan.findings.context import Context
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels
-from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node
+from bayplan.kube.node import HOSTNAME, Node
 from bayplan.kube.quantity import format_units
 from bayplan.kube.taints import untolerated
+from bayplan.kube.well_known import inheritable, is_transient
 from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, OS
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins import node_affinity
-from bayplan.simulation import node_groups
+from bayplan.simulation.node_groups import NodeGroup, node_groups
+from bayplan.simulation.what_if import WhatIf
 
 _MOST_GROUPS = 6  # to try
 _MOST_TOLD = 3
@@ -35,16 +37,14 @@ def propose(case: Case) -> Iterator[Candidate]:
     # Every other Pending pod may get to the new nodes first.
     short = max(case.finding.pods, sum(max(each.desired - each.running, 0) for _, each in context.stalled), 1)
     groups = _groups(context, cls)
-    found = [growth for name, nodes in groups if (growth := _least_growth(case, name, nodes, short))]
+    found = [growth for group in groups if (growth := _least_growth(case, group, short))]
     yield from (candidate for _, candidate in sorted(found, key=lambda growth: growth[0])[:_MOST_TOLD])
     if found or not state.pending:
         return
     # A group may be unable to grow, as for lack of hardware. Count with copies, and let the trial say what it lacks.
-    for name, nodes in (group for group in groups[:1] if group[1]):
-        if more := _least(case, partial(_like, nodes[-1]), short + _HEADROOM):
-            yield _grown(name, len(nodes), more)
-            return
-    if number := _least(case, partial(_made_to_fit, context, cls), short):
+    if groups and groups[0].nodes and (more := _least(case, partial(_like, groups[0].nodes[-1]), short + _HEADROOM)):
+        yield _grown(groups[0], more)
+    elif number := _least(case, partial(_made_to_fit, context, cls), short):
         yield _made_to_fit(context, cls, number)
 
 
@@ -52,56 +52,56 @@ def _least(case: Case, candidate: Callable[[int], Candidate], most: int) -> int 
     return least(lambda number: case.works(candidate(number)), most)
 
 
-def _least_growth(case: Case, group: str, nodes: list[Node], short: int) -> tuple[int, Candidate] | None:
+def _least_growth(case: Case, group: NodeGroup, short: int) -> tuple[int, Candidate] | None:
     # A group grows evenly over its zones, and only one of them may be of use.
-    zones = len({node.labels.get(ZONE) for node in nodes}) or 1
-    more = _least(case, partial(_grown, group, len(nodes)), short * zones + _HEADROOM)
-    return (more, _grown(group, len(nodes), more)) if more else None
+    more = _least(case, partial(_grown, group), short * len(group.zones) + _HEADROOM)
+    return (more, _grown(group, more)) if more else None
 
 
-def _groups(context: Context, cls: PodClass) -> list[tuple[str, list[Node]]]:
+def _groups(context: Context, cls: PodClass) -> list[NodeGroup]:
     """The groups whose new nodes might suit the pod, the largest first."""
     cluster = context.cluster
-    groups: dict[str, list[Node]] = {document.name: [] for document in cluster.objects.all("NodeGroup")}
-    for node in cluster.nodes.all():
-        if node.labels.get(COMPUTE_TYPE) != "fargate":
-            groups.setdefault(node.labels.get(NODE_GROUP) or context.hooks.pool_of(node), []).append(node)
     selected = node_affinity.selected(cluster.nodes, cls.spec)
 
     def suits(node: Node) -> bool:
-        row, lasting = cluster.nodes.rows[node.name], [t for t in node.spec.taints if not node_groups.is_passing(t)]
+        row, lasting = cluster.nodes.rows[node.name], [t for t in node.spec.taints if not is_transient(t)]
         return (
             bool(selected[row])
+            and node.labels.get(COMPUTE_TYPE) != "fargate"
             and not untolerated(lasting, cls.spec.tolerations, "NoSchedule", "NoExecute")
             and all(cluster.nodes.allocatable(resource)[row] >= amount for resource, amount in cls.requests.items())
         )
 
-    hopeful = [(name, nodes) for name, nodes in groups.items() if not nodes or any(map(suits, nodes))]
-    return sorted(hopeful, key=lambda each: (-len(each[1]), each[0]))[:_MOST_GROUPS]
+    groups = node_groups(cluster, context.hooks).values()
+    hopeful = [group for group in groups if not group.nodes or any(map(suits, group.nodes))]
+    return sorted(hopeful, key=lambda group: (-group.size, group.name))[:_MOST_GROUPS]
 
 
-def _grown(group: str, size: int, more: int) -> Candidate:
+def _grown(group: NodeGroup, more: int) -> Candidate:
     return Candidate(
         name="add-nodes",
-        summary=f"add {count(more, 'node')} to {group}, making {size + more:,}",
+        summary=f"add {count(more, 'node')} to {group.name}, making {group.size + more:,}",
         loss=Loss.NONE,
         offer="advice",
-        meanwhile=Change(resize={group: size + more}),
+        meanwhile=Change(resize={group.name: group.size + more}),
     )
 
 
 def _like(model: Node, number: int) -> Candidate:
     allocatable = {name: f"{milli}m" for name, milli in model.allocatable.items()}
-    return _new_nodes(number, model.labels, allocatable, f"add {count(number, 'node')} like {model.name}")
+    return _new_nodes(number, inheritable(model.labels), allocatable, f"add {count(number, 'node')} like {model.name}")
 
 
 def _made_to_fit(context: Context, cls: PodClass, number: int) -> Candidate:
-    """Nodes for one such pod each, beside a pod of every DaemonSet."""
-    labels, needs = _wanted_labels(cls), Counter(cls.requests) + _daemon_overhead(context)
+    """Nodes for one such pod each, beside their DaemonSet pods."""
+    labels = _wanted_labels(cls)
+    needs = Counter(cls.requests) + _daemon_overhead(context, _USUAL_LABELS | labels)
     allocatable = {name: f"{amount}m" if name == "cpu" else str(amount) for name, amount in needs.items()}
     traits = [f"{format_units(name, amount)} {name} allocatable" for name, amount in needs.items()]
     traits += [f"the label {key}={value}" for key, value in labels.items() if _USUAL_LABELS.get(key) != value]
-    summary = f"add {count(number, 'node')}" + f" with {listed(traits, 6)}" * bool(traits)
+    summary = f"add {count(number, 'node')}"
+    if traits:
+        summary += f" with {listed(traits, 6)}"
     return _new_nodes(number, _USUAL_LABELS | labels, allocatable | {"pods": "110"}, summary)
 
 
@@ -132,11 +132,12 @@ def _wanted_labels(cls: PodClass) -> Labels:
     return {each.key: next(iter(each.values), "") for each in wanted} | cls.spec.node_selector
 
 
-def _daemon_overhead(context: Context) -> Counter[str]:
-    total: Counter[str] = Counter()
-    for workload, _ in context.workloads():
-        for pod in context.pods(workload)[-1:] if workload.traits.per_node else ():
-            total.update(pod.cls.requests)
+def _daemon_overhead(context: Context, labels: Labels) -> Counter[str]:
+    """What the DaemonSets that would run on a node with these labels ask for."""
+    trial, total = WhatIf(context.cluster, context.hooks), Counter[str]()
+    (row,) = trial.add_nodes([Node().with_labels(labels)]).tolist()
+    for pod in trial.cluster.pods.on(row):
+        total.update(pod.cls.requests)
     return total
 
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayplan.cluster.nodes import Mask
-from bayplan.kube.node import HOSTNAME, ZONE
+from bayplan.kube.node import HOSTNAME, LEGACY_ZONE, ZONE
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.framework import Check, Limit, all_ok
 from bayplan.scheduler.plugins.inter_pod_affinity import RequiredAntiAffinity
 from bayplan.scheduler.plugins.node_ports import FreeHostPort
 
-_PLACES = {HOSTNAME: "node", ZONE: "zone"}
+_PLACES = {HOSTNAME: "node", ZONE: "zone", LEGACY_ZONE: "zone"}
 _NARROWERS = {
     "NodeUnschedulable": "cordons",
     "TaintToleration": "taints",

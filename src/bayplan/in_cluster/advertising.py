@@ -12,7 +12,7 @@ from bayplan.in_cluster.work_queue import Key
 from bayplan.in_cluster.writer import Subject
 from bayplan.kube.node import Node
 from bayplan.live.client import Resource
-from bayplan.platforms.eks.addresses import Addresses, instance_type_of, is_served, pod_addresses
+from bayplan.platforms.eks.addresses import Addresses, is_served, pod_addresses
 from bayplan.platforms.eks.cni import AWS_NODE, cluster_settings
 from bayplan.platforms.eks.instances import built_in
 from bayplan.platforms.pod_ip import rules
@@ -90,8 +90,8 @@ class Advertising(_NodeResource):
         doubts = [reason for _, reason in cluster.not_modelled]
         names = {each.key[1] for each in self._eni_configs.all()} if self._eni_configs.installed else None
         addresses = pod_addresses(node, settings, names)
-        if is_served(node) and instance_type_of(node) not in built_in():
-            doubts.append(f"the instance type {instance_type_of(node)!r} is unknown, so its pod count stands in")
+        if is_served(node) and node.instance_type not in built_in():
+            doubts.append(f"the instance type {node.instance_type!r} is unknown, so its pod count stands in")
         for doubt in doubts:
             subject = Subject("v1", "Node", ("", node.name), node.metadata.uid)
             self.writer.event(subject, "PodAddressesUncertain", f"Its {POD_IP} may be wrong. aws-node: {doubt}.")

@@ -1,7 +1,7 @@
 """One object from the input: its typed view, everything that it said, and where it said it."""
 
 import re
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import msgspec
 
@@ -136,6 +136,13 @@ class Document:
             cause = _unrendered(self.data, field) or cause
         text = f"{subject}: {format_path(field)}: {cause}" if field else f"{subject}: {cause}"
         return located(self.source, text, field)
+
+
+class Origin(NamedTuple):
+    """Where a setting is written."""
+
+    document: Document | None = None
+    field: FieldPath = ()
 
 
 def _unrendered(value: Any, field: FieldPath) -> str | None:

@@ -51,7 +51,7 @@ KINDS = {
             "hpa",
         ),
         Kind("KubeSchedulerConfiguration", "kubescheduler.config.k8s.io/v1", SchedulerConfiguration, False, ""),
-        Kind("NodeGroup", "bayplan/v1", node.NodeGroup, False, "nodegroups", "ng"),
+        Kind("NodeGroup", "bayplan/v1", node.NodeGroupObject, False, "nodegroups", "ng"),
     )
 }
 WORKLOAD_KINDS = ("DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "Job")

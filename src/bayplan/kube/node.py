@@ -13,7 +13,10 @@ REGION = "topology.kubernetes.io/region"
 LEGACY_ZONE = "failure-domain.beta.kubernetes.io/zone"
 LEGACY_REGION = "failure-domain.beta.kubernetes.io/region"
 INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+LEGACY_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
+ZONE_LABELS = (ZONE, LEGACY_ZONE)
 NODE_GROUP = "bayplan/node-group"
+_NAME_LABELS = ("/hostname", "/node", "/nodename", "/nodeid")
 
 
 class NodeSpec(Model, frozen=True):
@@ -58,13 +61,32 @@ class Node(Object, frozen=True):
         return self.status.allocatable or self.status.capacity
 
     @property
+    def capacity(self) -> ResourceList:
+        return self.status.capacity or self.status.allocatable
+
+    @property
+    def zone(self) -> str:
+        """Empty if it has none. The scheduler's plugins read the labels themselves, as upstream's do."""
+        return self.labels.get(ZONE) or self.labels.get(LEGACY_ZONE, "")
+
+    @property
+    def instance_type(self) -> str:
+        return self.labels.get(INSTANCE_TYPE) or self.labels.get(LEGACY_INSTANCE_TYPE, "")
+
+    @property
     def readiness(self) -> str:
         """`True`, `False`, or `Unknown` when the kubelet is silent. A node that reports nothing is ready."""
         condition = find_condition(self.status.conditions, "Ready")
         return condition.status if condition else "True"
 
+    def with_labels(self, labels: Labels) -> "Node":
+        return replace(self, metadata=replace(self.metadata, labels=labels))
+
     def renamed(self, name: str) -> "Node":
-        return replace(self, metadata=replace(self.metadata, name=name, labels=self.labels | {HOSTNAME: name}))
+        """The labels in which drivers repeat a node's name follow it."""
+        own = [key for key, value in self.labels.items() if value == self.name and key.endswith(_NAME_LABELS)]
+        labels = self.labels | dict.fromkeys([*own, HOSTNAME], name)
+        return replace(self, metadata=replace(self.metadata, name=name, labels=labels))
 
 
 class NodeGroupSpec(Model, frozen=True, forbid_unknown_fields=True):
@@ -78,11 +100,11 @@ class NodeGroupSpec(Model, frozen=True, forbid_unknown_fields=True):
     max_count: int | None = None
 
 
-class NodeGroup(Object, frozen=True):
+class NodeGroupObject(Object, frozen=True):
     spec: NodeGroupSpec = NodeGroupSpec()
 
-    def node(self, number: int, zone: str | None = None) -> Node:
-        spec, name = self.spec, f"{self.metadata.name}-{number}"
+    def node(self, name: str = "", zone: str = "") -> Node:
+        spec = self.spec
         labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", NODE_GROUP: self.metadata.name}
         if zone:
             labels[ZONE] = zone

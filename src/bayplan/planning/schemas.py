@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from bayplan.findings.waivers import WaiverObject, WaiverSpec
 from bayplan.kube.meta import Json, Model, Object
-from bayplan.kube.node import NodeGroup
+from bayplan.kube.node import NodeGroupObject
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.taints import EFFECTS
 from bayplan.kube.validation.objects import MAX_NODES
@@ -87,7 +87,7 @@ class Scenario(Object, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 _KINDS: dict[str, tuple[str, type[Object]]] = {
     "scenario": ("Scenario", Scenario),
-    "nodegroup": ("NodeGroup", NodeGroup),
+    "nodegroup": ("NodeGroup", NodeGroupObject),
     "waiver": ("Waiver", WaiverObject),
 }
 

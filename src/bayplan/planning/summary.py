@@ -11,6 +11,7 @@ from bayplan.controllers import node_lifecycle
 from bayplan.controllers.registry import desired
 from bayplan.findings.context import Context, on_down_node
 from bayplan.findings.rules import find
+from bayplan.kube import well_known
 from bayplan.kube.change import Change
 from bayplan.kube.node import Node
 from bayplan.planning.stages import Stage
@@ -23,7 +24,7 @@ PoolOf = Callable[[Node], str]
 
 def grouping(label: str | None) -> PoolOf:
     if label is None:
-        return HOOKS.pool_of
+        return well_known.pool_of
     return lambda node: node.labels[label] or label if label in node.labels else f"no {label}"
 
 

@@ -7,7 +7,8 @@ from bayplan.findings.context import Context
 from bayplan.findings.rules import DAMAGE, find
 from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
-from bayplan.kube.node import LEGACY_ZONE, ZONE, Node
+from bayplan.kube.node import ZONE_LABELS, Node
+from bayplan.kube.well_known import pool_of
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
 from bayplan.planning.stages import Stage, advance, load, simulate
 from bayplan.planning.summary import workload_state
@@ -20,8 +21,8 @@ from bayplan.simulation.draining import is_evictable
 
 _UNITS: dict[str, Callable[[Node], str | None]] = {
     "node": lambda node: node.name,
-    "zone": lambda node: node.labels.get(ZONE, node.labels.get(LEGACY_ZONE)),
-    "pool": HOOKS.pool_of,
+    "zone": lambda node: node.zone or None,
+    "pool": pool_of,
 }
 
 
@@ -42,7 +43,7 @@ def survive(
     question = read_inputs(inputs, listener)
     *_, base = simulate(load(question.cluster, question.changes), question.changes, seed, listener)
     states = {ref: workload_state(base, workload, None) for ref, workload in base.cluster.workloads.items()}
-    known = find(Context(base.cluster, None, base.log, HOOKS, states, HOOKS.pool_of), None, DAMAGE)
+    known = find(Context(base.cluster, None, base.log, HOOKS, states, pool_of), None, DAMAGE)
     units, losses, gaps = list(_units(base.cluster, by).items()), [], dict(base.cluster.not_modelled)
     hooks = HOOKS.pinned(base.cluster)
 
@@ -77,8 +78,8 @@ def _units(cluster: Cluster, by: str) -> dict[str, list[str]]:
 
 def _selection(cluster: Cluster, by: str, unit: str, nodes: list[str]) -> list[str]:
     """A zone is lost by its label, which tells autoscalers that more than its machines has failed."""
-    zonal = by in ("zone", ZONE, LEGACY_ZONE)
-    selectors = (f"{key}={unit}" for key in (ZONE, LEGACY_ZONE) if zonal)
+    zonal = by in ("zone", *ZONE_LABELS)
+    selectors = (f"{key}={unit}" for key in ZONE_LABELS if zonal)
     return next(([each] for each in selectors if set(cluster.nodes.select(each)) == set(nodes)), nodes)
 
 
@@ -89,9 +90,7 @@ def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState],
         cluster.workloads[ref] for ref in sorted(log.touched) if ref in before and not _goes_with_node(stage, ref)
     ]
     states = {workload.ref: workload_state(stage, workload, before[workload.ref].ready) for workload in touched}
-    findings = [
-        f for f in find(Context(cluster, stage.before, log, HOOKS, states, HOOKS.pool_of), known, DAMAGE) if f.new
-    ]
+    findings = [f for f in find(Context(cluster, stage.before, log, HOOKS, states, pool_of), known, DAMAGE) if f.new]
     # What an operator does about its lost pods is unknown, so `pod-lost` alone speaks of them.
     states = {w.ref: states[w.ref] for w in touched if w.traits.simulated or w.traits.bare}
     dropped = [

@@ -12,11 +12,12 @@ from bayplan.findings.rules import CODES
 from bayplan.inputs import Expect, WorkloadExpect
 from bayplan.kube.document import InputError
 from bayplan.kube.selectors import parse_selector
+from bayplan.kube.well_known import pool_of
 from bayplan.planning import variation
 from bayplan.planning.inputs import Listener
 from bayplan.planning.plan import plan_once
 from bayplan.planning.stages import load
-from bayplan.platforms import HOOKS, READERS
+from bayplan.platforms import READERS
 from bayplan.results.plan import State, WorkloadState
 from bayplan.results.tests import Failure, ScenarioResult, TestReport
 from bayplan.simulation.steps import did_you_mean
@@ -51,7 +52,7 @@ def _run(file: Path, name: str, seeds: range, listener: Listener) -> ScenarioRes
     given = load(scenario.cluster, changes)
     plans = []
     for seed in seeds:
-        plan, stages = plan_once(given, changes, seed, HOOKS.pool_of, listener)
+        plan, stages = plan_once(given, changes, seed, pool_of, listener)
         plans.append(plan)
         suffix = f" (seed {seed})" if len(seeds) > 1 else ""
         outcomes = [

@@ -1,7 +1,6 @@
 """What particular vendors and add-ons do to placement. The core knows none of them."""
 
 from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, pod_ip, replicas
-from bayplan.platforms.pools import pool_of
 from bayplan.simulation.hooks import Hooks
 
 # Their hooks run in this order. Node autoscalers act last, on whatever the others leave pending.
@@ -16,4 +15,4 @@ PLATFORMS = (
 )
 READERS = (*machines.READERS, *eks.READERS)
 
-HOOKS = Hooks(PLATFORMS, pool_of)
+HOOKS = Hooks(PLATFORMS)

@@ -19,7 +19,7 @@ from bayplan.kube.node import Node
 from bayplan.kube.pod import PodObject, PodTemplate
 from bayplan.kube.traits import POD
 from bayplan.kube.workloads import Strategy, WorkloadSpec
-from bayplan.simulation import node_groups
+from bayplan.simulation import node_groups, resizing
 from bayplan.simulation.adoption import from_document, template_of
 from bayplan.simulation.inference import is_guess
 from bayplan.simulation.run import Run
@@ -67,7 +67,7 @@ def store(run: Run, document: Document) -> None:
         if document.kind == "Node":
             cluster.put_nodes([node_lifecycle.with_condition_taints(document.view(Node))])
         elif document.kind == "NodeGroup":
-            run.later.append(lambda: node_groups.regroup(run, old, document))
+            run.later.append(lambda: resizing.regroup(run, old, document))
 
 
 def scale(run: Run, ref: str, replicas: int) -> None:
@@ -116,7 +116,7 @@ def delete(run: Run, target: ObjectId) -> bool:
 def _delete_object(run: Run, document: Document) -> None:
     cluster = run.cluster
     if document.kind == "NodeGroup":
-        node_groups.resize(run, document.name, 0)
+        resizing.resize(run, node_groups.counted_by(run.cluster, document), 0)
     if document.kind == CLAIM:
         cluster.storage.unbind(document.ref)
     cluster.objects.remove(document)

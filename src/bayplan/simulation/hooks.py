@@ -59,8 +59,6 @@ class KindReader(Protocol):
 @dataclass(frozen=True)
 class Hooks:
     platforms: Sequence[Platform] = ()
-    # The name of a node's pool, by which `--resize` finds nodes that no NodeGroup describes.
-    pool_of: Callable[[Node], str] = lambda node: ""
     _pinned: Hooks | None = None
     _found: dict[object, list[Platform]] = field(default_factory=dict, compare=False)
 
@@ -71,10 +69,8 @@ class Hooks:
         return cast("list[P]", self._found[protocol])
 
     def present(self, cluster: Cluster) -> Hooks:
-        return self._pinned or Hooks(
-            [platform for platform in self.platforms if platform.is_present(cluster)], self.pool_of
-        )
+        return self._pinned or Hooks([platform for platform in self.platforms if platform.is_present(cluster)])
 
     def pinned(self, cluster: Cluster) -> Hooks:
         """For many runs on forks of one cluster that change no object: ask who is present only once."""
-        return Hooks(self.platforms, self.pool_of, self.present(cluster))
+        return Hooks(self.platforms, self.present(cluster))

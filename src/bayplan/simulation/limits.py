@@ -7,7 +7,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.controllers import daemon_set, replica_set
 from bayplan.kube.document import Document, InputError
 from bayplan.kube.meta import FieldPath
-from bayplan.kube.node import NODE_GROUP, NodeGroup
+from bayplan.kube.node import NODE_GROUP, NodeGroupObject
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.validation.workloads import MAX_REPLICAS
 
@@ -15,7 +15,7 @@ from bayplan.kube.validation.workloads import MAX_REPLICAS
 def check_nodes(cluster: Cluster, resized: Mapping[str, int]) -> None:
     """Counts the nodes that there are, and those that groups are about to add."""
     groups = {document.name: document for document in cluster.objects.all("NodeGroup")}
-    sizes = {name: document.view(NodeGroup).spec.count for name, document in groups.items()} | dict(resized)
+    sizes = {name: document.view(NodeGroupObject).spec.count for name, document in groups.items()} | dict(resized)
     members = Counter(node.labels.get(NODE_GROUP) for node in cluster.nodes.all())
     total = members.total() + sum(max(size - members[name], 0) for name, size in sizes.items())
     if total > MAX_NODES:

@@ -9,9 +9,9 @@ from bayplan.kube import snapshot
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId, Refs, referenced
-from bayplan.kube.node import Node, NodeGroup
+from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.pod import PodObject
-from bayplan.simulation import limits, node_groups
+from bayplan.simulation import limits, node_groups, resizing
 from bayplan.simulation.adoption import adopt
 from bayplan.simulation.hooks import Expander, Hooks
 from bayplan.simulation.observed import latest_timestamp
@@ -43,8 +43,9 @@ def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] 
     cluster.unlisted = cluster.unread if snapshot.KIND in kinds else _unlisted(kinds)
     cluster.put_nodes(map(node_lifecycle.with_condition_taints, nodes))
     limits.check_nodes(cluster, {})
-    for group in kinds.get("NodeGroup", []):
-        cluster.put_nodes(node_groups.missing_nodes(cluster, hooks, group, group.view(NodeGroup).spec.count))
+    for document in kinds.get("NodeGroup", []):
+        group = node_groups.counted_by(cluster, document)
+        resizing.add_nodes(cluster, hooks, group, document.view(NodeGroupObject).spec.count - group.size)
     _learn_priorities(cluster, pods)
     adopt(cluster, [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])], pods)
     limits.check_pods(cluster)

@@ -1,155 +1,175 @@
-"""Growing, shrinking and replacing groups of nodes."""
+"""A group of nodes: whose node is whose, how large a group may be, and the node that it would make now."""
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import count, islice
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import count
+from typing import Protocol, runtime_checkable
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from bayplan.cluster.state import Cluster
-from bayplan.controllers import node_lifecycle
-from bayplan.kube.document import Document
+from bayplan.kube.document import Document, Origin
 from bayplan.kube.meta import ObjectMeta
-from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node, NodeGroup, NodeSpec
-from bayplan.kube.taints import Taint
-from bayplan.simulation import limits
-from bayplan.simulation.draining import drain, update_nodes
+from bayplan.kube.node import NODE_GROUP, Node, NodeGroupObject, NodeSpec
+from bayplan.kube.well_known import DEVICES, inheritable, is_transient, pool_of
 from bayplan.simulation.hooks import Hooks, NodeFinisher
-from bayplan.simulation.run import Run
-from bayplan.simulation.step_hooks import NodeReplacer
 
-# Taints that tell of one node's present state, which a new node would not inherit.
-_STATE_TAINTS = ("node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "ToBeDeletedBy", "DeletionCandidateOf")
+_GIB = 2**30 * 1000
 
 
-def is_passing(taint: Taint) -> bool:
-    return taint.key.startswith(_STATE_TAINTS)
+@dataclass(frozen=True, eq=False)
+class NodeTemplate:
+    """One kind of node that a group would make in one zone."""
+
+    node: Node  # a sample
+    make: Callable[[Cluster], Iterator[Node]]  # the real ones, without end
+    peers: int  # how many like it there are; the emptiest zone grows first
+    price: float  # of one node; only good for comparing templates
+
+
+@dataclass(frozen=True, eq=False)
+class NodeGroup:
+    """A group at one moment. Its new nodes follow its document, or without one are copies of its members."""
+
+    name: str
+    nodes: list[Node] = field(default_factory=list)  # oldest first
+    document: Document | None = None  # of kind NodeGroup: the user's own, or decoded from a provisioner's files
+    min_size: int | None = None  # None when the input does not say
+    max_size: int | None = None
+    max_origin: Origin = field(default_factory=Origin)
+    cloud_name: str = ""  # if the cloud knows it by another name
+    unlisted: int = 0  # members whose Node is not in the input
+
+    @property
+    def ref(self) -> str:
+        return f"nodegroup/{self.name}"
+
+    @property
+    def size(self) -> int:
+        return len(self.nodes) + self.unlisted
+
+    @property
+    def zones(self) -> list[str]:
+        """Where it launches; a lone empty name if nothing says."""
+        if self.document is None:
+            return list(by_zone(self.nodes))
+        written = self.document.view(NodeGroupObject).spec.zones
+        return list(written) or [zone for zone in by_zone(self.nodes) if zone] or [""]
+
+    def new_nodes(self, cluster: Cluster, hooks: Hooks, zone: str = "") -> Iterator[Node]:
+        """Its next nodes, without end, each in its emptiest zone. A document's can be held to one zone."""
+        if self.document is None:
+            yield from copies(cluster, self.nodes)
+            return
+        typed, sizes = self.document.view(NodeGroupObject), Counter(node.zone for node in self.nodes)
+        for name in unused_names(cluster, f"{self.name}-"):
+            home = zone or min(typed.spec.zones, key=sizes.__getitem__, default="")
+            sizes[home] += 1
+            node = typed.node(name, home)
+            for finisher in hooks.all(NodeFinisher):
+                node = finisher.finish_node(cluster, self.document, node)
+            yield node
+
+    def templates(self, scratch: Cluster, hooks: Hooks) -> list[NodeTemplate]:
+        """One for each of its zones. Making the samples leaves traces, so `scratch` should be a fork."""
+        peers, templates = by_zone(self.nodes), []
+        for zone in self.zones:
+            own = peers.get(zone, [])
+            if self.document:
+                make = partial(self.new_nodes, hooks=hooks, zone=zone)
+            else:
+                healthiest = max(own, key=lambda node: (node.readiness == "True", not node.spec.unschedulable))
+                make = partial(copies, models=[healthiest])
+            sample = next(make(scratch))
+            templates.append(NodeTemplate(sample, make, len(own), relative_price(sample)))
+        return templates
+
+
+@runtime_checkable
+class GroupOwner(Protocol):
+    def own_groups(self, cluster: Cluster) -> Iterable[NodeGroup]:
+        """The groups whose members it knows by other evidence than their labels."""
+
+
+def node_groups(cluster: Cluster, hooks: Hooks) -> dict[str, NodeGroup]:
+    """Every group, by name. Each node is in one: that of the platform that claims it, or else that of its labels."""
+    groups = {group.name: group for owner in hooks.all(GroupOwner) for group in owner.own_groups(cluster)}
+    claimed = {node.name: group.name for group in groups.values() for node in group.nodes}
+    for document in cluster.objects.all("NodeGroup"):
+        groups[document.name] = _described(document, [])
+    members: dict[str, list[Node]] = {name: [] for name in groups}
+    for node in cluster.nodes.all():
+        members.setdefault(claimed.get(node.name) or pool_of(node), []).append(node)
+    return {name: replace(groups.get(name) or NodeGroup(name), nodes=nodes) for name, nodes in members.items()}
+
+
+def counted_by(cluster: Cluster, document: Document) -> NodeGroup:
+    """The part of a group that a document's `count` is about. It adds to a pool of the same name in a dump."""
+    return _described(document, [node for node in cluster.nodes.all() if node.labels.get(NODE_GROUP) == document.name])
+
+
+def _described(document: Document, nodes: list[Node]) -> NodeGroup:
+    spec, origin = document.view(NodeGroupObject).spec, Origin(document, ("spec", "maxCount"))
+    return NodeGroup(document.name, nodes, document, spec.min_count, spec.max_count, origin)
 
 
 def group_document(cluster: Cluster, name: str) -> Document | None:
     return cluster.objects.get("NodeGroup", f"nodegroup/{name}")
 
 
-def members(cluster: Cluster, hooks: Hooks, group: str) -> list[Node]:
-    """Oldest first. A group is a NodeGroup, or else a pool of the nodes in the input."""
-    if group_document(cluster, group):
-        return [node for node in cluster.nodes.all() if node.labels.get(NODE_GROUP) == group]
-    return [node for node in cluster.nodes.all() if hooks.pool_of(node) == group]
+def document_of(cluster: Cluster, node: Node) -> Document | None:
+    """The NodeGroup document that describes this node."""
+    return group_document(cluster, node.labels.get(NODE_GROUP, ""))
 
 
-def missing_nodes(cluster: Cluster, hooks: Hooks, group: Document, size: int) -> list[Node]:
-    return list(islice(new_nodes(cluster, hooks, group), max(size - len(members(cluster, hooks, group.name)), 0)))
+def as_member(document: Document, group: str) -> Document:
+    """A Node of the input, as one of those that a decoded NodeGroup document counts."""
+    node = document.view(Node)
+    node = node.with_labels(node.labels | {NODE_GROUP: group})
+    data = document.data | {"metadata": document.data["metadata"] | {"labels": node.labels}}
+    return Document(document.api_version, document.kind, node, data, document.source)
 
 
-def new_nodes(cluster: Cluster, hooks: Hooks, group: Document, zone: str | None = None) -> Iterator[Node]:
-    """The next nodes of a NodeGroup, without end. Each goes to its emptiest zone, unless one is given."""
-    typed, finishers = group.view(NodeGroup), hooks.all(NodeFinisher)
-    taken = {node.name for node in cluster.nodes.by_row}
-    sizes = Counter(node.labels.get(ZONE) for node in members(cluster, hooks, group.name))
-    for number in (n for n in count(1) if f"{group.name}-{n}" not in taken):
-        home = zone or min(typed.spec.zones, key=sizes.__getitem__, default=None)
-        sizes[home] += 1
-        node = typed.node(number, home)
-        for finisher in finishers:
-            node = finisher.finish_node(cluster, group, node)
-        yield node
-
-
-def successor(run: Run, old: Node) -> Node:
-    """A new node like an old one, as its group would make it now. It is not yet in the cluster."""
-    cluster = run.cluster
-    if group := group_document(cluster, old.labels.get(NODE_GROUP, "")):
-        zone = old.labels.get(ZONE)
-        return next(new_nodes(cluster, run.hooks, group, zone if zone in group.view(NodeGroup).spec.zones else None))
-    return next(copies(run, [old]))
-
-
-def copies(run: Run, models: list[Node]) -> Iterator[Node]:
+def copies(cluster: Cluster, models: list[Node]) -> Iterator[Node]:
     """New nodes like these, without end, each in the zone that has the fewest."""
-    cluster = run.cluster
-    taken = {node.name for node in cluster.nodes.by_row}
-    by_zone = {node.labels.get(ZONE): node for node in models}
-    sizes = Counter(node.labels.get(ZONE) for node in models)
-    pool = run.hooks.pool_of(models[0]) or "node"
-    for name in (name for n in count(1) if (name := f"{pool}-new{n}") not in taken):
-        zone = min(by_zone, key=sizes.__getitem__)
+    newest = {node.zone: node for node in models}
+    sizes = Counter(node.zone for node in models)
+    for name in unused_names(cluster, f"{pool_of(models[0])}-new"):
+        zone = min(newest, key=sizes.__getitem__)
         sizes[zone] += 1
-        model = by_zone[zone]
+        model = newest[zone]
         if csi_node := cluster.objects.get("CSINode", f"csinode/{model.name}"):
             cluster.objects.put(Document.of(csi_node.data | {"metadata": {"name": name}}))
-        yield Node(
-            metadata=ObjectMeta(
-                name=name, labels=model.labels | {HOSTNAME: name}, annotations=model.metadata.annotations
-            ),
-            spec=NodeSpec(
-                taints=tuple(taint for taint in model.spec.taints if not is_passing(taint)),
-                provider_id=model.spec.provider_id,
-                pod_cidr=model.spec.pod_cidr,
-            ),
-            status=replace(model.status, conditions=(), images=()),
-        )
+        yield pristine(model).renamed(name)
 
 
-def resize(run: Run, group: str, size: int) -> None:
-    """Grow evenly over the zones, or drain and remove the newest nodes."""
-    cluster, nodes = run.cluster, members(run.cluster, run.hooks, group)
-    if size > len(nodes):
-        document = group_document(cluster, group)
-        source = new_nodes(cluster, run.hooks, document) if document else copies(run, nodes)
-        cluster.put_nodes(list(islice(source, size - len(nodes))))
-        limits.check_pods(cluster)
-    leaving = [node.name for node in nodes[size:]]
-    update_nodes(cluster, leaving, node_lifecycle.cordoned)
-    for name in reversed(leaving):
-        retire(run, name)
-    run.settle()
+def pristine(node: Node) -> Node:
+    """Without all that tells of its own state and history."""
+    labels, annotations = inheritable(node.labels), inheritable(node.metadata.annotations)
+    taints = tuple(taint for taint in node.spec.taints if not is_transient(taint))
+    return Node(
+        metadata=ObjectMeta(name=node.name, labels=labels, annotations=annotations),
+        spec=NodeSpec(taints=taints, provider_id=node.spec.provider_id, pod_cidr=node.spec.pod_cidr),
+        status=structs.replace(node.status, conditions=(), images=()),
+    )
 
 
-def retire(run: Run, name: str) -> bool:
-    """Drain a node and remove it. One that is down has nothing to wait for. Returns whether it went."""
-    node = run.cluster.nodes.get(name)
-    if node is None:
-        return True
-    if node.readiness != "Unknown" and not drain(run, [name]):
-        return False
-    run.cluster.remove_nodes([name] if name in run.cluster.nodes.rows else [])
-    return True
+def relative_price(node: Node) -> float:
+    """No list prices are known. A core counts as 1, as do 8 GiB of memory, and a device as 32."""
+    size = node.capacity
+    devices = sum(size.get(name, 0) for name in DEVICES)
+    return (size.get("cpu", 0) + 32 * devices) / 1000 + size.get("memory", 0) / (8 * _GIB)
 
 
-def replace_nodes(run: Run, names: list[str]) -> None:
-    """Unless a platform has its own way: cordon all, then one at a time add a node and drain an old one."""
-    for replacer in run.hooks.all(NodeReplacer):
-        names = replacer.replace_nodes(run, names)
-    update_nodes(run.cluster, names, node_lifecycle.cordoned)
-    for old in filter(None, map(run.cluster.nodes.get, names)):
-        run.cluster.put_nodes([successor(run, old)])
-        run.settle()
-        if not retire(run, old.name):
-            break
-    run.settle()
+def by_zone(nodes: Iterable[Node]) -> dict[str, list[Node]]:
+    found: dict[str, list[Node]] = {}
+    for node in nodes:
+        found.setdefault(node.zone, []).append(node)
+    return found
 
 
-def regroup(run: Run, old: Document | None, new: Document) -> None:
-    """Follow a changed NodeGroup. New labels and taints apply in place; a new size or zones need new nodes."""
-    cluster, spec = run.cluster, new.view(NodeGroup).spec
-    was = old.view(NodeGroup).spec if old else spec
-    nodes = members(cluster, run.hooks, new.name)
-    if nodes and (was.labels, was.taints) != (spec.labels, spec.taints):
-        assert old is not None
-        cluster.put_nodes([_relabelled(node, old.view(NodeGroup), new.view(NodeGroup)) for node in nodes])
-    if spec.count < len(nodes):
-        resize(run, new.name, spec.count)
-    resized = (was.size, was.instance_type) != (spec.size, spec.instance_type)
-    kept = members(cluster, run.hooks, new.name)[: spec.count]
-    replace_nodes(run, [n.name for n in kept if resized or (spec.zones and n.labels.get(ZONE) not in spec.zones)])
-    if spec.count > len(nodes):
-        resize(run, new.name, spec.count)
-
-
-def _relabelled(node: Node, before: NodeGroup, after: NodeGroup) -> Node:
-    was, now = before.node(0), after.node(0)
-    dropped = before.spec.labels.keys() - after.spec.labels.keys()
-    labels = {key: value for key, value in node.labels.items() if key not in dropped} | after.spec.labels
-    labels |= {key: value for key, value in now.labels.items() if key in dropped} | {HOSTNAME: node.labels[HOSTNAME]}
-    taints = tuple(taint for taint in node.spec.taints if taint not in was.spec.taints) + now.spec.taints
-    return replace(node, metadata=replace(node.metadata, labels=labels), spec=replace(node.spec, taints=taints))
+def unused_names(cluster: Cluster, prefix: str) -> Iterator[str]:
+    taken = {node.name for node in cluster.nodes.by_row}
+    return (name for number in count(1) if (name := f"{prefix}{number}") not in taken)

@@ -10,9 +10,11 @@ from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
 from bayplan.kube.kinds import ObjectId
 from bayplan.kube.taints import EFFECTS, Taint, parse_taint
-from bayplan.simulation import editing, limits, node_groups
+from bayplan.kube.well_known import pool_of
+from bayplan.simulation import editing, limits, resizing
 from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
+from bayplan.simulation.node_groups import NodeGroup, node_groups
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import GroupResizer
 
@@ -41,7 +43,7 @@ def carry_out(run: Run, change: Change) -> None:
     release.run_hooks("post")
     step.resize_groups()
     if replacing:
-        node_groups.replace_nodes(run, replacing)
+        resizing.replace_nodes(run, replacing)
     for name in draining:
         if name in run.cluster.nodes.rows:
             drain(run, [name])
@@ -87,15 +89,15 @@ class _Step:
 
     def resize_groups(self) -> None:
         cluster, hooks = self.cluster, self.run.hooks
-        for group, size in self.change.resize.items():
-            if any(resizer.resize_group(self.run, group, size) for resizer in hooks.all(GroupResizer)):
+        for name, size in self.change.resize.items():
+            if any(resizer.resize_group(self.run, name, size) for resizer in hooks.all(GroupResizer)):
                 continue
-            if not (node_groups.group_document(cluster, group) or node_groups.members(cluster, hooks, group)):
-                known = {*map(hooks.pool_of, cluster.nodes.all()), *(d.name for d in cluster.objects.all("NodeGroup"))}
-                raise self._error(
-                    f"no node group is named {group}; there are: {', '.join(sorted(known - {''})) or 'none'}"
-                )
-            node_groups.resize(self.run, group, size)
+            groups = node_groups(cluster, hooks)
+            # A plan lists pools by their labels, so such a name is good even if a platform claims those nodes.
+            group = groups.get(name) or NodeGroup(name, [n for n in cluster.nodes.all() if pool_of(n) == name])
+            if not (group.nodes or group.document):
+                raise self._error(f"no node group is named {name}; there are: {', '.join(sorted(groups)) or 'none'}")
+            resizing.resize(self.run, group, size)
 
     def nodes(self, selections: Sequence[str]) -> list[str]:
         names: dict[str, None] = {}

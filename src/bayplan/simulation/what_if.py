@@ -135,7 +135,7 @@ class WhatIfScaled(WhatIf):
 
     def __init__(self, cluster: Cluster, hooks: Hooks, ref: str) -> None:
         others = [platform for platform in hooks.platforms if not isinstance(platform, SetsReplicas)]
-        super().__init__(cluster, Hooks(others, hooks.pool_of))
+        super().__init__(cluster, Hooks(others))
         self.ref = ref
 
     def running(self) -> int:

@@ -13,6 +13,7 @@ from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.node import Node
+from bayplan.kube.well_known import pool_of
 from bayplan.platforms.eks import addresses, cni, instances
 from bayplan.platforms.eks.launch import launch_of
 from bayplan.platforms.eks.ledger import NO_ADDRESS
@@ -74,7 +75,7 @@ def _pools(case: Case) -> list[Pool]:
     context, pools = case.context, dict[str, Pool]()
     for _, rows, fit in overbooked(case):
         nodes = [context.cluster.nodes[row] for row in rows]
-        name = context.hooks.pool_of(nodes[0])
+        name = pool_of(nodes[0])
         known = pools.get(name, Pool(name, [], fit.right))
         pools[name] = Pool(
             name, known.nodes + nodes, min(known.right, fit.right, *_other_types(case, name, fit.host_pods))
@@ -109,12 +110,12 @@ def _edit(file: GroupFile, right: int) -> Edit | None:
 
 def _given_nodes(case: Case, pool: Pool) -> list[Document]:
     """The input's Nodes that these are, or were copied from."""
-    types, pool_of = set(map(addresses.instance_type_of, pool.nodes)), case.context.hooks.pool_of
+    types = {node.instance_type for node in pool.nodes}
     nodes = ((document, document.view(Node)) for document in case.all_written("Node"))
     return [
         document
         for document, node in nodes
-        if pool_of(node) == pool.name and addresses.instance_type_of(node) in types and max_pods_of(node) > pool.right
+        if pool_of(node) == pool.name and node.instance_type in types and max_pods_of(node) > pool.right
     ]
 
 

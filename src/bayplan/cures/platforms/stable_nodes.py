@@ -6,10 +6,10 @@ from bayplan.cluster.pods import PodClass
 from bayplan.findings.context import Context
 from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node
 from bayplan.kube.selectors import Requirement
+from bayplan.kube.well_known import POOL_LABELS
 from bayplan.platforms.autoscalers import node_pools
 from bayplan.platforms.autoscalers.groups import managed_groups
 from bayplan.platforms.autoscalers.settings import find_settings
-from bayplan.platforms.pools import POOL_LABELS
 
 _KARPENTER = "karpenter.sh/nodepool"
 
@@ -31,7 +31,7 @@ def _elastic(context: Context) -> set[str]:
     cluster, names = context.cluster, set[str]()
     if settings := find_settings(cluster):
         for group in managed_groups(cluster, context.hooks, settings)[0]:
-            if group.least is None or group.least != group.most:
+            if group.min_size is None or group.min_size != group.max_size:
                 names.update(node.name for node in group.nodes)
     for pool in node_pools.node_pools(cluster):
         if pool.spec.replicas is None:

@@ -5,13 +5,14 @@ from typing import NamedTuple
 from bayplan.findings.context import Context, locate
 from bayplan.kube.node import NODE_GROUP, Node
 from bayplan.kube.pod import MIRROR
+from bayplan.kube.well_known import pool_of
 from bayplan.platforms.eks.addresses import pod_cap
 from bayplan.platforms.eks.books import Books, books_of
 from bayplan.platforms.eks.launch import launch_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.results.plan import Location
 from bayplan.results.words import count
-from bayplan.simulation.node_groups import group_document
+from bayplan.simulation.node_groups import document_of
 
 
 class Fit(NamedTuple):
@@ -59,7 +60,7 @@ def misfits(context: Context) -> list[Misfit]:
         if books and addresses.count is not None and not addresses.fault and account.node.readiness == "True":
             fit = fit_of(context, books, row)
             if fit.excess > 0 or fit.right > fit.max_pods:
-                groups.setdefault((context.hooks.pool_of(account.node), fit), []).append(row)
+                groups.setdefault((pool_of(account.node), fit), []).append(row)
     return [Misfit(_ref(context, pool, rows), rows, fit) for (pool, fit), rows in groups.items()]
 
 
@@ -70,7 +71,7 @@ def _ref(context: Context, pool: str, rows: list[int]) -> str:
 
 
 def remedy(context: Context, node: Node, fit: Fit) -> str:
-    group = group_document(context.cluster, node.labels.get(NODE_GROUP, ""))
+    group = document_of(context.cluster, node)
     launch = launch_of(group)
     setting = "maxPodsPerNode" if launch and not launch.scripted else "the kubelet's maxPods"
     whole = fit.right == fit.addresses + fit.host_pods
@@ -79,6 +80,6 @@ def remedy(context: Context, node: Node, fit: Fit) -> str:
 
 
 def locate_setting(context: Context, node: Node) -> Location | None:
-    if group := group_document(context.cluster, node.labels.get(NODE_GROUP, "")):
+    if group := document_of(context.cluster, node):
         return locate(group, ("spec", "size", "pods"))
     return locate(context.cluster.objects.get("Node", f"node/{node.name}"), ("status", "allocatable", "pods"))

@@ -2,6 +2,7 @@ from collections.abc import Iterator
 
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
+from bayplan.kube.well_known import pool_of
 from bayplan.platforms.eks.books import books_of
 from bayplan.platforms.eks.cni import AWS_NODE
 from bayplan.results.words import agree
@@ -22,7 +23,7 @@ def check(context: Context) -> Iterator[Problem]:
     groups: dict[tuple[str, str], list[int]] = {}
     for row, account in books.accounts.items() if books else ():
         if fault := account.supply.addresses.fault:
-            groups.setdefault((context.hooks.pool_of(account.node), fault), []).append(row)
+            groups.setdefault((pool_of(account.node), fault), []).append(row)
     for (pool, fault), rows in groups.items():
         if context.cluster.nodes[rows[0]].readiness == "True":
             outcome = f"new pods get no address on {context.name_nodes(rows)}"

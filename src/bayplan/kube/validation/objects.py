@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS
 from bayplan.kube.meta import FieldPath, Object
-from bayplan.kube.node import Node, NodeGroup
+from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.pod import PodObject
 from bayplan.kube.policy import LimitRange, PodDisruptionBudget, PriorityClass, ResourceQuota, RuntimeClass
 from bayplan.kube.spelling import closest
@@ -90,7 +90,7 @@ def check_taints(taints: Sequence[Taint | str], at: FieldPath) -> None:
 
 
 def _node_group(document: Document) -> None:
-    spec = document.view(NodeGroup).spec
+    spec = document.view(NodeGroupObject).spec
     for field, count in (("count", spec.count), ("minCount", spec.min_count), ("maxCount", spec.max_count)):
         check_range(count, ("spec", field), 0, MAX_NODES)
     if spec.min_count is not None and spec.max_count is not None and spec.min_count > spec.max_count:

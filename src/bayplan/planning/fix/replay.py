@@ -8,6 +8,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings.context import Context
 from bayplan.findings.rules import find, marked, ranked
 from bayplan.kube.change import Change
+from bayplan.kube.well_known import pool_of
 from bayplan.planning.fix.treatment import Script
 from bayplan.planning.inputs import Listener
 from bayplan.planning.stages import Stage, advance
@@ -87,7 +88,7 @@ def state_of(stage: Stage, before: StepState | None) -> StepState:
         ref: workload_state(stage, cluster.workloads[ref], earlier[ref].ready if ref in earlier else None)
         for ref in sorted(cluster.workloads)
     }
-    context = Context(cluster, stage.before if before else None, stage.log, HOOKS, states, HOOKS.pool_of)
+    context = Context(cluster, stage.before if before else None, stage.log, HOOKS, states, pool_of)
     return StepState(context, find(context, before.findings if before else None))
 
 

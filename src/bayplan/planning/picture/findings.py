@@ -7,11 +7,11 @@ import numpy as np
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import InputError
+from bayplan.kube.well_known import pool_of
 from bayplan.planning.fix import fix_stages
 from bayplan.planning.inputs import Listener, Question
 from bayplan.planning.picture.pods import Key, PodIndex
 from bayplan.planning.stages import Stage
-from bayplan.platforms import HOOKS
 from bayplan.results.fix import Fix
 from bayplan.results.picture import Concern
 from bayplan.results.plan import Finding, Plan, State
@@ -53,7 +53,7 @@ def _rows(cluster: Cluster, ref: str) -> list[int]:
         return [nodes.rows[name]] if name in nodes.rows else []
     if kind.partition(".")[0] not in _GROUP_KINDS:
         return []
-    pools = nodes.column(HOOKS.pool_of, HOOKS.pool_of)
+    pools = nodes.column(pool_of, pool_of)
     members = pools.codes == pools.code_of.get(name.rpartition("/")[2], -1)
     return np.flatnonzero(members & nodes.present).tolist()
 

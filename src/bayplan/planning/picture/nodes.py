@@ -7,10 +7,8 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
 from bayplan.planning.stages import Stage
 from bayplan.planning.summary import PoolOf
-from bayplan.platforms.eks.addresses import instance_type_of
 from bayplan.platforms.eks.books import books_of
 from bayplan.platforms.eks.ledger import needs_address
-from bayplan.platforms.eks.subnets import zone_of
 from bayplan.results.picture import NOWHERE, Berth, Load
 
 UNLISTED = "unlisted nodes"
@@ -40,7 +38,7 @@ class NodeIndex:
 
 
 def _berth(node: Node, pool_of: PoolOf) -> Berth:
-    return Berth(name=node.name, pool=pool_of(node), zone=zone_of(node), instance_type=instance_type_of(node))
+    return Berth(name=node.name, pool=pool_of(node), zone=node.zone, instance_type=node.instance_type)
 
 
 def _loads(cluster: Cluster) -> Iterator[Load]:

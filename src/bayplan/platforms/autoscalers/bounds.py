@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
-from bayplan.kube.document import Document
+from bayplan.kube.document import Document, Origin
 from bayplan.kube.meta import Labels, Model
 from bayplan.kube.spelling import quoted
-from bayplan.platforms.autoscalers.records import Origin
 from bayplan.platforms.autoscalers.settings import STATUS, Settings, config_map
+from bayplan.simulation.node_groups import NodeGroup
 
 _MACHINE_KINDS = tuple(f"{kind}.cluster.x-k8s.io" for kind in ("MachineDeployment", "MachinePool"))
 _ANYWHERE = "Cluster.anywhere.eks.amazonaws.com"
@@ -23,6 +24,9 @@ class Bounds(NamedTuple):
     least: int
     most: int
     origin: Origin
+
+    def imposed_on(self, group: NodeGroup) -> NodeGroup:
+        return replace(group, min_size=self.least, max_size=self.most, max_origin=self.origin, cloud_name=self.name)
 
 
 class ConfigMap(Model, frozen=True):

@@ -7,14 +7,16 @@ import numpy as np
 
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.pods import Pod
+from bayplan.kube.document import Origin
 from bayplan.kube.node import Node
 from bayplan.platforms.autoscalers import expanders
-from bayplan.platforms.autoscalers.groups import Group, managed_groups
+from bayplan.platforms.autoscalers.groups import managed_groups
 from bayplan.platforms.autoscalers.packing import Probe, pack
-from bayplan.platforms.autoscalers.records import Hold, Origin
+from bayplan.platforms.autoscalers.records import Hold
 from bayplan.platforms.autoscalers.settings import NAME, Settings, is_down
-from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, Template, failed_zones, room, total, zone_of
+from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, failed_zones, room, total
 from bayplan.results.words import count, listed
+from bayplan.simulation.node_groups import NodeGroup, NodeTemplate
 from bayplan.simulation.run import Run
 from bayplan.simulation.what_if import WhatIf
 
@@ -46,8 +48,8 @@ class ClusterAutoscaler:
         if len(options) > 1 and self.settings.switch("balance-similar-node-groups", default=False):
             self.cluster.note(self.settings.ref, "estimate: new nodes are not balanced over similar groups")
         group, nodes = expanders.choose(self.run, self.settings, options)
-        doubt = "" if group.most is not None else "the input does not say how large that group may grow"
-        return Launch(group.ref, [node.template for node in nodes], doubt, size=len(group.nodes) + len(nodes))
+        doubt = "" if group.max_size is not None else "the input does not say how large that group may grow"
+        return Launch(group.ref, [node.template for node in nodes], doubt, size=group.size + len(nodes))
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
         if stopped := self._stopped():
@@ -62,8 +64,8 @@ class ClusterAutoscaler:
             if names := listed(each.name for each in self.unseen):
                 yield Hold("unfit", f"it may yet grow {names}, of which the input shows no node to judge by")
 
-    def _option(self, group: Group, pods: list[Pod]) -> expanders.Option | None:
-        if group.most is not None and len(group.nodes) >= group.most:
+    def _option(self, group: NodeGroup, pods: list[Pod]) -> expanders.Option | None:
+        if group.max_size is not None and group.size >= group.max_size:
             return None
         usable = self._of(group) & self._in_live_zone
         templates = [self._probe.templates[index] for index in np.flatnonzero(usable)]
@@ -73,22 +75,24 @@ class ClusterAutoscaler:
         nodes = pack(self.run, templates, wanting, most) if wanting else []
         return expanders.Option(group, nodes) if nodes else None
 
-    def _hold(self, group: Group, pod: Pod) -> Hold | None:
+    def _hold(self, group: NodeGroup, pod: Pod) -> Hold | None:
         own = self._of(group)
         fitting = self._probe.fits(pod.cls) & own
         nodes = [self._probe.templates[index].node for index in np.flatnonzero(fitting)]
         if nodes and not (fitting & self._in_live_zone).any():
-            return Hold("zone", f"group {group.name} suits it only in {listed(map(zone_of, nodes))}, which has failed")
+            return Hold(
+                "zone", f"group {group.name} suits it only in {listed(node.zone for node in nodes)}, which has failed"
+            )
         if obstacle := self._probe.obstacle(pod.cls, fitting & self._in_live_zone if nodes else own):
             return Hold("unfit", f"a new node of group {group.name} would not take it: {obstacle}")
         return self._limit(group, nodes[0])
 
-    def _limit(self, group: Group, node: Node) -> Hold | None:
-        if group.most is not None and len(group.nodes) >= group.most:
+    def _limit(self, group: NodeGroup, node: Node) -> Hold | None:
+        if group.max_size is not None and group.size >= group.max_size:
             idle = sum(each.readiness != "True" or each.spec.unschedulable for each in group.nodes)
             counting = f", counting {idle:,} down or cordoned" if idle else ""
-            text = f"group {group.name} is at its maximum of {count(group.most, 'node')}{counting}"
-            return Hold("limit", text, group.origin)
+            text = f"group {group.name} is at its maximum of {count(group.max_size, 'node')}{counting}"
+            return Hold("limit", text, group.max_origin)
         return next((ceiling.hold() for ceiling in self._totals if not ceiling.room(node)), None)
 
     def _stopped(self) -> Hold | None:
@@ -102,8 +106,8 @@ class ClusterAutoscaler:
             return Hold("stopped", text, settings.origin("max-total-unready-percentage"))
         return None
 
-    def _ceilings(self, group: Group) -> list[Ceiling]:
-        own = [] if group.most is None else [Ceiling(NODES, group.most, len(group.nodes), group.name)]
+    def _ceilings(self, group: NodeGroup) -> list[Ceiling]:
+        own = [] if group.max_size is None else [Ceiling(NODES, group.max_size, group.size, group.name)]
         return own + self._totals
 
     @cached_property
@@ -120,9 +124,9 @@ class ClusterAutoscaler:
         ]
 
     @cached_property
-    def _templates(self) -> dict[Template, Group]:
-        trial = WhatIf(self.cluster, self.run.hooks)
-        return {template: group for group in self.groups for template in group.templates(trial)}
+    def _templates(self) -> dict[NodeTemplate, NodeGroup]:
+        scratch = WhatIf(self.cluster).cluster
+        return {template: group for group in self.groups for template in group.templates(scratch, self.run.hooks)}
 
     @cached_property
     def _probe(self) -> Probe:
@@ -130,7 +134,7 @@ class ClusterAutoscaler:
 
     @cached_property
     def _in_live_zone(self) -> Mask:
-        return np.array([zone_of(each.node) not in self._failed for each in self._templates], np.bool_)
+        return np.array([each.node.zone not in self._failed for each in self._templates], np.bool_)
 
-    def _of(self, group: Group) -> Mask:
+    def _of(self, group: NodeGroup) -> Mask:
         return np.array([each is group for each in self._templates.values()], np.bool_)

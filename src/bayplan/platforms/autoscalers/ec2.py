@@ -1,4 +1,4 @@
-"""EC2 instance types as Karpenter shows them: their labels, their room for pods, and a stand-in for their price."""
+"""EC2 instance types as Karpenter shows them: their labels and their room for pods."""
 
 import re
 from functools import cache
@@ -6,8 +6,8 @@ from functools import cache
 from bayplan.kube.meta import Labels
 from bayplan.kube.node import Node, NodeStatus
 from bayplan.kube.quantity import Quantity
+from bayplan.kube.well_known import DEVICES
 from bayplan.platforms.autoscalers.node_pools import Kubelet, NodeClass
-from bayplan.platforms.autoscalers.templates import amount
 from bayplan.platforms.eks import sizing
 from bayplan.platforms.eks.instances import InstanceType
 from bayplan.platforms.eks.labels import BRANCH_ENI
@@ -21,7 +21,6 @@ DEVICE_LABELS = frozenset(prefix + fact for prefix in PREFIXES for fact in _DEVI
 _FAMILY = re.compile(r"([a-z]*)(?:-\d+tb)?(\d*)(.*)")
 _GIB = 2**30 * 1000
 _DEFAULT_DISK_GIB = 20
-_DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron")
 
 
 @cache
@@ -66,13 +65,7 @@ def plainest_first(instance: InstanceType) -> tuple[bool, bool, bool, bool, int,
 
 
 def has_devices(node: Node) -> bool:
-    return any(name in node.allocatable for name in _DEVICES)
-
-
-def cost(node: Node) -> float:
-    """No prices are known. A core counts as 8 GiB of memory, and a device as 32 cores."""
-    devices = sum(amount(node, name) for name in _DEVICES)
-    return (amount(node, "cpu") + 32 * devices) / 1000 + amount(node, "memory") / (8 * _GIB)
+    return any(name in node.allocatable for name in DEVICES)
 
 
 def _parts(instance: InstanceType) -> tuple[str, str, str]:

@@ -8,17 +8,17 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.quantity import to_units
 from bayplan.kube.spelling import quoted
 from bayplan.platforms.autoscalers.bounds import ConfigMap
-from bayplan.platforms.autoscalers.groups import Group
 from bayplan.platforms.autoscalers.packing import Filled
 from bayplan.platforms.autoscalers.settings import NAME, Settings, config_map
 from bayplan.platforms.autoscalers.templates import amount
+from bayplan.simulation.node_groups import NodeGroup
 from bayplan.simulation.run import Run
 
 PRIORITIES = "cluster-autoscaler-priority-expander"
 
 
 class Option(NamedTuple):
-    group: Group
+    group: NodeGroup
     nodes: list[Filled]
 
 
@@ -45,7 +45,8 @@ def _cost(cluster: Cluster, settings: Settings, expander: str) -> Callable[[Opti
             return lambda option: len(option.nodes)
         case "priority" if priorities := _priorities(cluster):
             return lambda option: min(
-                (-rank for rank, pattern in priorities if pattern.search(option.group.cloud_name)), default=float("inf")
+                (-rank for rank, pattern in priorities if pattern.search(option.group.cloud_name or option.group.name)),
+                default=float("inf"),
             )
         case "priority":
             cluster.note(settings.ref, f"estimate: ConfigMap {PRIORITIES} is not in the input; least-waste is used")

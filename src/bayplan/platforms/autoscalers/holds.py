@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
+from bayplan.kube.document import Origin
 from bayplan.platforms.autoscalers import pending
 from bayplan.platforms.autoscalers.platform import autoscalers
-from bayplan.platforms.autoscalers.records import Hold, Origin
+from bayplan.platforms.autoscalers.records import Hold
 from bayplan.results.words import count
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.what_if import WhatIf

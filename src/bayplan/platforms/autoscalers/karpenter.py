@@ -11,15 +11,17 @@ from bayplan.cluster.nodes import Mask
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.controllers.manager import Manager
+from bayplan.kube.document import Origin
 from bayplan.kube.node import INSTANCE_TYPE
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.autoscalers import ec2
 from bayplan.platforms.autoscalers.node_pools import NAME, NodePool, node_pools
 from bayplan.platforms.autoscalers.offers import CAPACITY_TYPE, offers
 from bayplan.platforms.autoscalers.packing import Filled, Probe, pack
-from bayplan.platforms.autoscalers.records import Hold, Origin
-from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, Template, failed_zones, room, total, zone_of
+from bayplan.platforms.autoscalers.records import Hold
+from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, failed_zones, room, total
 from bayplan.results.words import listed
+from bayplan.simulation.node_groups import NodeTemplate
 from bayplan.simulation.run import Run
 
 _UNFIT: Slot[dict[tuple[str, Manager], set[PodClass]]] = Slot()  # by pool
@@ -75,11 +77,11 @@ class _Market:
         self._offer = np.repeat(np.arange(len(found)), [len(offer) for offer in found])
         failed = failed_zones(run.cluster)
         self._ceilings = _ceilings(run.cluster, pool, pool.spec.limits)
-        self._live = _mask([zone_of(each.node) not in failed for each in self.templates])
+        self._live = _mask([each.node.zone not in failed for each in self.templates])
         self._open = self._live & _mask([room(self._ceilings, each.node) > 0 for each in self.templates])
         self._plain = _mask([not ec2.has_devices(each.node) for each in self.templates])
 
-    def buy(self, pods: list[Pod]) -> list[Template]:
+    def buy(self, pods: list[Pod]) -> list[NodeTemplate]:
         """Nodes for the first pod that this pool can help, and for the others that can share their type."""
         left = Counter(pod.cls for pod in pods) if self._open.any() else Counter()
         for cls in list(left):
@@ -103,7 +105,7 @@ class _Market:
             )
         fitting = self.probe.fits(cls)
         if fitting.any() and not (fitting & self._live).any():
-            zones = listed(zone_of(self.templates[index].node) for index in np.flatnonzero(fitting))
+            zones = listed(self.templates[index].node.zone for index in np.flatnonzero(fitting))
             return Hold("zone", f"NodePool {name} suits it only in {zones}, which has failed")
         if obstacle := self.probe.obstacle(cls, fitting & self._live if fitting.any() else ~fitting):
             return Hold("unfit", f"no node that NodePool {name} may launch would take it: {obstacle}", requirements)
@@ -127,8 +129,8 @@ class _Market:
         ranking = np.lexsort((np.ceil(np.max(shares, axis=0)), -suited[self._offer], ~among))
         return int(self._offer[ranking[0]])
 
-    def _within_limits(self, nodes: list[Filled]) -> list[Template]:
-        bought: list[Template] = []
+    def _within_limits(self, nodes: list[Filled]) -> list[NodeTemplate]:
+        bought: list[NodeTemplate] = []
         ceilings = self._ceilings
         for node in nodes:
             template = self._cheapest_for(node)
@@ -138,7 +140,7 @@ class _Market:
             ceilings = [ceiling.after(template.node) for ceiling in ceilings]
         return bought
 
-    def _cheapest_for(self, node: Filled) -> Template:
+    def _cheapest_for(self, node: Filled) -> NodeTemplate:
         """Of the same zone and variant, so that what the packing found about spread still holds."""
         classes = Counter(pod.cls for pod in node.pods)
         enough = self._open & (self._places == self._places[self._index[node.template]])
@@ -151,12 +153,12 @@ class _Market:
         return self.templates[int(enough.argmax())] if enough.any() else node.template
 
     @cached_property
-    def _index(self) -> dict[Template, int]:
+    def _index(self) -> dict[NodeTemplate, int]:
         return {template: index for index, template in enumerate(self.templates)}
 
     @cached_property
     def _places(self) -> np.ndarray:
-        return np.array([f"{zone_of(t.node)} {t.node.labels.get(CAPACITY_TYPE)}" for t in self.templates])
+        return np.array([f"{t.node.zone} {t.node.labels.get(CAPACITY_TYPE)}" for t in self.templates])
 
 
 def _ceilings(cluster: Cluster, pool: NodePool, resources: Container[str]) -> list[Ceiling]:

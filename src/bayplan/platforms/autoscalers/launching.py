@@ -35,7 +35,7 @@ def _add_nodes(run: Run, autoscaler: str, launch: Launch) -> None:
     cluster, names = run.cluster, []
     # DaemonSet pods tolerate a cordon, so they get their room first, as they do while a real node starts.
     for template, number in Counter(launch.templates).items():
-        nodes = list(islice(template.make(run), number))
+        nodes = list(islice(template.make(cluster), number))
         cluster.put_nodes(map(node_lifecycle.cordoned, nodes))
         names += [node.name for node in nodes]
     run.settle()

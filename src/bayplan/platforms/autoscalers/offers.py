@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import count, islice, product
+from itertools import islice, product
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import Labels, ObjectMeta
@@ -10,20 +10,19 @@ from bayplan.kube.node import (
     HOSTNAME,
     INSTANCE_TYPE,
     LEGACY_REGION,
-    LEGACY_ZONE,
     REGION,
-    ZONE,
+    ZONE_LABELS,
     Node,
     NodeSpec,
     NodeStatus,
 )
 from bayplan.kube.pod import PodSpec
-from bayplan.kube.selectors import Requirement, Selector, equal_to
+from bayplan.kube.selectors import NodeSelector, Requirement, Selector, equal_to
 from bayplan.kube.storage import PersistentVolume
 from bayplan.platforms.autoscalers import ec2
 from bayplan.platforms.autoscalers.node_pools import NodePool
-from bayplan.platforms.autoscalers.templates import Template, by_zone, like
 from bayplan.platforms.eks import instances, sizing
+from bayplan.simulation.node_groups import NodeGroup, NodeTemplate, by_zone, relative_price, unused_names
 from bayplan.simulation.run import Run
 from bayplan.simulation.what_if import WhatIf
 
@@ -31,12 +30,12 @@ CAPACITY_TYPE = "karpenter.sh/capacity-type"
 _OS = "kubernetes.io/os"
 _DISK_ZONES = ("topology.ebs.csi.aws.com/zone", "topology.ebs.csi.eks.amazonaws.com/zone")
 _ZONE_ID = "topology.k8s.aws/zone-id"
-_ZONE_KEYS = (ZONE, LEGACY_ZONE, *_DISK_ZONES)
+_ZONE_KEYS = (*ZONE_LABELS, *_DISK_ZONES)
 _PLACE_KEYS = (*_ZONE_KEYS, _ZONE_ID, REGION, LEGACY_REGION)
 _MOST_VARIANTS = 32
 
 # A kind of node, with a template for each zone and variant.
-Offer = list[Template]
+Offer = list[NodeTemplate]
 
 
 def offers(run: Run, pool: NodePool, specs: Iterable[PodSpec]) -> list[Offer]:
@@ -52,10 +51,12 @@ def offers(run: Run, pool: NodePool, specs: Iterable[PodSpec]) -> list[Offer]:
     for labels, status in _instance_types(cluster, pool, asked):
         variants = _variants(pool, asked, labels)
         nodes = [_node(pool, labels | place | variant, status) for variant in variants for place in places]
-        found.append(
-            [Template(n, partial(_make, n, pool.name), len(peers.get(n.labels.get(ZONE, ""), ()))) for n in nodes]
-        )
-    return sorted(filter(None, found), key=lambda offer: ec2.cost(offer[0].node))
+        if nodes:
+            price = relative_price(nodes[0])
+            found.append(
+                [NodeTemplate(n, partial(_make, n, pool.name), len(peers.get(n.zone, ())), price) for n in nodes]
+            )
+    return sorted(found, key=lambda offer: offer[0].price)
 
 
 def _note_unknown_types(cluster: Cluster, pool: NodePool) -> None:
@@ -69,8 +70,8 @@ def _like_members(run: Run, pool: NodePool) -> list[Offer]:
     sizes: dict[tuple[int, str], list[Node]] = {}
     for node in pool.members(run.cluster):
         sizes.setdefault((node.allocatable.get("cpu", 0), node.labels.get(INSTANCE_TYPE, "")), []).append(node)
-    trial = WhatIf(run.cluster, run.hooks)
-    return [[like(trial, peers) for peers in by_zone(sizes[size]).values()] for size in sorted(sizes)]
+    scratch = WhatIf(run.cluster).cluster
+    return [NodeGroup(pool.name, sizes[size]).templates(scratch, run.hooks) for size in sorted(sizes)]
 
 
 def _asked(cluster: Cluster, specs: Iterable[PodSpec]) -> dict[str, list[str]]:
@@ -134,7 +135,7 @@ def _places(cluster: Cluster, pool: NodePool, asked: dict[str, list[str]]) -> li
 def _volume_zones(cluster: Cluster) -> Iterator[str]:
     for document in cluster.objects.all("PersistentVolume"):
         required = document.view(PersistentVolume).spec.node_affinity.required
-        for term in required.node_selector_terms if required else ():
+        for term in (required or NodeSelector()).node_selector_terms:
             yield from (zone for r in term.match_expressions if r.key in _ZONE_KEYS for zone in _named(r))
 
 
@@ -161,6 +162,5 @@ def _node(pool: NodePool, labels: Labels, status: NodeStatus) -> Node:
     return Node(metadata=ObjectMeta(labels=labels | pool.labels), spec=spec, status=status)
 
 
-def _make(sample: Node, pool: str, run: Run) -> Iterator[Node]:
-    taken = {node.name for node in run.cluster.nodes.by_row}
-    return (sample.renamed(name) for number in count(1) if (name := f"{pool}-new{number}") not in taken)
+def _make(sample: Node, pool: str, cluster: Cluster) -> Iterator[Node]:
+    return map(sample.renamed, unused_names(cluster, f"{pool}-new"))

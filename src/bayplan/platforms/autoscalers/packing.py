@@ -13,10 +13,10 @@ from bayplan.cluster.nodes import Ints, Mask, resized
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.kube.node import HOSTNAME, Node
 from bayplan.kube.quantity import Quantity
-from bayplan.platforms.autoscalers.templates import Template
 from bayplan.platforms.pod_ip.rules import POD_IP
 from bayplan.scheduler.diagnosis import obstacles
 from bayplan.scheduler.framework import all_ok
+from bayplan.simulation.node_groups import NodeTemplate
 from bayplan.simulation.run import Run
 from bayplan.simulation.what_if import WhatIf
 
@@ -24,11 +24,11 @@ from bayplan.simulation.what_if import WhatIf
 class Filled(NamedTuple):
     """A new node, and the pending pods that it would take."""
 
-    template: Template
+    template: NodeTemplate
     pods: list[Pod]
 
 
-def _sample(template: Template) -> Node:
+def _sample(template: NodeTemplate) -> Node:
     """A real node gets its pod addresses advertised once it has started."""
     node = template.node
     allocatable = {POD_IP: node.allocatable.get("pods", Quantity(0)), **node.allocatable}
@@ -38,7 +38,7 @@ def _sample(template: Template) -> Node:
 class Probe:
     """One new node of each template. Masks and columns have an entry for each, in the order given."""
 
-    def __init__(self, run: Run, templates: list[Template]) -> None:
+    def __init__(self, run: Run, templates: list[NodeTemplate]) -> None:
         self._run, self.templates = run, templates
         self._fits: dict[PodClass, Mask] = {}
 
@@ -70,7 +70,7 @@ class Probe:
         return found[-1].check.summary(found[-1].rows) if found else ""
 
 
-def pack(run: Run, templates: Sequence[Template], pods: list[Pod], most: int) -> list[Filled]:
+def pack(run: Run, templates: Sequence[NodeTemplate], pods: list[Pod], most: int) -> list[Filled]:
     """The new nodes that these pods need, at most so many: first fit, in the order given.
 
     Spare nodes are offered in batches that double, so that thousands of pods take a few passes.
@@ -109,7 +109,7 @@ class _Packing:
         self._trial, self._pods, self._most = WhatIf(run.cluster, run.hooks), pods, most
         self.left = pods
         self.opened: dict[int, Filled] = {}
-        self._spares: dict[int, Template] = {}
+        self._spares: dict[int, NodeTemplate] = {}
         # Old nodes count too: a pod in a new zone can open the others to a spread.
         self._usable = self._trial.cluster.nodes.present.copy()
 
@@ -120,7 +120,7 @@ class _Packing:
         left = {pod.id for pod in self.left}
         return [pod for pod in self._pods if pod.id not in left]
 
-    def spares_wanted(self, templates: Sequence[Template]) -> list[Template]:
+    def spares_wanted(self, templates: Sequence[NodeTemplate]) -> list[NodeTemplate]:
         """As many of each as are in use, in the order that keeps the zones even."""
         used, spare = Counter(each.template for each in self.opened.values()), Counter(self._spares.values())
         turns = [
@@ -130,7 +130,7 @@ class _Packing:
         ]
         return [template for _, template in sorted(turns, key=lambda turn: turn[0])]
 
-    def offer(self, templates: list[Template]) -> None:
+    def offer(self, templates: list[NodeTemplate]) -> None:
         rows = self._trial.add_nodes(list(map(_sample, templates)))
         self._spares |= zip(rows.tolist(), templates, strict=True)
         self._usable = resized(self._usable, len(self._trial.cluster.nodes))

@@ -5,18 +5,11 @@ from typing import Literal, NamedTuple
 from bayplan.cluster.memory import Slot
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
-from bayplan.kube.document import Document
+from bayplan.kube.document import Document, Origin
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import Node
 
 LAUNCHED: Slot[dict[str, "Launched"]] = Slot()
-
-
-class Origin(NamedTuple):
-    """Where a setting is written."""
-
-    document: Document | None = None
-    field: FieldPath = ()
 
 
 class Launched(NamedTuple):

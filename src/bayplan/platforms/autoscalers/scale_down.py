@@ -75,16 +75,16 @@ def _by_cluster_autoscaler(cluster: Cluster, hooks: Hooks, settings: Settings, s
     ignored = [settings.switch(f"ignore-{kind}-utilization", default=False) for kind in ("daemonsets", "mirror-pods")]
     review, candidates = Review(NAME), []
     for group in groups:
-        if group.least == group.most == len(group.nodes):
+        if group.min_size == group.max_size == len(group.nodes):
             continue
         for node in _reviewable(group.nodes, spared):
             use = _use(cluster, node, *ignored)
             threshold = of_gpu if use.resource == _GPU else usual
             if use.share < threshold or (use.share == threshold and settings.minor >= 35):
                 candidates.append(Candidate(node, use, group.name))
-    minimums = {group.name: (len(group.nodes), group.least or 0) for group in groups}
+    minimums = {group.name: (len(group.nodes), group.min_size or 0) for group in groups}
     shrunk = _Shrinking(cluster, ClusterAutoscalerRules(cluster, settings), review, minimums).try_all(candidates)
-    review.unknown_minimum = [group.name for group in groups if group.least is None and shrunk[group.name]]
+    review.unknown_minimum = [group.name for group in groups if group.min_size is None and shrunk[group.name]]
     return review
 
 

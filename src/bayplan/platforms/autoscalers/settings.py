@@ -10,11 +10,10 @@ from typing import NamedTuple, TypeVar
 from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
-from bayplan.kube.document import Document
+from bayplan.kube.document import Document, Origin
 from bayplan.kube.meta import FieldPath, Model
 from bayplan.kube.pod import PodSpec
 from bayplan.kube.spelling import quoted
-from bayplan.platforms.autoscalers.records import Origin
 from bayplan.simulation.gaps import MODELLED_VERSION
 
 NAME = "cluster-autoscaler"

@@ -3,10 +3,10 @@
 from collections.abc import Container
 from dataclasses import dataclass
 
-from bayplan.kube.node import INSTANCE_TYPE, Node
+from bayplan.kube.node import Node
 from bayplan.platforms.eks.cni import CniSettings
 from bayplan.platforms.eks.instances import Catalog, InstanceType, built_in
-from bayplan.platforms.eks.labels import COMPUTE_TYPE, LEGACY_INSTANCE_TYPE, OS, WITHOUT_AWS_NODE
+from bayplan.platforms.eks.labels import COMPUTE_TYPE, OS, WITHOUT_AWS_NODE
 
 PREFIX = 16  # addresses in a /28
 USUAL_HOST_NETWORK_PODS = 2  # aws-node and kube-proxy
@@ -26,7 +26,7 @@ def pod_addresses(
     """`eni_configs` are the names of the cluster's ENIConfigs; None takes it that the node's exists."""
     if not is_served(node):
         return Addresses(None)
-    instance = (types or built_in()).get(instance_type_of(node))
+    instance = (types or built_in()).get(node.instance_type)
     name = eni_config_name(node, settings)
     if settings.custom_networking and eni_configs is not None and name not in eni_configs:
         return Addresses(0, fault=f"custom networking is on, and there is no ENIConfig named {name}")
@@ -99,10 +99,6 @@ def max_pods(
 def is_served(node: Node) -> bool:
     """Whether this is the sort of node whose pods get their addresses from aws-node."""
     return node.labels.get(COMPUTE_TYPE) not in WITHOUT_AWS_NODE and node.labels.get(OS) != "windows"
-
-
-def instance_type_of(node: Node) -> str:
-    return node.labels.get(INSTANCE_TYPE) or node.labels.get(LEGACY_INSTANCE_TYPE, "")
 
 
 def eni_config_name(node: Node, settings: CniSettings) -> str:

@@ -116,7 +116,7 @@ def _profile(cluster: Cluster, cls: PodClass) -> str | None:
 
 
 def _zones(cluster: Cluster) -> list[str]:
-    return sorted(zone for zone in cluster.nodes.label(ZONE).code_of if zone)
+    return sorted(zone for zone in cluster.nodes.zones.code_of if zone)
 
 
 def _node_for(pod: Pod, zones: list[str]) -> Node:

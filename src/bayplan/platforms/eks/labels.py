@@ -7,7 +7,6 @@ EKSCTL_GROUP = "alpha.eksctl.io/nodegroup-name"
 EKSCTL_CLUSTER = "alpha.eksctl.io/cluster-name"
 OS = "kubernetes.io/os"
 ARCH = "kubernetes.io/arch"
-LEGACY_INSTANCE_TYPE = "beta.kubernetes.io/instance-type"
 
 BRANCH_ENI = "vpc.amazonaws.com/pod-eni"
 WINDOWS_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Model
-from bayplan.kube.node import ZONE, Node, NodeGroup
+from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.quantity import Quantity, ResourceList
 from bayplan.platforms.eks import addresses, cni, instances, sizing
 from bayplan.platforms.eks.instances import InstanceType
@@ -51,7 +51,7 @@ class InstanceSizes:
 
     def finish_node(self, cluster: Cluster, group: Document, node: Node) -> Node:
         """What the group says itself, in `size` and `labels`, wins."""
-        spec = group.view(NodeGroup).spec
+        spec = group.view(NodeGroupObject).spec
         if not spec.instance_type:
             return node
         instance, sized = instances.find(cluster.objects, spec.instance_type), {"cpu", "memory"} <= spec.size.keys()
@@ -63,12 +63,9 @@ class InstanceSizes:
         if "memory" not in spec.size:
             cluster.note("cluster", _SIZE_ESTIMATE)
         size = _size(cluster, instance, launch_of(group) or Launch(), node.labels[OS], spec.size.get("pods"))
-        labels = node.labels | sizing.labels(instance, node.labels.get(ZONE), node.labels[OS]) | spec.labels
-        return replace(
-            node,
-            metadata=replace(node.metadata, labels=labels),
-            status=replace(node.status, allocatable={**node.allocatable, **size, **spec.size}),
-        )
+        labels = node.labels | sizing.labels(instance, node.zone, node.labels[OS]) | spec.labels
+        status = replace(node.status, allocatable={**node.allocatable, **size, **spec.size})
+        return replace(node.with_labels(labels), status=status)
 
 
 def _size(cluster: Cluster, instance: InstanceType, launch: Launch, os: str, given: Quantity | None) -> ResourceList:

@@ -10,6 +10,7 @@ from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
 from bayplan.kube.pod import PodObject
+from bayplan.kube.well_known import pool_of
 from bayplan.platforms.eks import readiness, subnets
 from bayplan.platforms.eks.addresses import Addresses
 from bayplan.platforms.eks.books import STATE, UNKNOWN, Account, Books, books_of
@@ -17,7 +18,6 @@ from bayplan.platforms.eks.labels import BRANCH_ENI
 from bayplan.platforms.eks.network import Network, Supply
 from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.platforms.eks.warm_pool import WarmPool
-from bayplan.platforms.pools import pool_of
 from bayplan.simulation.run import Run
 
 NO_ADDRESS = "no-address"
@@ -168,7 +168,7 @@ class Ledger:
     def _home(self, node: Node, network: Network) -> str:
         if not network.subnets:
             return UNKNOWN
-        homes, zone = self.books.homes, subnets.zone_of(node)
+        homes, zone = self.books.homes, node.zone
         if known := homes.get((f"node/{node.name}", zone)) or homes.get((pool_of(node), zone)):
             return known
         choices = subnets.likely_homes(self.cluster, node, network.subnets, network.eni_configs.values())

@@ -9,7 +9,7 @@ from bayplan.platforms.eks import addresses, cni, instances, pod_cidr, subnets
 from bayplan.platforms.eks.addresses import Addresses
 from bayplan.platforms.eks.cni import CniSettings
 from bayplan.platforms.eks.instances import InstanceType
-from bayplan.platforms.eks.subnets import Subnet, zone_of
+from bayplan.platforms.eks.subnets import Subnet
 
 
 class Supply(NamedTuple):
@@ -53,12 +53,12 @@ class Network(NamedTuple):
         found = pod_cidr.range_addresses(node, self.range_rule)
         if self.range_rule is None and (own := pod_cidr.range_addresses(node, pod_cidr.PER_NODE)).count is not None:
             cluster.note("cluster", f"{own.basis} is too small for max-pods, but the CNI is taken to use other ranges")
-        elif self.settings and addresses.is_served(node) and addresses.instance_type_of(node) and found.count is None:
+        elif self.settings and addresses.is_served(node) and node.instance_type and found.count is None:
             cluster.note(cni.AWS_NODE, "it does not select every EC2 node; pod addresses are not counted on the others")
         return Supply(found)
 
     def _from_vpc(self, cluster: Cluster, node: Node, settings: CniSettings) -> Supply:
-        types, name = instances.catalog(cluster.objects), addresses.instance_type_of(node)
+        types, name = instances.catalog(cluster.objects), node.instance_type
         found = addresses.pod_addresses(node, settings, self.eni_configs or None, types)
         if name not in types:
             cause = instances.unknown_type(name, {}) if name else "some nodes have no instance-type label"
@@ -69,7 +69,7 @@ class Network(NamedTuple):
             cluster.note(cni.AWS_NODE, "custom networking is on and the input has no ENIConfig; each is taken to exist")
         config = addresses.eni_config_name(node, settings)
         subnet = self.subnets.get(self.eni_configs.get(config, ""))
-        if subnet and zone_of(node) not in ("", subnet.availability_zone):
+        if subnet and node.zone not in ("", subnet.availability_zone):
             fault = f"ENIConfig {config} names {subnet.subnet_id}, which is in another zone, {subnet.availability_zone}"
             found = Addresses(0, fault=fault)
         return Supply(found, True, types.get(name), subnet.subnet_id if subnet else "")

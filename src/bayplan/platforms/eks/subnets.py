@@ -8,11 +8,11 @@ import msgspec
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
-from bayplan.kube.node import LEGACY_ZONE, NODE_GROUP, ZONE, Node
+from bayplan.kube.node import Node
+from bayplan.kube.well_known import pool_of
 from bayplan.platforms.eks.instances import AwsRecord
 from bayplan.platforms.eks.launch import Launch, launch_of
-from bayplan.platforms.pools import pool_of
-from bayplan.simulation.node_groups import group_document
+from bayplan.simulation.node_groups import document_of
 
 KIND = "Subnet.aws.bayplan"
 _DISCOVERY_TAG = "kubernetes.io/role/cni"
@@ -48,10 +48,6 @@ def read_subnets(documents: Iterable[Document]) -> dict[str, Subnet]:
     return subnets
 
 
-def zone_of(node: Node) -> str:
-    return node.labels.get(ZONE) or node.labels.get(LEGACY_ZONE, "")
-
-
 def homes_by_address(cluster: Cluster, subnets: Mapping[str, Subnet]) -> dict[tuple[str, str], str]:
     """The subnet of each node that shows its address, by its name and zone; and again by its pool and zone."""
     networks = [(subnet, ip_network(subnet.cidr_block, strict=False)) for subnet in subnets.values()]
@@ -59,8 +55,8 @@ def homes_by_address(cluster: Cluster, subnets: Mapping[str, Subnet]) -> dict[tu
     for document in cluster.objects.all("Node") if subnets else ():
         node, address = document.view(Node), _internal_address(document.data)
         for subnet, network in networks if address else ():
-            if zone_of(node) in ("", subnet.availability_zone) and address in network:
-                homes[document.ref, zone_of(node)] = homes[pool_of(node), zone_of(node)] = subnet.subnet_id
+            if node.zone in ("", subnet.availability_zone) and address in network:
+                homes[document.ref, node.zone] = homes[pool_of(node), node.zone] = subnet.subnet_id
     return homes
 
 
@@ -73,8 +69,8 @@ def _internal_address(node: Any) -> Any:
 
 def likely_homes(cluster: Cluster, node: Node, subnets: Mapping[str, Subnet], for_pods: Iterable[str]) -> list[Subnet]:
     """For a node with no address to go by. Each hint narrows the choice, unless it would leave nothing."""
-    launch = launch_of(group_document(cluster, node.labels.get(NODE_GROUP, ""))) or Launch()
-    found = [subnet for subnet in subnets.values() if zone_of(node) in ("", subnet.availability_zone)]
+    launch = launch_of(document_of(cluster, node)) or Launch()
+    found = [subnet for subnet in subnets.values() if node.zone in ("", subnet.availability_zone)]
     found = [s for s in found if s.subnet_id in launch.subnets] or found
     found = [s for s in found if s.subnet_id not in for_pods] or found
     found = [s for s in found if not s.discoverable] or found

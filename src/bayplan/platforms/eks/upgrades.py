@@ -7,16 +7,16 @@ from typing import NamedTuple
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.meta import scaled
-from bayplan.kube.node import NODE_GROUP, Node
+from bayplan.kube.node import Node
 from bayplan.platforms.eks.books import STATE
 from bayplan.platforms.eks.labels import MANAGED_GROUP
 from bayplan.platforms.eks.launch import launch_of
 from bayplan.platforms.eks.ledger import ledger_of
-from bayplan.platforms.eks.subnets import zone_of
 from bayplan.results.plan import MachineGroup
 from bayplan.results.words import count, listed
 from bayplan.simulation.draining import drain, is_evictable, update_nodes
-from bayplan.simulation.node_groups import group_document, successor
+from bayplan.simulation.node_groups import document_of
+from bayplan.simulation.resizing import successor
 from bayplan.simulation.run import Run
 
 _MOST_UNAVAILABLE = 100
@@ -51,9 +51,9 @@ class _Upgrade:
     def __init__(self, run: Run, name: str, old: list[Node]) -> None:
         self.run, self.cluster, self.name, self.old = run, run.cluster, name, old
         self.size = len(self.cluster.nodes.select(f"{MANAGED_GROUP}={name}"))
-        self.wanted = Counter(map(zone_of, old))
+        self.wanted = Counter(node.zone for node in old)
         self.new: dict[str, list[str]] = {zone: [] for zone in self.wanted}
-        self.models = {zone_of(node): node for node in old}
+        self.models = {node.zone: node for node in old}
         self.at_once = self._max_unavailable()
         self.surge = max(2 * len(self.wanted), self.at_once)
         self.books = ledger_of(run).books if STATE in self.cluster.platform_state else None
@@ -70,7 +70,7 @@ class _Upgrade:
         self.run.log.records.append(record)
 
     def _max_unavailable(self) -> int:
-        launch = launch_of(group_document(self.cluster, self.old[0].labels.get(NODE_GROUP, "")))
+        launch = launch_of(document_of(self.cluster, self.old[0]))
         if launch is None:
             reason = "estimate: no ClusterConfig gives its updateConfig, so it is taken to drain one node at a time"
             self.cluster.note(f"nodegroup/{self.name}", reason)
@@ -100,7 +100,7 @@ class _Upgrade:
         if self.run.seed:  # EKS picks at random; seed 0 takes them in order
             self.run.rng.shuffle(waiting)
         update_nodes(self.cluster, waiting, node_lifecycle.cordoned)
-        zones = {node.name: zone_of(node) for node in self.old}
+        zones = {node.name: node.zone for node in self.old}
         for start in range(0, len(waiting), self.at_once):
             batch = waiting[start : start + self.at_once]
             if not self._empty(batch):

@@ -1,15 +1,14 @@
 """Before the cluster is loaded: NodeGroups for the InstanceGroups, and Typha."""
 
-from msgspec.structs import replace
-
 from bayplan.kube.document import Document
-from bayplan.kube.node import INSTANCE_TYPE, NODE_GROUP, Node
+from bayplan.kube.node import INSTANCE_TYPE, Node
 from bayplan.kube.traits import traits_of
 from bayplan.platforms.eks import instances
 from bayplan.platforms.kops import typha
 from bayplan.platforms.kops.groups import Note, instance_types, node_group
 from bayplan.platforms.kops.kinds import GROUP_LABEL
 from bayplan.platforms.kops.spec import read_site
+from bayplan.simulation.node_groups import as_member
 
 
 def with_groups(documents: list[Document], note: Note) -> list[Document]:
@@ -28,7 +27,7 @@ def with_groups(documents: list[Document], note: Note) -> list[Document]:
         typical = (node for node in nodes if node.labels.get(INSTANCE_TYPE) in (None, *types))
         model = next((node for node in typical if {"cpu", "memory"} <= node.allocatable.keys()), None)
         derived.append(node_group(site, group, len(own) if real else group.spec.bounds[0], catalog, model, note))
-        derived += [_in_group(document, name) for document in own]
+        derived += [as_member(document, name) for document in own]
     shown = any(
         d.name.startswith(typha.NAME) for d in documents if (traits_of(d.kind).interchangeable or d.kind == "Pod")
     )
@@ -36,10 +35,3 @@ def with_groups(documents: list[Document], note: Note) -> list[Document]:
         note(typha.DEPLOYMENT, typha.ESTIMATE)
         documents = typha.documents(site) + documents
     return documents + derived
-
-
-def _in_group(document: Document, group: str) -> Document:
-    node = document.view(Node)
-    node = replace(node, metadata=replace(node.metadata, labels=node.labels | {NODE_GROUP: group}))
-    data = document.data | {"metadata": document.data["metadata"] | {"labels": node.labels}}
-    return Document(document.api_version, "Node", node, data, document.source)

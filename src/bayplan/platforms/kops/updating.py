@@ -1,7 +1,6 @@
 """A changed Cluster or InstanceGroup, as `kops update cluster` and then `kops rolling-update cluster` take it."""
 
 from functools import partial
-from itertools import islice
 
 from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
@@ -9,7 +8,7 @@ from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import object_id
 from bayplan.kube.meta import scaled
-from bayplan.kube.node import Node, NodeGroup
+from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.taints import Taint
 from bayplan.platforms.eks import instances
 from bayplan.platforms.kops import effects, typha
@@ -20,8 +19,9 @@ from bayplan.platforms.kops.state import STATE
 from bayplan.platforms.machines.fields import as_applied
 from bayplan.platforms.machines.records import UnknownEffect
 from bayplan.results.plan import MachineGroup
-from bayplan.simulation import editing, node_groups
+from bayplan.simulation import editing, resizing
 from bayplan.simulation.draining import update_nodes
+from bayplan.simulation.node_groups import counted_by, group_document, node_groups
 from bayplan.simulation.run import Run
 
 _SCHEDULED = Taint("kops.k8s.io/scheduled-for-update", "PreferNoSchedule")
@@ -96,8 +96,13 @@ def _update_typha(run: Run, old: Site, new: Site) -> None:
     run.objects_changed()
 
 
+def _members(run: Run, name: str) -> list[Node]:
+    group = node_groups(run.cluster, run.hooks).get(name)
+    return group.nodes if group else []
+
+
 def _remove_group(run: Run, name: str) -> None:
-    nodes = node_groups.members(run.cluster, run.hooks, name)
+    nodes = _members(run, name)
     _terminate(run, name, nodes)
     editing.delete(run, object_id("NodeGroup", "", name))
     run.log.records.append(MachineGroup(group=name, delete=len(nodes), causes=["the group is deleted"]))
@@ -115,13 +120,15 @@ class _Update:
     def __init__(self, run: Run, old: Site, new: Site, group: Group) -> None:
         self._run, self._site, self._group, self._name = run, new, group, group.document.name
         cluster, was = run.cluster, old.groups.get(self._name)
-        nodes = node_groups.members(cluster, run.hooks, self._name)
+        nodes = _members(run, self._name)
         self._causes = [f"{field} changes" for field in effects.causes(old, new, group)] if nodes else []
         least, most = group.spec.bounds
         count = len(nodes) if was and was.spec.bounds == (least, most) else min(max(len(nodes), least), most)
         self._growth, self._outdated = count - len(nodes), [node.name for node in nodes[:count]] * bool(self._causes)
-        stored = node_groups.group_document(cluster, self._name)
-        model = stored.view(NodeGroup).node(0) if stored and was and _sizing(old, was) == _sizing(new, group) else None
+        stored = group_document(cluster, self._name)
+        model = (
+            stored.view(NodeGroupObject).node() if stored and was and _sizing(old, was) == _sizing(new, group) else None
+        )
         self._document = node_group(new, group, count, instances.catalog(cluster.objects), model, cluster.note)
         cluster.objects.put(self._document)
         if count > len(nodes):
@@ -161,7 +168,7 @@ class _Update:
             run.settle()
             batch = names[start : start + surge + unavailable]
             update_nodes(run.cluster, batch, node_lifecycle.cordoned)
-            if not all(node_groups.retire(run, name) for name in batch):
+            if not all(resizing.retire(run, name) for name in batch):
                 return False
             self._add(min(len(batch), to_add))
             to_add -= min(len(batch), to_add)
@@ -178,7 +185,7 @@ class _Update:
 
     def _add(self, number: int) -> None:
         run = self._run
-        run.cluster.put_nodes(list(islice(node_groups.new_nodes(run.cluster, run.hooks, self._document), number)))
+        resizing.add_nodes(run.cluster, run.hooks, counted_by(run.cluster, self._document), number)
 
 
 def _sizing(site: Site, group: Group) -> object:

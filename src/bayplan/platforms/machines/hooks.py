@@ -1,10 +1,11 @@
 """How machines take part in a simulation. The rest is imported only for a cluster that has any."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.platforms.machines.objects import GROUP_KINDS, STATE, is_relevant
+from bayplan.simulation.node_groups import NodeGroup
 from bayplan.simulation.run import Run
 
 
@@ -37,6 +38,14 @@ class Machines:
         from bayplan.platforms.machines.following import follow
 
         return follow(run)
+
+    def own_groups(self, cluster: Cluster) -> Iterator[NodeGroup]:
+        fleet = cluster.platform_state.get(STATE)
+        if fleet is None:
+            return
+        for machines in fleet.machines.values():
+            if nodes := [node for machine in machines if (node := cluster.nodes.get(machine.node))]:
+                yield NodeGroup(fleet.title(machines[0].built), nodes, unlisted=len(machines) - len(nodes))
 
     def resize_group(self, run: Run, name: str, size: int) -> bool:
         if not self.is_present(run.cluster):

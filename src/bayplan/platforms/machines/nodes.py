@@ -4,12 +4,12 @@ import re
 from collections.abc import Callable
 
 import msgspec
-from msgspec.structs import replace
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels, ObjectMeta
 from bayplan.kube.node import HOSTNAME, NODE_GROUP, Node, NodeSpec, NodeStatus
 from bayplan.kube.quantity import Quantity, ResourceList, parse_quantity
+from bayplan.kube.well_known import inheritable
 from bayplan.platforms.machines.fields import derived_source
 from bayplan.platforms.machines.hardware import Hardware
 from bayplan.platforms.machines.membership import CLUSTER_ANNOTATION
@@ -35,7 +35,7 @@ class NodeMaker:
     def node(self, name: str, hardware: Hardware | None, sibling: tuple[Node, Group] | None = None) -> Node:
         group = self._group
         labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
-        labels |= self._inherited(*sibling) if sibling else {NODE_GROUP: group.name}
+        labels |= self._inherited(sibling[0].renamed(name), sibling[1]) if sibling else {NODE_GROUP: group.name}
         size, guessed = self._size(hardware, sibling)
         return Node(
             metadata=ObjectMeta(
@@ -49,7 +49,7 @@ class NodeMaker:
 
     def _inherited(self, node: Node, built: Group) -> Labels:
         written = built.labels | built.synced_labels
-        labels = {key: value for key, value in node.labels.items() if key not in written}
+        labels = {key: value for key, value in inheritable(node.labels).items() if key not in written}
         if added := sorted(key for key in labels if not _SET_BY_SYSTEM.fullmatch(key)):
             reason = f"its nodes have labels that the spec does not set ({listed(added)}); new nodes are given them too"
             self._note(self._group.ref, f"{reason}, but in truth someone or something must put them back")
@@ -88,5 +88,4 @@ def as_document(node: Node, group: Group) -> Document:
 
 
 def with_labels(node: Node, old: Labels, new: Labels) -> Node:
-    labels = {key: value for key, value in node.labels.items() if key not in old} | new
-    return replace(node, metadata=replace(node.metadata, labels=labels))
+    return node.with_labels({key: value for key, value in node.labels.items() if key not in old} | new)

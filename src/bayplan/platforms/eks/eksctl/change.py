@@ -8,10 +8,9 @@ from bayplan.cluster.pods import Pod
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import object_id
 from bayplan.kube.meta import FieldPath
-from bayplan.kube.node import NodeGroup
+from bayplan.kube.node import NODE_GROUP, NodeGroupObject
 from bayplan.kube.taints import parse_taint
 from bayplan.platforms.eks import fargate_profiles, instances
-from bayplan.platforms.eks.addresses import instance_type_of
 from bayplan.platforms.eks.cni import AWS_NODE
 from bayplan.platforms.eks.eksctl import addons
 from bayplan.platforms.eks.eksctl import cluster as described
@@ -20,7 +19,7 @@ from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.labels import COMPUTE_TYPE, FARGATE_PROFILE
 from bayplan.platforms.eks.launch import Launch, launch_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of
-from bayplan.simulation import editing, node_groups
+from bayplan.simulation import editing, node_groups, resizing
 from bayplan.simulation.run import Run
 
 _COREDNS = "deployment/kube-system/coredns"
@@ -77,18 +76,18 @@ class Change:
         run, cluster = self.run, self.cluster
         old = node_groups.group_document(cluster, new.name)
         if old is None and reader.nodes:
-            cluster.put_nodes([described.as_member(node, new.name) for node in reader.nodes])
+            cluster.put_nodes([node.with_labels(node.labels | {NODE_GROUP: new.name}) for node in reader.nodes])
             cluster.objects.put(old := _as_found(reader, new))
         editing.store(run, new)
         if old is None:
             return
-        was, now = old.view(NodeGroup).spec, new.view(NodeGroup).spec
+        was, now = old.view(NodeGroupObject).spec, new.view(NodeGroupObject).spec
         # A new size or type replaces the nodes unasked.
         if (was.size, was.instance_type) == (now.size, now.instance_type) and _fixed(old) != _fixed(new):
             run.later.append(partial(self._replace, [node.name for node in reader.nodes]))
 
     def _replace(self, names: list[str]) -> None:
-        node_groups.replace_nodes(self.run, [name for name in names if name in self.cluster.nodes.rows])
+        resizing.replace_nodes(self.run, [name for name in names if name in self.cluster.nodes.rows])
 
     def _delete_group(self, name: str) -> None:
         editing.delete(self.run, object_id("NodeGroup", "", name))
@@ -138,8 +137,8 @@ def _fixed(group: Document) -> Launch:
 def _as_found(reader: GroupReader, wanted: Document) -> Document:
     """The NodeGroup that a dump's nodes amount to: the wanted one, but for what they show to be otherwise."""
     node, spec = reader.nodes[0], dict(wanted.data["spec"])
-    if instance_type_of(node) not in (launch_of(wanted) or Launch()).instance_types:
-        spec["instanceType"] = instance_type_of(node)
+    if node.instance_type not in (launch_of(wanted) or Launch()).instance_types:
+        spec["instanceType"] = node.instance_type
     if "pods" in spec["size"]:
         spec["size"] = spec["size"] | {"pods": max_pods_of(node)}
     spec["labels"] = {key: node.labels[key] for key in spec["labels"] if key in node.labels}

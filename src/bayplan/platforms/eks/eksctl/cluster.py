@@ -2,10 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from msgspec.structs import replace
-
 from bayplan.kube.document import Document
-from bayplan.kube.node import NODE_GROUP, Node, NodeGroup
+from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.platforms.eks import instances
 from bayplan.platforms.eks.cni import CniSettings
 from bayplan.platforms.eks.eksctl import addons
@@ -14,6 +12,7 @@ from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.fargate_profiles import profile_document
 from bayplan.platforms.eks.instances import Catalog
 from bayplan.platforms.eks.labels import COMPUTE_TYPE, EKSCTL_GROUP, MANAGED_GROUP
+from bayplan.simulation.node_groups import as_member
 
 Note = Callable[[str, str], None]
 
@@ -28,10 +27,10 @@ def expand(document: Document, documents: list[Document], note: Note) -> list[Do
     # A dump shows how large each group is now, even if that is nothing.
     groups = [r.node_group(len(r.nodes) if r.nodes or is_dump else r.group.count, prefixes=prefixes) for r in readers]
     derived = groups + profiles(document, config) + ([] if is_dump else addons.objects(document, config, note))
-    labels = [each.view(NodeGroup).spec.labels for each in documents if each.kind == "NodeGroup"]
+    labels = [each.view(NodeGroupObject).spec.labels for each in documents if each.kind == "NodeGroup"]
     note_gaps(config, {each.get(COMPUTE_TYPE) for each in labels + [node.labels for node in nodes]}, note)
     homes = {node.name: reader.group.name for reader in readers for node in reader.nodes}
-    return derived + [_as_member(d, homes[d.name]) if d.kind == "Node" and d.name in homes else d for d in documents]
+    return derived + [as_member(d, homes[d.name]) if d.kind == "Node" and d.name in homes else d for d in documents]
 
 
 def group_readers(
@@ -70,13 +69,3 @@ def note_gaps(config: ClusterConfig, compute_types: set[str | None], note: Note)
         note("cluster", "the nodes that EKS Auto Mode would launch are not in the plan")
     if "${" in config.metadata.name + config.metadata.region:
         note("cluster", "its ClusterConfig has unexpanded ${...} placeholders, which are taken as written")
-
-
-def as_member(node: Node, group: str) -> Node:
-    return replace(node, metadata=replace(node.metadata, labels=node.labels | {NODE_GROUP: group}))
-
-
-def _as_member(document: Document, group: str) -> Document:
-    node = as_member(document.view(Node), group)
-    data = document.data | {"metadata": document.data["metadata"] | {"labels": node.labels}}
-    return Document(document.api_version, document.kind, node, data, document.source)

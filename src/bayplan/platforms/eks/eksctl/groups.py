@@ -13,13 +13,11 @@ from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
 from bayplan.platforms.eks import instances, sizing
-from bayplan.platforms.eks.addresses import instance_type_of
 from bayplan.platforms.eks.eksctl import max_pods_expression
 from bayplan.platforms.eks.eksctl.config import ClusterConfig, Group, InstanceSelector, derive
 from bayplan.platforms.eks.instances import Catalog, InstanceType
 from bayplan.platforms.eks.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
 from bayplan.platforms.eks.launch import LAUNCH, Launch
-from bayplan.platforms.eks.subnets import zone_of
 
 _DEFAULT_TYPE = "m5.large"
 _MAX_PODS_IN_SCRIPT = re.compile(r"""(?:--max-pods[= ]|\bmaxPods"?:\s*|\bmax-pods"?\s*=\s*)["']?(\d{1,5})\b""")
@@ -101,7 +99,7 @@ class GroupReader:
         names = group.instance_types or group.instances_distribution.instance_types
         if not names and group.instance_type:
             field, names = ("instanceType",), (group.instance_type,)
-        running = instance_type_of(self.nodes[0]) if self.nodes else ""
+        running = self.nodes[0].instance_type if self.nodes else ""
         for name in names:
             if name not in self.types and name != running:
                 raise self._error(instances.unknown_type(name, self.types), *field)
@@ -160,7 +158,7 @@ class GroupReader:
             group.availability_zones
             or [zone for zone in in_vpc if region and zone.startswith(region)]
             or config.availability_zones
-            or sorted(filter(None, map(zone_of, self.nodes)))
+            or sorted(node.zone for node in self.nodes if node.zone)
         )
         if not zones and region:
             self.note("cluster", f"estimate: eksctl picks zones at random; they are taken to be {region}a, b and c")
