@@ -15,7 +15,9 @@ _FIELDS = {"bayplan": "maxCount", "eksctl": "maxSize", "kops": "maxSize"}
 
 def propose(case: Case) -> Iterator[Candidate]:
     cluster = case.context.cluster
-    waiting = unhelped(cluster, case.context.hooks) if has_node_autoscaler(cluster) else ()
+    if not has_node_autoscaler(cluster):
+        return
+    waiting = unhelped(cluster, case.context.hooks)
     holds = [hold for each in waiting if each.pods[0].cls.owner == case.finding.object for hold in each.holds]
     limits = (hold.origin.document for hold in holds if hold.cause == "limit")
     for name in dict.fromkeys(each.name for each in limits if each and each.kind == "NodeGroup"):

@@ -59,7 +59,6 @@ def _weakening(work: Work) -> str:
 
 def _more_hardware(shortage: Shortage) -> Candidate:
     """The rows are blanks to fill in. Nothing is copied from the user's, which hold BMC passwords."""
-    labels = "|".join(f"{key}={value}" for key, value in shortage.labels.items())
     names = [f"new-{shortage.work[0].group.name}-{number + 1}" for number in range(shortage.missing)]
     rows = [
         Document.of(
@@ -67,12 +66,12 @@ def _more_hardware(shortage: Shortage) -> Candidate:
         )
         for name in names
     ]
-    blank = f"HOSTNAME,MAC,IP,NETMASK,GATEWAY,NAMESERVER,DISK,{labels}\n"
+    blank = f"HOSTNAME,MAC,IP,NETMASK,GATEWAY,NAMESERVER,DISK,{shortage.label_column}\n"
     snippet = Snippet("in hardware.csv, with the BMC columns if you use them", f"{_COLUMNS}\n{blank * len(names)}")
     replaces = any(work.replace for work in shortage.work)
     return Candidate(
         name="add-hardware",
-        summary=f"add {count(shortage.missing, 'machine')}" + f" labelled {labels}" * bool(labels),
+        summary=f"add {shortage.wanted}",
         loss=Loss.NONE,
         cost="the last machine to be replaced is spare afterwards" if replaces else "",
         offer="advice",

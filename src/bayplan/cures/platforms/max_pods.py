@@ -15,8 +15,8 @@ from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.node import Node
 from bayplan.kube.well_known import pool_of
 from bayplan.platforms.eks import addresses, cni, instances
+from bayplan.platforms.eks.allocator import NO_ADDRESS
 from bayplan.platforms.eks.launch import launch_of
-from bayplan.platforms.eks.ledger import NO_ADDRESS
 from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.results.words import count, listed
 from bayplan.simulation.node_groups import group_document
@@ -25,7 +25,7 @@ CODES = ("max-pods-exceeds-ips", "pod-without-ip")
 _IN_SCRIPT = re.compile(r"""(--max-pods[= ]["']?|\bmaxPods"?:\s*["']?|\bmax-pods"?\s*=\s*["']?)\d{1,5}\b""")
 
 
-class Pool(NamedTuple):
+class OverbookedPool(NamedTuple):
     """The nodes of a pool that have more slots than addresses. They share one setting, so the lowest figure holds."""
 
     name: str
@@ -71,13 +71,13 @@ def propose(case: Case) -> Iterator[Candidate]:
         )
 
 
-def _pools(case: Case) -> list[Pool]:
-    context, pools = case.context, dict[str, Pool]()
+def _pools(case: Case) -> list[OverbookedPool]:
+    context, pools = case.context, dict[str, OverbookedPool]()
     for _, rows, fit in overbooked(case):
         nodes = [context.cluster.nodes[row] for row in rows]
         name = pool_of(nodes[0])
-        known = pools.get(name, Pool(name, [], fit.right))
-        pools[name] = Pool(
+        known = pools.get(name, OverbookedPool(name, [], fit.right))
+        pools[name] = OverbookedPool(
             name, known.nodes + nodes, min(known.right, fit.right, *_other_types(case, name, fit.host_pods))
         )
     return list(pools.values())
@@ -87,8 +87,10 @@ def _other_types(case: Case, group: str, host_pods: int) -> Iterator[int]:
     """The figures for all the types that a mixed group may launch."""
     cluster = case.context.cluster
     launch, settings = launch_of(group_document(cluster, group)), cni.cluster_settings(cluster)
-    for name in launch.instance_types if launch else ():
-        if settings and (instance := instances.find(cluster.objects, name)):
+    if launch is None or settings is None:
+        return
+    for name in launch.instance_types:
+        if instance := instances.find(cluster.objects, name):
             yield addresses.max_pods(instance, settings, host_pods)
 
 
@@ -108,7 +110,7 @@ def _edit(file: GroupFile, right: int) -> Edit | None:
     return file.setting(("maxPodsPerNode",), right)
 
 
-def _given_nodes(case: Case, pool: Pool) -> list[Document]:
+def _given_nodes(case: Case, pool: OverbookedPool) -> list[Document]:
     """The input's Nodes that these are, or were copied from."""
     types = {node.instance_type for node in pool.nodes}
     nodes = ((document, document.view(Node)) for document in case.all_written("Node"))
@@ -119,7 +121,7 @@ def _given_nodes(case: Case, pool: Pool) -> list[Document]:
     ]
 
 
-def _stand_ins(case: Case, pool: Pool, given: list[Document]) -> list[Document]:
+def _stand_ins(case: Case, pool: OverbookedPool, given: list[Document]) -> list[Document]:
     """What the cluster holds once the user has done as a snippet says."""
     group = group_document(case.context.cluster, pool.name)
     if group and not given:

@@ -8,7 +8,7 @@ from bayplan.edits import Append, Edit, Operation, Set, edited_text
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
 from bayplan.platforms.eks import cni, eksctl
-from bayplan.platforms.eks.books import books_of
+from bayplan.platforms.eks.ledger import ledger_of
 
 _VARIABLE = "ENABLE_PREFIX_DELEGATION"
 _CONTAINERS = ("spec", "template", "spec", "containers")
@@ -16,10 +16,10 @@ _CONTAINERS = ("spec", "template", "spec", "containers")
 
 def propose(case: Case) -> Iterator[Candidate]:
     cluster = case.context.cluster
-    books, settings = books_of(cluster), cni.cluster_settings(cluster)
-    if books is None or settings is None or settings.prefix_delegation:
+    ledger, settings = ledger_of(cluster), cni.cluster_settings(cluster)
+    if ledger is None or settings is None or settings.prefix_delegation:
         return
-    supplies = [books.accounts[each.rows[0]].supply for each in overbooked(case)]
+    supplies = [ledger.accounts[each.rows[0]].supply for each in overbooked(case)]
     allowed = all(supply.from_vpc and supply.instance and supply.instance.takes_prefixes for supply in supplies)
     if supplies and allowed and (edit := _edit(case)):
         yield Candidate(

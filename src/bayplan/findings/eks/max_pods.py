@@ -7,8 +7,8 @@ from bayplan.kube.node import NODE_GROUP, Node
 from bayplan.kube.pod import MIRROR
 from bayplan.kube.well_known import pool_of
 from bayplan.platforms.eks.addresses import pod_cap
-from bayplan.platforms.eks.books import Books, books_of
 from bayplan.platforms.eks.launch import launch_of
+from bayplan.platforms.eks.ledger import AddressLedger, ledger_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.results.plan import Location
 from bayplan.results.words import count
@@ -39,8 +39,8 @@ class Misfit(NamedTuple):
     fit: Fit
 
 
-def fit_of(context: Context, books: Books, row: int) -> Fit:
-    account = books.accounts[row]
+def fit_of(context: Context, ledger: AddressLedger, row: int) -> Fit:
+    account = ledger.accounts[row]
     addresses, instance = account.supply.addresses.count or 0, account.supply.instance
     resident = {
         pod.cls.owner
@@ -53,12 +53,14 @@ def fit_of(context: Context, books: Books, row: int) -> Fit:
 
 
 def misfits(context: Context) -> list[Misfit]:
-    books = books_of(context.cluster)
+    ledger = ledger_of(context.cluster)
+    if ledger is None:
+        return []
     groups: dict[tuple[str, Fit], list[int]] = {}
-    for row, account in books.accounts.items() if books else ():
+    for row, account in ledger.accounts.items():
         addresses = account.supply.addresses
-        if books and addresses.count is not None and not addresses.fault and account.node.readiness == "True":
-            fit = fit_of(context, books, row)
+        if addresses.count is not None and not addresses.fault and account.node.readiness == "True":
+            fit = fit_of(context, ledger, row)
             if fit.excess > 0 or fit.right > fit.max_pods:
                 groups.setdefault((pool_of(account.node), fit), []).append(row)
     return [Misfit(_ref(context, pool, rows), rows, fit) for (pool, fit), rows in groups.items()]

@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.well_known import pool_of
-from bayplan.platforms.eks.books import books_of
 from bayplan.platforms.eks.cni import AWS_NODE
+from bayplan.platforms.eks.ledger import ledger_of
 from bayplan.results.words import agree
 
 EXPLANATION = """\
@@ -19,9 +19,11 @@ instance does not launch at all in a subnet with no free address.
 
 
 def check(context: Context) -> Iterator[Problem]:
-    books, aws_node = books_of(context.cluster), context.cluster.workloads.get(AWS_NODE)
+    ledger, aws_node = ledger_of(context.cluster), context.cluster.workloads.get(AWS_NODE)
+    if ledger is None:
+        return
     groups: dict[tuple[str, str], list[int]] = {}
-    for row, account in books.accounts.items() if books else ():
+    for row, account in ledger.accounts.items():
         if fault := account.supply.addresses.fault:
             groups.setdefault((pool_of(account.node), fault), []).append(row)
     for (pool, fault), rows in groups.items():

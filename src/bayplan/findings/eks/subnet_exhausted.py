@@ -5,8 +5,8 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
 from bayplan.platforms.eks import subnets
-from bayplan.platforms.eks.books import books_of
-from bayplan.platforms.eks.ledger import needs_address
+from bayplan.platforms.eks.allocator import needs_address
+from bayplan.platforms.eks.ledger import ledger_of
 from bayplan.results.plan import Location
 from bayplan.results.words import agree, count
 
@@ -24,18 +24,18 @@ REMEDY = "Add a subnet tagged kubernetes.io/role/cni. If nodes hold idle address
 
 
 def check(context: Context) -> Iterator[Problem]:
-    books = books_of(context.cluster)
-    if books is None or not books.free:
+    ledger = ledger_of(context.cluster)
+    if ledger is None or not ledger.free:
         return
     nodes, spare = Counter[str](), Counter[str]()
-    for row, account in books.accounts.items():
-        if account.rules and books.room(account.sources) in range(account.rules.unit):
+    for row, account in ledger.accounts.items():
+        if account.rules and ledger.room(account.sources) in range(account.rules.unit):
             used = sum(needs_address(pod) and not pod.cannot_start for pod in context.cluster.pods.on(row))
             nodes[account.sources[0]] += 1
             spare[account.sources[0]] += account.pool - used
     for name, many in nodes.items():
         left = (
-            f"only {books.free[name]} free addresses, too few for a prefix" if books.free[name] else "no free address"
+            f"only {ledger.free[name]} free addresses, too few for a prefix" if ledger.free[name] else "no free address"
         )
         message = (
             f"{name} has {left}, and its {count(many, 'node')} {agree(many, 'holds', 'hold')} {spare[name]:,} idle"

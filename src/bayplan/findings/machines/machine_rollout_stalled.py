@@ -31,17 +31,19 @@ def _unready(held: Held) -> Problem:
 
 
 def _never_joined(work: Work, joining: Joining) -> Problem:
-    document, is_machine = joining.document, joining.document.kind == MACHINE_KIND
-    message = f"{work.title} is stuck: its new machine {f'{document.name} ' * is_machine}has no Node"
+    document = joining.document
+    machine = f"machine {document.name}" if document.kind == MACHINE_KIND else "machine"
+    message = f"{work.title} is stuck: its new {machine} has no Node"
     if joining.seconds is not None:
         minutes = int(joining.seconds // 60)
         message += f" after {count(minutes, 'minute') if minutes < 120 else count(minutes // 60, 'hour')}"
-    message += f", though it has the hardware {joining.hardware}" * bool(joining.hardware)
     help_ = "Find out why it does not join, then delete that Machine, and not the old one, to try again."
-    if work.group.hardware and not joining.hardware:
+    if joining.hardware:
+        message += f", though it has the hardware {joining.hardware}"
+    elif work.group.hardware:
         message += f"; most likely no hardware with {work.group.hardware_wording} is spare"
         help_ = "Register a spare, and the rollout goes on. To be sure, add kubectl get hardware -A -o yaml with -c."
-    details = [f"the cluster says: {joining.said}"] * bool(joining.said)
+    details = [f"the cluster says: {joining.said}"] if joining.said else []
     severity: Severity = "warning" if joining.seconds is None else "error"  # without its age, it may just be slow
     return Problem(severity, work.group.ref, message, details=details, help=help_, source=locate(document))
 

@@ -66,14 +66,12 @@ def _details(shortage: Shortage) -> list[str]:
 
 def _need(work: Work) -> str:
     growth = min(work.create, work.spares)
-    parts = [f"{growth} to grow"] * bool(growth)
-    return " and ".join(parts + [f"{work.spares - growth} to start a replacement on"] * (work.spares > growth))
+    uses = {"to grow": growth, "to start a replacement on": work.spares - growth}
+    return " and ".join(f"{number} {use}" for use, number in uses.items() if number)
 
 
 def _help(shortage: Shortage) -> str:
-    labels = "|".join(f"{key}={value}" for key, value in shortage.labels.items())
-    what = count(shortage.missing, "machine") + f" labelled {labels}" * bool(labels)
-    anywhere = shortage.work[0].group.anywhere
+    what, anywhere = shortage.wanted, shortage.work[0].group.anywhere
     if any(work.under_way for work in shortage.work):
         text = f"Register {what} as Hardware (in EKS Anywhere: {_REGISTER}), and the rollout goes on by itself."
         if any(work.group.control_plane and work.count == 1 for work in shortage.work):
@@ -83,7 +81,7 @@ def _help(shortage: Shortage) -> str:
     if work := next((work for work in shortage.work if work.can_do_without_surge), None):
         also = "" if work.group.control_plane else " and maxUnavailable: 1"
         field = format_path(work.group.strategy.field.path)
-        typed = ", with type: RollingUpdate beside it" * (anywhere and work.group.strategy.field.value is None)
+        typed = ", with type: RollingUpdate beside it" if anywhere and work.group.strategy.field.value is None else ""
         text += f" Or let an old machine go first: set maxSurge: 0{also} in {field}.rollingUpdate{typed}."
     return text
 

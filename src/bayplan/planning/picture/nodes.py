@@ -7,8 +7,8 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
 from bayplan.planning.stages import Stage
 from bayplan.planning.summary import PoolOf
-from bayplan.platforms.eks.books import books_of
-from bayplan.platforms.eks.ledger import needs_address
+from bayplan.platforms.eks.allocator import needs_address
+from bayplan.platforms.eks.ledger import ledger_of
 from bayplan.results.picture import NOWHERE, Berth, Load
 
 UNLISTED = "unlisted nodes"
@@ -63,9 +63,9 @@ def _loads(cluster: Cluster) -> Iterator[Load]:
 
 def _addresses(cluster: Cluster) -> dict[int, tuple[int, int]]:
     """Held and available, for the rows whose network sets a limit."""
-    books = books_of(cluster)
+    ledger = ledger_of(cluster)
     return {
         row: (sum(needs_address(pod) and not pod.cannot_start for pod in cluster.pods.on(row)), limit)
-        for row, account in (books.accounts.items() if books else ())
+        for row, account in (ledger.accounts.items() if ledger else ())
         if (limit := account.supply.addresses.count) is not None
     }

@@ -44,7 +44,7 @@ class _ClaimSpec(Model, frozen=True):
     kubelet: Kubelet | None = None  # v1beta1; v1 has it in the node class
 
 
-class _Template(Model, frozen=True):
+class _NodeClaimTemplate(Model, frozen=True):
     metadata: ObjectMeta = ObjectMeta()
     spec: _ClaimSpec = _ClaimSpec()
 
@@ -71,7 +71,7 @@ class Disruption(Model, frozen=True):
 
 
 class _Spec(Model, frozen=True):
-    template: _Template = _Template()
+    template: _NodeClaimTemplate = _NodeClaimTemplate()
     limits: ResourceList = {}
     weight: int = 0
     replicas: int | None = None

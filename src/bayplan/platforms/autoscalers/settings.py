@@ -49,12 +49,12 @@ class _PodSpec(Model, frozen=True):
     containers: tuple[_Container, ...] = ()
 
 
-class _Template(Model, frozen=True):
+class _PodTemplate(Model, frozen=True):
     spec: _PodSpec = _PodSpec()
 
 
 class _PodOrWorkloadSpec(_PodSpec, frozen=True):
-    template: _Template = _Template()
+    template: _PodTemplate = _PodTemplate()
 
 
 class _PodOrWorkload(Model, frozen=True):

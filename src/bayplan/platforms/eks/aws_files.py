@@ -34,8 +34,10 @@ def _records(raw: msgspec.Raw, source: JsonSource) -> list[Document]:
         output = decode_json(raw)
     except ValueError as error:
         raise located(source, str(error)) from None
+    if not isinstance(output, dict):
+        return []
     documents = []
-    for key in _OUTPUTS if isinstance(output, dict) else ():
+    for key in _OUTPUTS:
         if isinstance(records := output.get(key), list):
             documents += [_document(key, each, Nested(source, (key, index))) for index, each in enumerate(records)]
         elif records is not None:

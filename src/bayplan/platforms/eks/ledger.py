@@ -1,211 +1,88 @@
-"""Giving addresses to nodes and pods as a simulation goes on."""
+"""Who holds how many of each subnet's addresses."""
 
-from collections.abc import Iterable
-
-from msgspec.structs import replace
+import copy
+from typing import NamedTuple
 
 from bayplan.cluster.memory import Slot
-from bayplan.cluster.nodes import NodeTable
-from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
-from bayplan.kube.pod import PodObject
-from bayplan.kube.well_known import pool_of
-from bayplan.platforms.eks import readiness, subnets
 from bayplan.platforms.eks.addresses import Addresses
-from bayplan.platforms.eks.books import STATE, UNKNOWN, Account, Books, books_of
-from bayplan.platforms.eks.labels import BRANCH_ENI
 from bayplan.platforms.eks.network import Network, Supply
-from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.platforms.eks.warm_pool import WarmPool
-from bayplan.simulation.run import Run
 
-NO_ADDRESS = "no-address"
-_SUBNET_ESTIMATE = (
-    "estimate: each node is taken to hold what its warm targets ask for, and free addresses to be contiguous"
-)
+STATE: Slot["AddressLedger"] = Slot()
+UNKNOWN = ""  # stands for any subnet whose size was not given
 
 
-def needs_address(pod: Pod) -> bool:
-    """Of its node's pool, that is. A pod with a security group brings an ENI of its own."""
-    return bool(pod.node) and not pod.cls.spec.host_network and BRANCH_ENI not in pod.cls.requests
+class Account(NamedTuple):
+    """One node's dealings with the subnets."""
+
+    node: Node
+    supply: Supply
+    home: str | None = None  # the subnet of its own address; None while it has none
+    sources: tuple[str, ...] = ()  # the subnets that its pool draws on
+    rules: WarmPool | None = None  # None if it keeps no pool that we can size
+    pool: int = 0
+    taken: tuple[str, ...] = ()  # the subnet of each address that the pool has cost, oldest first
 
 
-_LEDGER: Slot["Ledger"] = Slot()
+class AddressLedger:
+    """A run works on its own copy, and files another in the cluster whenever it comes to rest."""
+
+    def __init__(self) -> None:
+        self.network: Network | None = None
+        self.accounts: dict[int, Account] = {}  # by row
+        self.free: dict[str, int] = {}
+        self.total = 0  # held by all the nodes, in subnets of any size
+        self.starved: dict[int, None] = {}  # rows where pods wait for a subnet
+        self.disproved: dict[int, Addresses] = {}  # counts that the input's running pods contradict
+        self.homes: dict[tuple[str, str], str] = {}
+
+    def copy(self) -> "AddressLedger":
+        ledger = copy.copy(self)
+        vars(ledger).update({name: dict(value) for name, value in vars(self).items() if isinstance(value, dict)})
+        return ledger
+
+    def room(self, sources: tuple[str, ...]) -> int | None:
+        """None for no known limit."""
+        return sum(self.free[each] for each in sources) if all(each in self.free for each in sources) else None
+
+    def take(self, subnet: str, count: int, *, paid: bool = False) -> None:
+        """A negative count gives back. What a node in the input holds is paid: it is not among the free addresses."""
+        self.total += count
+        if subnet in self.free and not paid:
+            self.free[subnet] -= count
+
+    def resize(self, row: int, wanted: int, *, paid: bool = False) -> int:
+        """Bring a node's pool as near to a size as its subnets allow, and return the size."""
+        account = self.accounts[row]
+        rules, taken = account.rules, list(account.taken)
+        if rules is None or (wanted == account.pool and rules.cost(wanted) == len(taken)):
+            return account.pool
+        room = None if paid else self.room(account.sources)
+        size = (
+            wanted
+            if room is None or wanted < account.pool
+            else rules.affordable(account.pool, wanted, len(taken) + room)
+        )
+        cost = rules.cost(size) if room is None else min(rules.cost(size), len(taken) + room)
+        while len(taken) > cost:
+            self.take(taken.pop(), -1)
+        while len(taken) < cost:
+            subnet = account.sources[0] if room is None else max(account.sources, key=self.free.__getitem__)
+            count = cost - len(taken) if room is None else min(cost - len(taken), self.free[subnet])
+            self.take(subnet, count, paid=paid)
+            taken += [subnet] * count
+        self.accounts[row] = account._replace(pool=size, taken=tuple(taken))
+        return size
+
+    def close(self, row: int) -> None:
+        account = self.accounts.pop(row)
+        self.starved.pop(row, None)
+        for subnet in account.taken + (() if account.home is None else (account.home,)):
+            self.take(subnet, -1)
 
 
-def ledger_of(run: Run) -> "Ledger":
-    if _LEDGER not in run.memos:
-        run.memos[_LEDGER] = Ledger(run.cluster)
-    return run.memos[_LEDGER]
-
-
-class Ledger:
-    """Pods are recounted on each node that they join or leave, so only the pools are remembered."""
-
-    def __init__(self, cluster: Cluster) -> None:
-        self.cluster = cluster
-        self.books = filed.copy() if (filed := books_of(cluster)) else Books()
-        self._nodes: NodeTable | None = None
-        if filed is None:
-            self.follow_cluster()
-
-    def file(self) -> None:
-        self.cluster.platform_state[STATE] = self.books.copy()
-
-    def follow_cluster(self) -> None:
-        """Take in changes to the nodes, and to the objects that configure the network."""
-        cluster, books, network = self.cluster, self.books, Network.of(self.cluster)
-        before, nodes = books.network, cluster.nodes
-        if nodes is self._nodes and network == before:
-            return
-        books.network = network
-        if before is None or network.subnets != before.subnets:
-            self._read_subnets(network, before)
-        for row in [row for row in books.accounts if not nodes.present[row]]:
-            books.close(row)
-        same = network == before
-        rows = [row for row in nodes.rows.values() if not (same and self._is_current(row))]
-        new = {row for row in rows if row not in books.accounts and not nodes[row].metadata.uid}
-        for row, supply in zip(rows, network.supplies(cluster, rows), strict=True):
-            self._open(row, supply, network, first=before is None)
-        self._update_nodes(rows, new, reconfigured=before is not None and before.settings != network.settings)
-        # Pools fill only now, since instances that are launched together all get their own address first.
-        self.serve([*rows, *books.starved], self._still_creating(rows) if before is None else [])
-        self._nodes = cluster.nodes
-
-    def serve(self, rows: Iterable[int], arrived: list[Pod]) -> None:
-        """Give addresses to the pods that wait on these nodes, and then to those that have just arrived."""
-        cluster, books = self.cluster, self.books
-        arrived = [pod for pod in arrived if needs_address(pod) and self._is_limited(pod.row)]
-        new = {pod.id for pod in arrived}
-        used, waiting = dict[int, int](), list[Pod]()
-        for row in filter(self._is_limited, dict.fromkeys([*rows, *(pod.row for pod in arrived)])):
-            pods = [pod for pod in cluster.pods.on(row) if needs_address(pod) and pod.id not in new]
-            stranded = [pod for pod in pods if pod.cannot_start == NO_ADDRESS]
-            used[row] = len(pods) - len(stranded)
-            waiting += [pod for pod in stranded if not pod.terminating]
-            books.starved.pop(row, None)
-        for row, count in used.items():
-            if rules := books.accounts[row].rules:
-                books.resize(row, rules.wanted(count))
-        for pod in waiting + arrived:
-            granted = self._grant(pod.row, used[pod.row] + 1)
-            used[pod.row] += granted
-            if granted == (pod.cannot_start == NO_ADDRESS):
-                cluster.swap(pod, replace(pod, cannot_start="" if granted else NO_ADDRESS))
-
-    def _grant(self, row: int, used: int) -> bool:
-        account = self.books.accounts[row]
-        limit = account.supply.addresses.count
-        if limit is not None and used > limit:
-            return False
-        if account.rules and self.books.resize(row, account.rules.wanted(used)) < used:
-            self.books.starved[row] = None
-            return False
-        return True
-
-    def _is_limited(self, row: int) -> bool:
-        """Or it once was, so that pods may be waiting."""
-        account = self.books.accounts.get(row)
-        return account is not None and (account.supply.addresses.count is not None or row in self.books.starved)
-
-    def _is_current(self, row: int) -> bool:
-        account = self.books.accounts.get(row)
-        if account is None or (account.supply.from_vpc and account.home is None):  # its launch is tried again
-            return False
-        return account.node is self.cluster.nodes.by_row[row]
-
-    def _read_subnets(self, network: Network, before: Network | None) -> None:
-        books, known = self.books, before.subnets if before else {}
-        books.homes = subnets.homes_by_address(self.cluster, network.subnets)
-        books.free = {
-            name: books.free[name] if subnet == known.get(name) else subnet.available_ip_address_count
-            for name, subnet in network.subnets.items()
-        }
-        if network.subnets:
-            self.cluster.note("subnets", _SUBNET_ESTIMATE)
-
-    def _open(self, row: int, supply: Supply, network: Network, *, first: bool) -> None:
-        """Start a node's account, or bring it up to date."""
-        books, node = self.books, self.cluster.nodes[row]
-        exists = first and self.cluster.objects.get("Node", f"node/{node.name}") is not None
-        running = self._observed(row) if exists else 0
-        if exists and _is_disproved(supply.addresses, node, running):
-            books.disproved[row] = supply.addresses
-            self.cluster.note(
-                f"node/{node.name}",
-                "it works in a way that its CNI's settings rule out, so its addresses are not counted",
-            )
-        if books.disproved.get(row) == supply.addresses:
-            supply = supply._replace(addresses=Addresses(None))
-        old = books.accounts.get(row)
-        if old and old.supply.addresses.count is not None and supply.addresses.count is None:
-            books.starved[row] = None  # so that its stranded pods are looked at once more
-        account = (old or Account(node, supply))._replace(node=node, supply=supply, rules=None)
-        books.accounts[row] = self._in_vpc(account, network, exists=exists) if supply.from_vpc else account
-        if exists and (rules := books.accounts[row].rules):
-            # Pods that wait beside an empty subnet show that the pool has nothing spare.
-            dry = books.room(books.accounts[row].sources) in range(rules.unit) and self._still_creating([row])
-            books.resize(row, running if dry else rules.wanted(running), paid=True)
-
-    def _in_vpc(self, account: Account, network: Network, *, exists: bool) -> Account:
-        supply, settings = account.supply, network.settings
-        assert settings is not None
-        home = self._home(account.node, network) if account.home is None else account.home
-        if account.home is None:
-            if self.books.free.get(home) == 0 and not exists:
-                fault = f"{home} has no free address for the instance itself"
-                return account._replace(supply=supply._replace(addresses=Addresses(0, fault=fault)))
-            self.books.take(home, 1, paid=exists)
-        sources = [supply.pod_subnet if settings.custom_networking else home]
-        if settings.subnet_discovery and not settings.custom_networking and home in network.subnets:
-            sources += subnets.discovered(network.subnets[home], network.subnets)
-        limit, instance = supply.addresses.count, supply.instance
-        rules = WarmPool.of(instance, settings, limit, max_pods_of(account.node)) if limit and instance else None
-        return account._replace(home=home, sources=tuple(dict.fromkeys(sources)), rules=rules)
-
-    def _home(self, node: Node, network: Network) -> str:
-        if not network.subnets:
-            return UNKNOWN
-        homes, zone = self.books.homes, node.zone
-        if known := homes.get((f"node/{node.name}", zone)) or homes.get((pool_of(node), zone)):
-            return known
-        choices = subnets.likely_homes(self.cluster, node, network.subnets, network.eni_configs.values())
-        if len(choices) != 1:
-            guess = "estimate: its nodes are taken to use the emptiest subnet" if choices else "no subnet is given"
-            self.cluster.note(f"nodegroup/{pool_of(node)}", f"{guess} in {zone or 'any zone'}")
-        return max((subnet.subnet_id for subnet in choices), key=self.books.free.__getitem__, default=UNKNOWN)
-
-    def _update_nodes(self, rows: list[int], new: set[int], *, reconfigured: bool) -> None:
-        books, changed = self.books, []
-        for row in rows:
-            account = books.accounts[row]
-            node = readiness.with_fault(account.node, account.supply.addresses.fault, new=row in new)
-            if books.network and books.network.settings and (reconfigured or not node.metadata.uid):
-                node = readiness.with_branch_enis(self.cluster, node, account.supply.instance, books.network.settings)
-            if node is not account.node:
-                books.accounts[row] = account._replace(node=node)
-                changed.append(node)
-        if changed:
-            self.cluster.put_nodes(changed)
-
-    def _observed(self, row: int) -> int:
-        pods = self.cluster.pods.on(row)
-        return sum(needs_address(p) and p.running and p.seen is not None and not _is_creating(p) for p in pods)
-
-    def _still_creating(self, rows: list[int]) -> list[Pod]:
-        return [pod for row in rows for pod in self.cluster.pods.on(row) if pod.running and _is_creating(pod)]
-
-
-def _is_creating(pod: Pod) -> bool:
-    """The input shows it bound, but without an address so far."""
-    if pod.ready_since is not None or pod.seen is None or pod.seen.view(PodObject).status.phase != "Pending":
-        return False
-    return not pod.seen.data["status"].get("podIP")
-
-
-def _is_disproved(addresses: Addresses, node: Node, running: int) -> bool:
-    if addresses.fault and node.metadata.uid and node.readiness == "True":
-        return True
-    return addresses.count is not None and running > addresses.count
+def ledger_of(cluster: Cluster) -> AddressLedger | None:
+    """For reading only."""
+    return cluster.platform_state.get(STATE)

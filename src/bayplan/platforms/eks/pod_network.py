@@ -14,10 +14,10 @@ from bayplan.kube.quantity import Quantity
 from bayplan.kube.selectors import LabelSelector, compile_selector
 from bayplan.kube.traits import traits_of
 from bayplan.platforms.eks import pod_cidr
-from bayplan.platforms.eks.books import STATE
+from bayplan.platforms.eks.allocator import allocator_of
 from bayplan.platforms.eks.cni import AWS_NODE
 from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_SCHEDULER, MANAGED_GROUP, OS, WINDOWS_ADDRESS
-from bayplan.platforms.eks.ledger import ledger_of
+from bayplan.platforms.eks.ledger import STATE
 from bayplan.simulation.run import Run
 
 _POLICY = "SecurityGroupPolicy.vpcresources.k8s.aws"
@@ -38,17 +38,17 @@ class PodAddresses:
         return documents
 
     def cluster_changed(self, run: Run) -> None:
-        ledger_of(run).follow_cluster()
+        allocator_of(run).follow_cluster()
 
     def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
-        ledger = ledger_of(run)
-        books = ledger.books
-        ledger.serve([pod.row for pod in gone if pod.node], bound)
+        allocator = allocator_of(run)
+        ledger = allocator.ledger
+        allocator.serve([pod.row for pod in gone if pod.node], bound)
         if gone:  # a pool that shrank may have freed addresses for other nodes
-            ledger.serve([row for row in books.starved if books.room(books.accounts[row].sources) != 0], [])
+            allocator.serve([row for row in ledger.starved if ledger.room(ledger.accounts[row].sources) != 0], [])
 
     def reconcile(self, run: Run) -> bool:
-        ledger_of(run).file()
+        allocator_of(run).file()
         return False
 
 

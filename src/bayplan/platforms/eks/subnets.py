@@ -51,11 +51,13 @@ def read_subnets(documents: Iterable[Document]) -> dict[str, Subnet]:
 def homes_by_address(cluster: Cluster, subnets: Mapping[str, Subnet]) -> dict[tuple[str, str], str]:
     """The subnet of each node that shows its address, by its name and zone; and again by its pool and zone."""
     networks = [(subnet, ip_network(subnet.cidr_block, strict=False)) for subnet in subnets.values()]
-    homes = {}
-    for document in cluster.objects.all("Node") if subnets else ():
+    homes: dict[tuple[str, str], str] = {}
+    if not subnets:
+        return homes
+    for document in cluster.objects.all("Node"):
         node, address = document.view(Node), _internal_address(document.data)
-        for subnet, network in networks if address else ():
-            if node.zone in ("", subnet.availability_zone) and address in network:
+        for subnet, network in networks:
+            if address and node.zone in ("", subnet.availability_zone) and address in network:
                 homes[document.ref, node.zone] = homes[pool_of(node), node.zone] = subnet.subnet_id
     return homes
 

@@ -8,10 +8,10 @@ from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.meta import scaled
 from bayplan.kube.node import Node
-from bayplan.platforms.eks.books import STATE
+from bayplan.platforms.eks.allocator import allocator_of
 from bayplan.platforms.eks.labels import MANAGED_GROUP
 from bayplan.platforms.eks.launch import launch_of
-from bayplan.platforms.eks.ledger import ledger_of
+from bayplan.platforms.eks.ledger import STATE
 from bayplan.results.plan import MachineGroup
 from bayplan.results.words import count, listed
 from bayplan.simulation.draining import drain, is_evictable, update_nodes
@@ -56,9 +56,9 @@ class _Upgrade:
         self.models = {node.zone: node for node in old}
         self.at_once = self._max_unavailable()
         self.surge = max(2 * len(self.wanted), self.at_once)
-        self.books = ledger_of(run).books if STATE in self.cluster.platform_state else None
-        self.held = self.peak = self.books.total if self.books else 0
-        self.free = dict(self.books.free) if self.books else {}
+        self.ledger = allocator_of(run).ledger if STATE in self.cluster.platform_state else None
+        self.held = self.peak = self.ledger.total if self.ledger else 0
+        self.free = dict(self.ledger.free) if self.ledger else {}
         self.least_free = dict(self.free)
         self.failure = ""
 
@@ -89,7 +89,9 @@ class _Upgrade:
         self._measure()
         broken = [node.name for node in filter(None, map(self.cluster.nodes.get, names)) if node.readiness != "True"]
         if broken:
-            fault = self.books.accounts[self.cluster.nodes.rows[broken[0]]].supply.addresses.fault if self.books else ""
+            fault = (
+                self.ledger.accounts[self.cluster.nodes.rows[broken[0]]].supply.addresses.fault if self.ledger else ""
+            )
             remedy = "The old nodes are not drained. Cure the cause, and start the update again."
             self._fail("NodeCreationFailure", f"{listed(broken)} never become Ready: {fault}", remedy)
             self.cluster.remove_nodes(broken)
@@ -146,9 +148,9 @@ class _Upgrade:
         return [name for name in names if name in self.cluster.nodes.rows]
 
     def _measure(self) -> None:
-        if self.books:
-            self.peak = max(self.peak, self.books.total)
-            self.least_free = {name: min(least, self.books.free[name]) for name, least in self.least_free.items()}
+        if self.ledger:
+            self.peak = max(self.peak, self.ledger.total)
+            self.least_free = {name: min(least, self.ledger.free[name]) for name, least in self.least_free.items()}
 
     def _fail(self, error: str, cause: str, remedy: str) -> None:
         self.failure = f"fails with {error}"

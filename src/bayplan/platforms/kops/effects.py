@@ -1,6 +1,6 @@
 """Which changes to kOps' files need new nodes."""
 
-from bayplan.platforms.kops.spec import Group, Site
+from bayplan.platforms.kops.spec import InstanceGroup, KopsCluster
 from bayplan.platforms.machines.fields import Field, differences, spec_of
 
 # Of an InstanceGroup. Any other field is in its launch template or its nodes' configuration.
@@ -21,7 +21,7 @@ _ROLLS_NOTHING = {"networking.calico.typhaReplicas", "networking.canal.typhaRepl
 _ROLLS_NOTHING |= {"sshAccess", "kubernetesApiAccess", "additionalPolicies", "externalPolicies", "nodePortAccess"}
 
 
-def causes(old: Site, new: Site, group: Group) -> list[Field]:
+def causes(old: KopsCluster, new: KopsCluster, group: InstanceGroup) -> list[Field]:
     """The changed fields for which a rolling update replaces this group's nodes."""
     found: list[Field] = []
     if was := old.groups.get(group.document.name):
@@ -33,7 +33,7 @@ def causes(old: Site, new: Site, group: Group) -> list[Field]:
     return found
 
 
-def unknowns(old: Site, new: Site) -> list[Field]:
+def unknowns(old: KopsCluster, new: KopsCluster) -> list[Field]:
     if not (old.document and new.document):
         return []
     known = _ROLLS_ALL | _ROLLS_CONTROL_PLANE | _ROLLS_NOTHING

@@ -10,7 +10,7 @@ from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.taints import parse_taint
 from bayplan.platforms.eks import instances, sizing
 from bayplan.platforms.kops.kinds import GROUP_LABEL
-from bayplan.platforms.kops.spec import Group, GroupSpec, Kubelet, Site
+from bayplan.platforms.kops.spec import InstanceGroup, InstanceGroupSpec, KopsCluster, Kubelet
 from bayplan.platforms.machines.fields import derived_source, spec_of
 from bayplan.platforms.machines.model import CONTROL_PLANE_ROLE, MASTER_ROLE
 from bayplan.results.words import listed
@@ -24,7 +24,7 @@ _GUESS = {"cpu": parse_quantity(4), "memory": parse_quantity("16Gi")}
 
 
 def node_group(
-    site: Site, group: Group, count: int, catalog: instances.Catalog, model: Node | None, note: Note
+    kops: KopsCluster, group: InstanceGroup, count: int, catalog: instances.Catalog, model: Node | None, note: Note
 ) -> Document:
     """`model` is one of its real nodes, if the input has one that shows the size of a new one."""
     spec, document = group.spec, group.document
@@ -33,39 +33,39 @@ def node_group(
         note(document.ref, f"estimate: it mixes {listed(types)}; new nodes are taken to be {types[0]}")
     if spec.manager == "Karpenter":
         note(document.ref, "Karpenter makes its nodes; only those in the input, or minSize, are counted")
-    size = dict(model.allocatable) if model else _size(site, group, catalog, note)
+    size = dict(model.allocatable) if model else _size(kops, group, catalog, note)
     fields = {
         "count": count,
         "minCount": min(spec.bounds[0], count),
         "maxCount": max(spec.bounds[1], count),
         "instanceType": next(iter(types), ""),
         "size": {name: f"{amount}m" for name, amount in size.items()},
-        "zones": _zones(site, group, note),
-        "labels": _labels(site, group) | ({INSTANCE_TYPE: types[0]} if types else {}),
-        "taints": _taints(site, spec),
+        "zones": _zones(kops, group, note),
+        "labels": _labels(kops, group) | ({INSTANCE_TYPE: types[0]} if types else {}),
+        "taints": _taints(kops, spec),
     }
     data = {"apiVersion": "bayplan/v1", "kind": "NodeGroup", "metadata": {"name": document.name}, "spec": fields}
     return Document.of(data, derived_source(spec_of(document)))
 
 
-def instance_types(spec: GroupSpec) -> list[str]:
+def instance_types(spec: InstanceGroupSpec) -> list[str]:
     """A mixed policy overrules machineType."""
     return list(spec.mixed_instances_policy.instances) or spec.machine_type.replace(",", " ").split()
 
 
-def kubelet_of(site: Site, spec: GroupSpec) -> Kubelet:
-    kubelet = site.spec.kubelet
+def kubelet_of(kops: KopsCluster, spec: InstanceGroupSpec) -> Kubelet:
+    kubelet = kops.spec.kubelet
     if spec.control_plane:
-        kubelet = kubelet.under(site.spec.master_kubelet).under(site.spec.control_plane_kubelet)
+        kubelet = kubelet.under(kops.spec.master_kubelet).under(kops.spec.control_plane_kubelet)
     return kubelet.under(spec.kubelet)
 
 
-def _has_old_names(site: Site) -> bool:
-    return site.spec.release is not None and site.spec.release < _OLD_NAMES_UNTIL
+def _has_old_names(kops: KopsCluster) -> bool:
+    return kops.spec.release is not None and kops.spec.release < _OLD_NAMES_UNTIL
 
 
-def _labels(site: Site, group: Group) -> Labels:
-    spec, release = group.spec, site.spec.release
+def _labels(kops: KopsCluster, group: InstanceGroup) -> Labels:
+    spec, release = group.spec, kops.spec.release
     if spec.control_plane:
         old = {"kubernetes.io/role": "master", MASTER_ROLE: ""}
         names = (
@@ -78,23 +78,23 @@ def _labels(site: Site, group: Group) -> Labels:
         role = "node" if spec.role == "Node" else "api-server"
         old, labels = {"kubernetes.io/role": role}, {f"node-role.kubernetes.io/{role}": ""}
     # With no version to go by, a selector for either name should find its nodes.
-    labels |= old if release is None or _has_old_names(site) else {}
-    return labels | (kubelet_of(site, spec).node_labels or {}) | spec.node_labels | {GROUP_LABEL: group.document.name}
+    labels |= old if release is None or _has_old_names(kops) else {}
+    return labels | (kubelet_of(kops, spec).node_labels or {}) | spec.node_labels | {GROUP_LABEL: group.document.name}
 
 
-def _taints(site: Site, spec: GroupSpec) -> list[str]:
-    taints = [*(kubelet_of(site, spec).taints or ()), *spec.taints]
+def _taints(kops: KopsCluster, spec: InstanceGroupSpec) -> list[str]:
+    taints = [*(kubelet_of(kops, spec).taints or ()), *spec.taints]
     if spec.role == "APIServer":
         taints.append(f"{_API_SERVER_ROLE}:NoSchedule")
-    elif spec.control_plane and not _has_old_names(site):
+    elif spec.control_plane and not _has_old_names(kops):
         taints.append(f"{CONTROL_PLANE_ROLE}:NoSchedule")
     elif spec.control_plane and not taints:  # in those days, any taint of the user's took its place
         taints.append(f"{MASTER_ROLE}:NoSchedule")
     return list(dict.fromkeys(str(parse_taint(taint)) for taint in taints))
 
 
-def _zones(site: Site, group: Group, note: Note) -> list[str]:
-    subnets = {subnet.name: subnet.zone for subnet in site.spec.subnets + site.spec.networking.subnets}
+def _zones(kops: KopsCluster, group: InstanceGroup, note: Note) -> list[str]:
+    subnets = {subnet.name: subnet.zone for subnet in kops.spec.subnets + kops.spec.networking.subnets}
     for index, name in enumerate(group.spec.subnets):
         if subnets and name not in subnets:
             raise group.document.error(
@@ -106,15 +106,15 @@ def _zones(site: Site, group: Group, note: Note) -> list[str]:
     return list(dict.fromkeys(filter(None, zones)))
 
 
-def _size(site: Site, group: Group, catalog: instances.Catalog, note: Note) -> dict[str, int]:
+def _size(kops: KopsCluster, group: InstanceGroup, catalog: instances.Catalog, note: Note) -> dict[str, int]:
     """Unlike EKS, kOps reserves nothing for the system unless told to, and allows 110 pods whatever the type."""
-    spec, ref, kubelet = group.spec, group.document.ref, kubelet_of(site, group.spec)
+    spec, ref, kubelet = group.spec, group.document.ref, kubelet_of(kops, group.spec)
     name = next(iter(instance_types(spec)), "")
     instance, pods = catalog.get(name), kubelet.max_pods or _KUBELET_MAX_PODS
     if instance is None:
         note(ref, f"estimate: the size of {name or 'its machines'} is not known, and is taken as 4 CPUs and 16Gi")
         return {**_GUESS, "pods": parse_quantity(pods)}
-    if site.spec.networking.amazonvpc is not None:
+    if kops.spec.networking.amazonvpc is not None:
         pods = min(pods, sizing.default_max_pods(instance))
     kube, system = kubelet.kube_reserved or {}, kubelet.system_reserved or {}
     reserved = {resource: kube.get(resource, 0) + system.get(resource, 0) for resource in (*kube, *system)}

@@ -19,18 +19,18 @@ class Kops:
     def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
         if not any(document.kind in KINDS for document in documents):
             return documents
-        from bayplan.platforms.kops.starting import with_groups
+        from bayplan.platforms.kops.loading import with_groups
 
         return with_groups(documents, note)
 
     def judge(self, run: Run, documents: list[Document]) -> list[Document]:
         if not any(document.kind in KINDS for document in documents):
             return documents
-        from bayplan.platforms.kops.updating import review
+        from bayplan.platforms.kops.rolling_update import review
 
         return review(run, documents)
 
     def reconcile(self, run: Run) -> bool:
-        from bayplan.platforms.kops.updating import follow
+        from bayplan.platforms.kops.rolling_update import follow
 
         return follow(run)

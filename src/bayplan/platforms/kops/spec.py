@@ -68,7 +68,7 @@ class MixedInstances(Model, frozen=True):
     instances: tuple[str, ...] = ()
 
 
-class GroupSpec(Model, frozen=True):
+class InstanceGroupSpec(Model, frozen=True):
     role: Literal["Master", "ControlPlane", "Node", "APIServer", "Bastion"]
     manager: str = ""
     machine_type: str = ""
@@ -102,24 +102,24 @@ class _Cluster(Object, frozen=True):
     spec: ClusterSpec = ClusterSpec()
 
 
-class _Group(Model, frozen=True):
-    spec: GroupSpec
+class _InstanceGroupObject(Model, frozen=True):
+    spec: InstanceGroupSpec
 
 
-class Group(NamedTuple):
+class InstanceGroup(NamedTuple):
     document: Document
-    spec: GroupSpec
+    spec: InstanceGroupSpec
 
 
-class Site(NamedTuple):
+class KopsCluster(NamedTuple):
     """One cluster's files."""
 
     document: Document | None
     spec: ClusterSpec
-    groups: dict[str, Group]  # those that give nodes, in the order of a rolling update
+    groups: dict[str, InstanceGroup]  # those that give nodes, in the order of a rolling update
 
 
-def read_site(documents: Iterable[Document]) -> Site:
+def read_cluster(documents: Iterable[Document]) -> KopsCluster:
     """Of an object given twice, the later wins."""
     given = list(documents)
     clusters = list({d.name: d for d in given if d.kind in CLUSTER_KINDS}.values())
@@ -129,20 +129,20 @@ def read_site(documents: Iterable[Document]) -> Site:
     groups = [_group(d) for d in {d.name: d for d in given if d.kind in GROUP_KINDS}.values()]
     groups.sort(key=lambda group: (not group.spec.control_plane, group.spec.role == "Node", group.document.name))
     if clusters:
-        _check(clusters[0], GroupSpec("Node", kubelet=spec.kubelet, rolling_update=spec.rolling_update))
+        _check(clusters[0], InstanceGroupSpec("Node", kubelet=spec.kubelet, rolling_update=spec.rolling_update))
     named = {group.document.name: group for group in groups if group.spec.role != "Bastion"}
-    return Site(next(iter(clusters), None), spec, named)
+    return KopsCluster(next(iter(clusters), None), spec, named)
 
 
-def _group(document: Document) -> Group:
-    spec = document.decode(_Group).spec
+def _group(document: Document) -> InstanceGroup:
+    spec = document.decode(_InstanceGroupObject).spec
     _check(document, spec)
     if spec.bounds[0] > spec.bounds[1]:
         raise document.error("must be at least minSize", ("spec", "maxSize"))
-    return Group(document, spec)
+    return InstanceGroup(document, spec)
 
 
-def _check(document: Document, spec: GroupSpec) -> None:
+def _check(document: Document, spec: InstanceGroupSpec) -> None:
     try:
         check_labels(spec.node_labels, ("spec", "nodeLabels"))
         check_taints(spec.taints, ("spec", "taints"))

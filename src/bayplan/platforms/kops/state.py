@@ -5,6 +5,6 @@ from typing import TYPE_CHECKING
 from bayplan.cluster.memory import Slot
 
 if TYPE_CHECKING:
-    from bayplan.platforms.kops.spec import Site
+    from bayplan.platforms.kops.spec import KopsCluster
 
-STATE: Slot["Site"] = Slot()  # the specs that the nodes were made from
+STATE: Slot["KopsCluster"] = Slot()  # the specs that the nodes were made from

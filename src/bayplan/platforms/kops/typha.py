@@ -2,7 +2,7 @@
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
-from bayplan.platforms.kops.spec import Site
+from bayplan.platforms.kops.spec import KopsCluster
 from bayplan.platforms.machines.fields import derived_source, spec_of
 from bayplan.platforms.machines.model import MASTER_ROLE
 
@@ -14,28 +14,28 @@ _PORT = 5473
 _LABELS = {"k8s-app": NAME}
 
 
-def replicas(site: Site) -> int:
-    calico = site.spec.networking.calico or site.spec.networking.canal
+def replicas(kops: KopsCluster) -> int:
+    calico = kops.spec.networking.calico or kops.spec.networking.canal
     return calico.typha_replicas if calico else 0
 
 
-def documents(site: Site) -> list[Document]:
+def documents(kops: KopsCluster) -> list[Document]:
     """The Deployment and its budget, or nothing."""
-    if site.document is None or not replicas(site):
+    if kops.document is None or not replicas(kops):
         return []
-    release = site.spec.release or (1, 99)
+    release = kops.spec.release or (1, 99)
     container = {"name": NAME, "image": "calico/typha", "ports": [{"containerPort": _PORT, "name": NAME}]}
     # On the host's network the port is a host port, so no node can have two.
     pod = {"hostNetwork": True, "priorityClassName": "system-cluster-critical", "containers": [container]}
     metadata = {"labels": _LABELS, "annotations": {"cluster-autoscaler.kubernetes.io/safe-to-evict": "true"}}
     selector = {"selector": {"matchLabels": _LABELS}}
     deployment = selector | {
-        "replicas": replicas(site),
+        "replicas": replicas(kops),
         "strategy": {"rollingUpdate": {"maxUnavailable": 1} | ({"maxSurge": "100%"} if release >= (1, 25) else {})},
         "template": {"metadata": metadata, "spec": pod | _placement(release)},
     }
-    network = "calico" if site.spec.networking.calico else "canal"
-    source = derived_source(spec_of(site.document).at("networking", network, "typhaReplicas"))
+    network = "calico" if kops.spec.networking.calico else "canal"
+    source = derived_source(spec_of(kops.document).at("networking", network, "typhaReplicas"))
     common = {"metadata": {"name": NAME, "namespace": "kube-system", "labels": _LABELS}}
     return [
         Document.of({"apiVersion": version, "kind": kind, **common, "spec": spec}, source)

@@ -1,6 +1,6 @@
 """Machine rollouts, as EKS Anywhere and Cluster API run them.
 
-`anywhere` and `cluster_api` read objects into the groups of `model`. `observing` finds the machines that exist,
+`anywhere` and `cluster_api` read objects into the groups of `model`. `discovery` finds the machines that exist,
 `needs` compares the two, and `rollout` acts the difference out.
 """
 

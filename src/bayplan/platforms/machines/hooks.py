@@ -23,19 +23,19 @@ class Machines:
     def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
         if not any(document.kind in GROUP_KINDS for document in documents):
             return documents
-        from bayplan.platforms.machines.starting import with_nodes
+        from bayplan.platforms.machines.loading import with_nodes
 
         return with_nodes(documents, note)
 
     def judge(self, run: Run, documents: list[Document]) -> list[Document]:
         if not any(is_relevant(document.kind) for document in documents):
             return documents
-        from bayplan.platforms.machines.following import review
+        from bayplan.platforms.machines.controller import review
 
         return review(run, documents)
 
     def reconcile(self, run: Run) -> bool:
-        from bayplan.platforms.machines.following import follow
+        from bayplan.platforms.machines.controller import follow
 
         return follow(run)
 
@@ -50,13 +50,13 @@ class Machines:
     def resize_group(self, run: Run, name: str, size: int) -> bool:
         if not self.is_present(run.cluster):
             return False
-        from bayplan.platforms.machines.following import resize
+        from bayplan.platforms.machines.controller import resize
 
         return resize(run, name, size)
 
     def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
         if not (names and self.is_present(run.cluster)):
             return names
-        from bayplan.platforms.machines.following import replace
+        from bayplan.platforms.machines.controller import replace
 
         return replace(run, names)

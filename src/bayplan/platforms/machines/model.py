@@ -51,7 +51,7 @@ class Strategy(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Group:
+class MachineGroupSpec:
     key: Key
     name: str
     ref: str
@@ -82,7 +82,7 @@ class Group:
         """Completes "a machine with"."""
         return str(self.hardware) if self.hardware_field else "the labels that its template selects"
 
-    def changes_since(self, built: "Group") -> list[Cause]:
+    def changes_since(self, built: "MachineGroupSpec") -> list[Cause]:
         causes = []
         for name in dict.fromkeys([*self.settings, *built.settings]):
             old, new = built.settings.get(name), self.settings.get(name)
@@ -99,7 +99,7 @@ class Group:
 
 
 class Machine(NamedTuple):
-    built: Group  # its group as it was when the machine was made
+    built: MachineGroupSpec  # its group as it was when the machine was made
     node: str = ""  # empty if the node is not in the simulated cluster
     hardware: str = ""  # empty if it needs none, or the input does not list it
     stale: str = ""  # why it must be replaced whatever the spec says
@@ -138,19 +138,22 @@ class Fleet:
     under_way: frozenset[Key] = frozenset()  # rollouts that had begun when the input was captured
     out_of_hardware: bool = False  # the input says so, though it may list none
 
-    def title(self, group: Group) -> str:
+    def title(self, group: MachineGroupSpec) -> str:
         return group.name if group.key.cluster == self.home else f"{group.key.cluster}/{group.name}"
 
 
 def kubeadm_labels(version: str) -> Labels:
     """What kubeadm puts on a control-plane node."""
-    release = release_of(version) or (1, 99)
-    roles = [MASTER_ROLE] * (release < (1, 24)) + [CONTROL_PLANE_ROLE] * (release >= (1, 20))
-    return dict.fromkeys(roles, "")
+    return dict.fromkeys(_roles(version, both_from=(1, 20), both_until=(1, 24)), "")
 
 
 def kubeadm_taints(version: str) -> tuple[Taint, ...]:
     """What a control-plane node gets when its `taints` are absent, as opposed to empty."""
-    release = release_of(version) or (1, 99)
-    roles = [MASTER_ROLE] * (release < (1, 25)) + [CONTROL_PLANE_ROLE] * (release >= (1, 24))
-    return tuple(Taint(role, "NoSchedule") for role in roles)
+    return tuple(Taint(role, "NoSchedule") for role in _roles(version, both_from=(1, 24), both_until=(1, 25)))
+
+
+def _roles(version: str, both_from: tuple[int, int], both_until: tuple[int, int]) -> list[str]:
+    release = release_of(version) or both_until
+    if release >= both_until:
+        return [CONTROL_PLANE_ROLE]
+    return [MASTER_ROLE] if release < both_from else [MASTER_ROLE, CONTROL_PLANE_ROLE]

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from bayplan.platforms.machines.hardware import Affinity, Hardware
-from bayplan.platforms.machines.model import Cause, Fleet, Group, Key, Machine
-from bayplan.platforms.machines.pool import hardware_of
+from bayplan.platforms.machines.hardware_pool import hardware_of
+from bayplan.platforms.machines.model import Cause, Fleet, Key, Machine, MachineGroupSpec
 from bayplan.platforms.machines.records import Shortage, Work
 
 
-def all_work(fleet: Fleet, groups: Mapping[Key, Group], hardware: Mapping[str, Hardware]) -> list[Work]:
+def all_work(fleet: Fleet, groups: Mapping[Key, MachineGroupSpec], hardware: Mapping[str, Hardware]) -> list[Work]:
     """For the groups that have any. A group that is no longer described goes to nothing."""
     work = [_work(fleet, group, _wanted(fleet, group), hardware) for group in groups.values()]
     work += [
@@ -17,12 +17,12 @@ def all_work(fleet: Fleet, groups: Mapping[Key, Group], hardware: Mapping[str, H
     return [each for each in work if each.create or each.replace or each.delete or each.causes]
 
 
-def _wanted(fleet: Fleet, group: Group) -> int:
+def _wanted(fleet: Fleet, group: MachineGroupSpec) -> int:
     resized = fleet.resized.get(group.key)
     return resized.actual if resized and resized.written == group.count else group.count
 
 
-def split(group: Group, machines: tuple[Machine, ...]) -> tuple[list[Machine], list[Machine], list[Cause]]:
+def split(group: MachineGroupSpec, machines: tuple[Machine, ...]) -> tuple[list[Machine], list[Machine], list[Cause]]:
     """The outdated machines, the others, and why they are outdated."""
     changes = {built: group.changes_since(built) for built in dict.fromkeys(machine.built for machine in machines)}
     stale = [Cause(machine.stale, group.count_field._replace(path=())) for machine in machines if machine.stale]
@@ -32,7 +32,7 @@ def split(group: Group, machines: tuple[Machine, ...]) -> tuple[list[Machine], l
     return outdated, current, list(causes.values())
 
 
-def _work(fleet: Fleet, group: Group, count: int, hardware: Mapping[str, Hardware]) -> Work:
+def _work(fleet: Fleet, group: MachineGroupSpec, count: int, hardware: Mapping[str, Hardware]) -> Work:
     machines = fleet.machines.get(group.key, ())
     outdated, current, causes = split(group, machines)
     if group.strategy.type != "RollingUpdate":

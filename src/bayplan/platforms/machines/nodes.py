@@ -12,8 +12,8 @@ from bayplan.kube.quantity import Quantity, ResourceList, parse_quantity
 from bayplan.kube.well_known import inheritable
 from bayplan.platforms.machines.fields import derived_source
 from bayplan.platforms.machines.hardware import Hardware
-from bayplan.platforms.machines.membership import CLUSTER_ANNOTATION
-from bayplan.platforms.machines.model import Group
+from bayplan.platforms.machines.model import MachineGroupSpec
+from bayplan.platforms.machines.node_matching import CLUSTER_ANNOTATION
 from bayplan.results.words import listed
 
 _GUESS = {"cpu": "16", "memory": "64Gi", "pods": "110", "ephemeral-storage": "100Gi"}
@@ -29,10 +29,10 @@ _SET_BY_SYSTEM = re.compile(
 class NodeMaker:
     """Makes a group's nodes. `sibling` is one that it has, with the group as it then was; `other` is any node."""
 
-    def __init__(self, group: Group, note: Callable[[str, str], None], other: Node | None = None) -> None:
+    def __init__(self, group: MachineGroupSpec, note: Callable[[str, str], None], other: Node | None = None) -> None:
         self._group, self._note, self._other = group, note, other
 
-    def node(self, name: str, hardware: Hardware | None, sibling: tuple[Node, Group] | None = None) -> Node:
+    def node(self, name: str, hardware: Hardware | None, sibling: tuple[Node, MachineGroupSpec] | None = None) -> Node:
         group = self._group
         labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
         labels |= self._inherited(sibling[0].renamed(name), sibling[1]) if sibling else {NODE_GROUP: group.name}
@@ -47,7 +47,7 @@ class NodeMaker:
             status=NodeStatus(allocatable=size),
         )
 
-    def _inherited(self, node: Node, built: Group) -> Labels:
+    def _inherited(self, node: Node, built: MachineGroupSpec) -> Labels:
         written = built.labels | built.synced_labels
         labels = {key: value for key, value in inheritable(node.labels).items() if key not in written}
         if added := sorted(key for key in labels if not _SET_BY_SYSTEM.fullmatch(key)):
@@ -55,7 +55,9 @@ class NodeMaker:
             self._note(self._group.ref, f"{reason}, but in truth someone or something must put them back")
         return labels
 
-    def _size(self, hardware: Hardware | None, sibling: tuple[Node, Group] | None) -> tuple[ResourceList, bool]:
+    def _size(
+        self, hardware: Hardware | None, sibling: tuple[Node, MachineGroupSpec] | None
+    ) -> tuple[ResourceList, bool]:
         model = sibling[0] if sibling else self._other
         if model and _GUESS_ANNOTATION in model.metadata.annotations:
             model = None
@@ -75,7 +77,7 @@ class NodeMaker:
         return size | known, not certain and model is None
 
 
-def as_document(node: Node, group: Group) -> Document:
+def as_document(node: Node, group: MachineGroupSpec) -> Document:
     """With the group's place in the user's file as its own."""
     data = {
         "apiVersion": "v1",

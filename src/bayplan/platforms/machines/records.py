@@ -6,14 +6,15 @@ from typing import NamedTuple
 from bayplan.kube.meta import Labels
 from bayplan.platforms.machines.fields import Field
 from bayplan.platforms.machines.hardware import Affinity
-from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, Cause, Group, Joining
+from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, Cause, Joining, MachineGroupSpec
+from bayplan.results.words import count
 
 
 @dataclass(frozen=True)
 class Work:
     """What one group has to do."""
 
-    group: Group
+    group: MachineGroupSpec
     title: str
     count: int  # machines wanted
     create: int
@@ -44,6 +45,16 @@ class Shortage(NamedTuple):
     def labels(self) -> Labels:
         """What the missing machines must carry."""
         return self.affinity.labels
+
+    @property
+    def label_column(self) -> str:
+        """The missing machines' labels, as hardware.csv spells them."""
+        return "|".join(f"{key}={value}" for key, value in self.labels.items())
+
+    @property
+    def wanted(self) -> str:
+        machines = count(self.missing, "machine")
+        return f"{machines} labelled {self.label_column}" if self.labels else machines
 
 
 class ControlPlaneRoll(NamedTuple):

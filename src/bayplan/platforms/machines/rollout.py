@@ -8,10 +8,10 @@ from bayplan.cluster.pods import Pod
 from bayplan.kube.node import Node
 from bayplan.platforms.machines.cluster_api.groups import SKIP_DRAIN
 from bayplan.platforms.machines.hardware import Hardware
-from bayplan.platforms.machines.model import VERSION, Fleet, Group, Key, Machine
+from bayplan.platforms.machines.hardware_pool import hardware_of
+from bayplan.platforms.machines.model import VERSION, Fleet, Key, Machine, MachineGroupSpec
 from bayplan.platforms.machines.needs import split
 from bayplan.platforms.machines.nodes import NodeMaker
-from bayplan.platforms.machines.pool import hardware_of
 from bayplan.platforms.machines.records import Work
 from bayplan.simulation.draining import drain, is_evictable
 from bayplan.simulation.run import Run
@@ -32,7 +32,7 @@ class Progress:
     held: str = ""  # why it cannot start
 
     @property
-    def group(self) -> Group:
+    def group(self) -> MachineGroupSpec:
         return self.work.group
 
     @property
@@ -78,7 +78,7 @@ class Rollout:
         self._run, self._home, self._hardware = run, fleet.home, hardware
         self._spare = None if spare is None else list(spare)
         self._numbers: dict[str, Iterator[int]] = {}
-        self._last_gone: dict[Key, tuple[Node, Group]] = {}
+        self._last_gone: dict[Key, tuple[Node, MachineGroupSpec]] = {}
 
     def carry_out(self, groups: list[Progress]) -> None:
         moved = True
@@ -110,14 +110,14 @@ class Rollout:
         cluster.put_nodes(nodes)
         return True
 
-    def _sibling(self, progress: Progress) -> tuple[Node, Group] | None:
+    def _sibling(self, progress: Progress) -> tuple[Node, MachineGroupSpec] | None:
         """The node that is next to go, so that its successor is in its zone."""
         nodes = self._run.cluster.nodes
         machines = (machine for each in (progress.outdated, progress.current, progress.leaving) for machine in each)
         found = next(((node, m.built) for m in machines if (node := nodes.get(m.node))), None)
         return found or self._last_gone.get(progress.group.key)
 
-    def _node_name(self, group: Group, hardware: Hardware | None) -> str:
+    def _node_name(self, group: MachineGroupSpec, hardware: Hardware | None) -> str:
         rows = self._run.cluster.nodes.rows
         if hardware and hardware.name and hardware.name not in rows:
             return hardware.name
@@ -136,7 +136,7 @@ class Rollout:
         self._release(progress, gone)
         return number > 0 or bool(gone)
 
-    def _drain(self, group: Group, machines: list[Machine]) -> set[str]:
+    def _drain(self, group: MachineGroupSpec, machines: list[Machine]) -> set[str]:
         """Returns the nodes that must stay."""
         run = self._run
         names = [m.node for m in machines if _drains(group, m, run.cluster.nodes.get(m.node))]
@@ -178,7 +178,7 @@ def waits_for_control_plane(progress: Progress, groups: list[Progress]) -> bool:
     )
 
 
-def _drains(group: Group, machine: Machine, node: Node | None) -> bool:
+def _drains(group: MachineGroupSpec, machine: Machine, node: Node | None) -> bool:
     annotations = machine.document.obj.metadata.annotations if machine.document else {}
     return node is not None and node.readiness != "Unknown" and not group.skips_drain and SKIP_DRAIN not in annotations
 

@@ -45,9 +45,9 @@ class Change:
             self._change_group(reader, reader.node_group(self._count(reader), prefixes=prefixes))
         # eksctl creates the new groups before it deletes those that are gone.
         kept = {reader.group.name for reader in readers}
-        for _, group in self.old.groups() if self.old else ():
-            if group.name not in kept:
-                self.run.later.append(partial(self._delete_group, group.name))
+        if self.old:
+            gone = [group.name for _, group in self.old.groups() if group.name not in kept]
+            self.run.later += [partial(self._delete_group, name) for name in gone]
         self._change_profiles()
         self._change_addons()
         described.note_gaps(new, set(cluster.nodes.label(COMPUTE_TYPE).code_of), cluster.note)
@@ -100,9 +100,9 @@ class Change:
             objects.remove(document)
         for document in new:
             objects.put(document)
-        for pod in list(self.cluster.pods) if dropped else ():  # deleting a profile deletes its pods
-            if pod.cls.labels.get(FARGATE_PROFILE) in dropped:
-                self.run.later.append(partial(self._delete_pod, pod))
+        if dropped:  # deleting a profile deletes its pods
+            pods = [pod for pod in self.cluster.pods if pod.cls.labels.get(FARGATE_PROFILE) in dropped]
+            self.run.later += [partial(self._delete_pod, pod) for pod in pods]
 
     def _delete_pod(self, pod: Pod) -> None:
         if current := self.cluster.pods.current(pod):

@@ -41,7 +41,7 @@ class KubeletConfig(Model, frozen=True):
     eviction_hard: dict[str, str] = {}
 
 
-class Group(Model, frozen=True):
+class NodeGroupConfig(Model, frozen=True):
     name: _Name
     instance_type: str = ""
     instance_types: tuple[str, ...] = ()
@@ -122,8 +122,8 @@ class ClusterConfig(Model, frozen=True):
     metadata: Metadata
     availability_zones: tuple[str, ...] = ()
     vpc: Vpc = Vpc()
-    node_groups: tuple[Group, ...] = ()
-    managed_node_groups: tuple[Group, ...] = ()
+    node_groups: tuple[NodeGroupConfig, ...] = ()
+    managed_node_groups: tuple[NodeGroupConfig, ...] = ()
     fargate_profiles: tuple[FargateProfile, ...] = ()
     addons: tuple[Addon, ...] = ()
     addons_config: AddonsConfig = AddonsConfig()
@@ -135,7 +135,7 @@ class ClusterConfig(Model, frozen=True):
     def ipv6(self) -> bool:
         return self.kubernetes_network_config.ip_family.lower() == "ipv6"
 
-    def groups(self) -> list[tuple[FieldPath, Group]]:
+    def groups(self) -> list[tuple[FieldPath, NodeGroupConfig]]:
         """Each with the place where it is written."""
         kinds = (("nodeGroups", self.node_groups), ("managedNodeGroups", self.managed_node_groups))
         return [((key, index), group) for key, groups in kinds for index, group in enumerate(groups)]

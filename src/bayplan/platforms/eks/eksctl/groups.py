@@ -14,7 +14,7 @@ from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
 from bayplan.platforms.eks import instances, sizing
 from bayplan.platforms.eks.eksctl import max_pods_expression
-from bayplan.platforms.eks.eksctl.config import ClusterConfig, Group, InstanceSelector, derive
+from bayplan.platforms.eks.eksctl.config import ClusterConfig, InstanceSelector, NodeGroupConfig, derive
 from bayplan.platforms.eks.instances import Catalog, InstanceType
 from bayplan.platforms.eks.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
 from bayplan.platforms.eks.launch import LAUNCH, Launch
@@ -37,7 +37,7 @@ class GroupReader:
     document: Document
     config: ClusterConfig
     at: FieldPath
-    group: Group
+    group: NodeGroupConfig
     types: Catalog
     nodes: Sequence[Node]  # those that the group has already
     note: Callable[[str, str], None]

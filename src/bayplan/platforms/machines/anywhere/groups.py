@@ -7,7 +7,15 @@ from bayplan.kube.taints import Taint
 from bayplan.platforms.machines.anywhere import effects
 from bayplan.platforms.machines.anywhere.spec import WORKERS_FIELD, Member, Spec
 from bayplan.platforms.machines.fields import Field, spec_of
-from bayplan.platforms.machines.model import VERSION, Group, Key, Setting, Strategy, kubeadm_labels, kubeadm_taints
+from bayplan.platforms.machines.model import (
+    VERSION,
+    Key,
+    MachineGroupSpec,
+    Setting,
+    Strategy,
+    kubeadm_labels,
+    kubeadm_taints,
+)
 
 WORKERLESS = "workerless"
 _FIRST_GROUP = (
@@ -23,14 +31,14 @@ _IGNORE_IMAGE_ALONE = ((0, 19), (0, 20))  # these releases notice a new image on
 Settings = Iterator[tuple[str, Setting]]
 
 
-def groups(spec: Spec) -> list[Group]:
+def groups(spec: Spec) -> list[MachineGroupSpec]:
     return [_group(spec, member) for member in spec.members]
 
 
-def _group(spec: Spec, member: Member) -> Group:
+def _group(spec: Spec, member: Member) -> MachineGroupSpec:
     cluster, version, config = spec.document.name, spec.version_of(member), member.tinkerbell
     selector = "hardwareAffinity" if config.hardware_affinity else "hardwareSelector"
-    return Group(
+    return MachineGroupSpec(
         key=Key(cluster, "" if member.control_plane else f"{cluster}-{member.name}"),
         name=member.name,
         ref=f"machinegroup/{cluster}/{member.name}",

@@ -43,7 +43,9 @@ def refusals(old: Spec, new: Spec) -> Iterator[Refusal]:
     names = [name for name in effects.IMMUTABLE if name != "managementCluster" or not old.self_managed]
     if old.self_managed != new.self_managed:
         yield Refusal(new.field.at("managementCluster"), _IMMUTABLE)
-    yield from _changed(old.field, new.field, *names, *["gitOpsRef"] * (not old.self_managed))
+    if not old.self_managed:
+        names.append("gitOpsRef")
+    yield from _changed(old.field, new.field, *names)
     if _cni(old) != _cni(new):
         yield Refusal(new.field.under("clusterNetwork.cniConfig"), f"the choice of CNI {_IMMUTABLE}")
     yield from _version_refusals(old, new)
@@ -54,7 +56,7 @@ def refusals(old: Spec, new: Spec) -> Iterator[Refusal]:
     if new.typed.external_etcd_configuration:
         yield Refusal(new.field.at("externalEtcdConfiguration"), "bare metal with external etcd cannot be upgraded")
     if old.datacenter and new.datacenter:
-        names = ["tinkerbellIP", *["hookImagesURLPath"] * (old.version == new.version)]
+        names = ["tinkerbellIP", "hookImagesURLPath"] if old.version == new.version else ["tinkerbellIP"]
         yield from _changed(spec_of(old.datacenter), spec_of(new.datacenter), *names)
     for before, after in _pairs(old, new):
         yield from _member_refusals(before, after, new.release)
@@ -93,7 +95,7 @@ def _member_refusals(old: Member, new: Member, release: tuple[int, int] | None) 
     yield from (Refusal(new.field.at(name), reason) for name, changed in differs.items() if changed)
     if old.config and new.config:
         before, after = spec_of(old.config), spec_of(new.config)
-        fixed = ["osFamily", *["hardwareSelector"] * (release is not None and release < _SELECTOR_MUTABLE)]
+        fixed = ["osFamily", "hardwareSelector"] if release and release < _SELECTOR_MUTABLE else ["osFamily"]
         yield from (refusal._replace(reason=reason) for refusal in _changed(before, after, *fixed))
         for path in (("users", 0, "name"), ("users", 0, "sshAuthorizedKeys", 0)):
             if before.at(*path).value not in (None, after.at(*path).value):

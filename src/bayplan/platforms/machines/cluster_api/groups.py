@@ -11,7 +11,7 @@ from bayplan.kube.validation.basics import Invalid, check_share
 from bayplan.platforms.machines import model
 from bayplan.platforms.machines.cluster_api import kubeadm, types
 from bayplan.platforms.machines.fields import Field, spec_of
-from bayplan.platforms.machines.model import Group, Key, Setting, Strategy
+from bayplan.platforms.machines.model import Key, MachineGroupSpec, Setting, Strategy
 from bayplan.platforms.machines.objects import CAPI_CLUSTER, CONTROL_PLANE_KIND, DEPLOYMENT_KIND, MachineObjects
 
 INFRASTRUCTURE = ".infrastructure.cluster.x-k8s.io"
@@ -43,7 +43,7 @@ def _sole_cluster(objects: MachineObjects) -> str | None:
     return names.pop() if len(names) == len(objects.all(CONTROL_PLANE_KIND)) == 1 else None
 
 
-def group(objects: MachineObjects, key: Key, document: Document) -> Group:
+def group(objects: MachineObjects, key: Key, document: Document) -> MachineGroupSpec:
     spec, field, control_plane = document.decode(types.GroupObject).spec, spec_of(document), not key.deployment
     template = spec.machine_template if control_plane else spec.template
     machine = template.spec or template
@@ -60,7 +60,7 @@ def group(objects: MachineObjects, key: Key, document: Document) -> Group:
     labels = model.kubeadm_labels(version) if control_plane else {}
     # Without its template any hardware is taken to do, so that a shortage which is found is a real one.
     on_hardware = machine.infrastructure_ref.kind.startswith("Tinkerbell")
-    return Group(
+    return MachineGroupSpec(
         key=key,
         name=model.CONTROL_PLANE if control_plane else document.name,
         ref=document.ref,

@@ -18,8 +18,9 @@ _ARGUMENTS = ("extraArgs", "kubeletExtraArgs")
 
 def settings(field: Field) -> Iterator[tuple[str, Setting]]:
     """One for each leaf, the same for both API versions. Empty equals absent, except for taints."""
-    written = field.written
-    for key, value in written.items() if isinstance(written, dict) else ():
+    if not isinstance(field.written, dict):
+        return
+    for key, value in field.written.items():
         child = field.at(key)
         name = ".".join(map(str, child.path))
         if key in _IGNORED or (key in _DEFAULTS and value == _DEFAULTS[key]):
@@ -35,8 +36,11 @@ def settings(field: Field) -> Iterator[tuple[str, Setting]]:
 def taint_settings(field: Field) -> Iterator[tuple[str, Setting]]:
     for phase in ("joinConfiguration", "initConfiguration"):
         taints = field.at(phase, "nodeRegistration", "taints")
-        why = f"{taints} is now absent, which means the default NoSchedule taint" * (taints.written is None)
-        why += f"{taints} is now [], which unlike absent means no taint" * (taints.written == [])
+        why = ""
+        if taints.written is None:
+            why = f"{taints} is now absent, which means the default NoSchedule taint"
+        elif taints.written == []:
+            why = f"{taints} is now [], which unlike absent means no taint"
         yield f"{phase} taints", Setting([] if taints.written == [] else taints.value, taints, why)
 
 

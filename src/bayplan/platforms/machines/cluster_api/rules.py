@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bayplan.platforms.machines.fields import Refusal, differences, release_of, spec_of
-from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, VERSION, Group
+from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, VERSION, MachineGroupSpec
 from bayplan.platforms.machines.records import UnknownEffect
 
 _MACHINE = {"infrastructureRef", "nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout", "deletion"}
@@ -16,7 +16,7 @@ _KNOWN |= {"revisionHistoryLimit", "progressDeadlineSeconds", "template.metadata
 _KNOWN |= {f"{at}.{name}" for at in ("template.spec", "machineTemplate", "machineTemplate.spec") for name in _MACHINE}
 
 
-def refusals(old: Group | None, new: Group) -> Iterator[Refusal]:
+def refusals(old: MachineGroupSpec | None, new: MachineGroupSpec) -> Iterator[Refusal]:
     spec = spec_of(new.count_field.document)
     if old and old.key != new.key and not new.control_plane:
         yield Refusal(spec.at("clusterName"), "is immutable")
@@ -39,7 +39,7 @@ def refusals(old: Group | None, new: Group) -> Iterator[Refusal]:
         yield Refusal(new.settings[VERSION].field, reason)
 
 
-def unknowns(old: Group, new: Group) -> Iterator[UnknownEffect]:
+def unknowns(old: MachineGroupSpec, new: MachineGroupSpec) -> Iterator[UnknownEffect]:
     before, after = (spec_of(group.count_field.document) for group in (old, new))
     yield from map(UnknownEffect, differences(before, after, _KNOWN))
     dns = "kubeadmConfigSpec.clusterConfiguration.dns"

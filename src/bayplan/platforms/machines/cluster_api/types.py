@@ -70,7 +70,7 @@ class MachineSpec(Model, frozen=True):
         return self.deletion.node_drain_timeout_seconds > 0 or any(c in "123456789" for c in self.node_drain_timeout)
 
 
-class Template(MachineSpec, frozen=True):
+class MachineTemplate(MachineSpec, frozen=True):
     """A v1beta1 control plane writes the machine's fields here; all others under `spec`."""
 
     metadata: ObjectMeta = ObjectMeta()
@@ -97,8 +97,8 @@ class GroupSpec(Model, frozen=True):
     version: str = ""
     paused: bool = False
     kubeadm_config_spec: KubeadmConfig = KubeadmConfig()
-    machine_template: Template = Template()
-    template: Template = Template()
+    machine_template: MachineTemplate = MachineTemplate()
+    template: MachineTemplate = MachineTemplate()
     rollout: Rollout = Rollout()
     rollout_strategy: Strategy | None = None
     strategy: Strategy | None = None

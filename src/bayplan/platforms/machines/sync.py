@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.taints import untolerated
-from bayplan.platforms.machines import needs, pool
+from bayplan.platforms.machines import hardware_pool, needs
 from bayplan.platforms.machines.hardware import Hardware
-from bayplan.platforms.machines.model import VERSION, Fleet, Group, Key, Machine
+from bayplan.platforms.machines.model import VERSION, Fleet, Key, Machine, MachineGroupSpec
 from bayplan.platforms.machines.nodes import with_labels
 from bayplan.platforms.machines.objects import MACHINE_KIND, MachineObjects
 from bayplan.platforms.machines.records import ControlPlaneRoll, Held, Shortage, UnknownEffect, Work
@@ -28,10 +28,12 @@ class Outcome(NamedTuple):
     unfinished: list[object]  # those of them that are made afresh when the rollout is taken up again
 
 
-def converge(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, Group]) -> Outcome:
+def converge(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]) -> Outcome:
     cluster, hardware = run.cluster, objects.hardware
     fleet = _caught_up(cluster, fleet, objects, groups)
-    spare = pool.spares(fleet.machines, hardware, fleet.released) if hardware or fleet.out_of_hardware else None
+    spare = (
+        hardware_pool.spares(fleet.machines, hardware, fleet.released) if hardware or fleet.out_of_hardware else None
+    )
     work = needs.all_work(fleet, groups, hardware)
     rolling = [progress_of(each, fleet.machines.get(each.group.key, ())) for each in work]
     openings = [_before_starting(cluster, fleet, progress) for progress in rolling]
@@ -53,9 +55,11 @@ def converge(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Ke
     return outcome
 
 
-def _caught_up(cluster: Cluster, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, Group]) -> Fleet:
+def _caught_up(
+    cluster: Cluster, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]
+) -> Fleet:
     """After what needs no rollout: hardware that is first listed, labels that apply in place, deleted Machines."""
-    machines = pool.assign_hardware(fleet.machines, objects.hardware, fleet.released, fleet.joining)
+    machines = hardware_pool.assign_hardware(fleet.machines, objects.hardware, fleet.released, fleet.joining)
     for key, own in machines.items():
         pairs = zip(own, fleet.machines[key], strict=True)
         if rows := [new.hardware for new, old in pairs if new.hardware != old.hardware]:
@@ -77,7 +81,9 @@ def _deleted(machine: Machine, objects: MachineObjects) -> Machine:
     return machine
 
 
-def _with_synced_labels(cluster: Cluster, group: Group, machines: tuple[Machine, ...]) -> tuple[Machine, ...]:
+def _with_synced_labels(
+    cluster: Cluster, group: MachineGroupSpec, machines: tuple[Machine, ...]
+) -> tuple[Machine, ...]:
     labels = group.synced_labels
     behind = [machine for machine in machines if machine.built.synced_labels != labels]
     if not behind:

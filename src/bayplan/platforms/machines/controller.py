@@ -7,14 +7,14 @@ from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document, format_path
-from bayplan.platforms.machines import judging
+from bayplan.platforms.machines import validation
 from bayplan.platforms.machines.cluster_api.groups import missing_templates
-from bayplan.platforms.machines.converging import converge
-from bayplan.platforms.machines.model import Fleet, Group, Key, Resized
+from bayplan.platforms.machines.discovery import FleetDiscovery
+from bayplan.platforms.machines.groups import read_groups
+from bayplan.platforms.machines.model import Fleet, Key, MachineGroupSpec, Resized
 from bayplan.platforms.machines.objects import STATE, MachineObjects, revision
-from bayplan.platforms.machines.observing import Observer
-from bayplan.platforms.machines.reading import read_groups
 from bayplan.platforms.machines.records import UnknownEffect
+from bayplan.platforms.machines.sync import converge
 from bayplan.simulation.log import Missing
 from bayplan.simulation.run import Run
 
@@ -27,7 +27,7 @@ _REPLACED = "its nodes are replaced on request"
 def review(run: Run, documents: list[Document]) -> list[Document]:
     cluster = run.cluster
     fleet = cluster.platform_state.get(STATE)
-    kept = judging.judge(run, fleet, documents)
+    kept = validation.judge(run, fleet, documents)
     if fleet is None:  # whatever this change describes is new, so the nodes in the input are not its own
         groups = read_groups(MachineObjects.of(cluster, plus=kept))
         if groups and cluster.nodes.rows and not any(group.control_plane for group in groups.values()):
@@ -87,12 +87,12 @@ def replace(run: Run, names: list[str]) -> list[str]:
     return [name for name in names if name not in managed]
 
 
-def _fleet(cluster: Cluster, objects: MachineObjects, groups: Mapping[Key, Group]) -> Fleet:
+def _fleet(cluster: Cluster, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]) -> Fleet:
     fleet = cluster.platform_state.get(STATE)
-    return fleet or Observer(objects, groups, cluster.nodes.all(), cluster.note, cluster.captured_at).fleet()
+    return fleet or FleetDiscovery(objects, groups, cluster.nodes.all(), cluster.note, cluster.captured_at).fleet()
 
 
-def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, Group]) -> None:
+def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]) -> None:
     cluster, log = run.cluster, run.log
     run.memos[_FOLLOWED] = revision(cluster)  # first, since every drain asks the reconcilers again
     outcome = converge(run, fleet, objects, groups)
@@ -104,7 +104,7 @@ def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, 
     _note_gaps(run, objects, groups)
 
 
-def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, Group]) -> None:
+def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]) -> None:
     cluster = run.cluster
     for record in run.log.records:
         if isinstance(record, UnknownEffect):
@@ -112,10 +112,11 @@ def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, Group]) -
                 record.field.document.ref, f"the effect of changing {format_path(record.field.path)} is unknown"
             )
     for group in groups.values():
-        document = group.count_field.document
-        for ref in () if group.anywhere else missing_templates(objects, document):
-            cluster.note(group.ref, f"its {ref.kind} is not in the input, so what that asks of a machine is unknown")
-        if group.anywhere and group.hardware_field is None:
+        if not group.anywhere:
+            for kind in (ref.kind for ref in missing_templates(objects, group.count_field.document)):
+                cluster.note(group.ref, f"its {kind} is not in the input, so what that asks of a machine is unknown")
+        elif group.hardware_field is None:
             cluster.note(group.ref, "its machine config is not in the input, so the hardware that it needs is unknown")
-    for document in objects.all("MachineDrainRule.cluster.x-k8s.io") if run.log.drained else ():
-        cluster.note(document.ref, "drain rules are not followed: the pods that it skips are evicted too")
+    if run.log.drained:
+        for document in objects.all("MachineDrainRule.cluster.x-k8s.io"):
+            cluster.note(document.ref, "drain rules are not followed: the pods that it skips are evicted too")

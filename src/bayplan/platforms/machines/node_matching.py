@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from bayplan.kube.node import NODE_GROUP, Node
 from bayplan.platforms.machines.hardware import Hardware
-from bayplan.platforms.machines.model import CONTROL_PLANE_ROLE, MASTER_ROLE, Group, Key
+from bayplan.platforms.machines.model import CONTROL_PLANE_ROLE, MASTER_ROLE, Key, MachineGroupSpec
 
 CLUSTER_ANNOTATION = "cluster.x-k8s.io/cluster-name"
 OWNER_ANNOTATION = "cluster.x-k8s.io/owner-name"  # a MachineSet: its MachineDeployment's name and a suffix
@@ -15,7 +15,9 @@ def hardware_name(node: Node) -> str:
     return provider.rpartition("/")[2] if provider.startswith("tinkerbell://") else node.name
 
 
-def assign(nodes: list[Node], groups: list[Group], hardware: Mapping[str, Hardware]) -> dict[Key, list[Node]]:
+def assign(
+    nodes: list[Node], groups: list[MachineGroupSpec], hardware: Mapping[str, Hardware]
+) -> dict[Key, list[Node]]:
     """Groups that are equally likely are filled in turn. A node that fits none belongs to none."""
     members: dict[Key, list[Node]] = {group.key: [] for group in groups}
     options = [(node, _candidates(node, groups, hardware.get(hardware_name(node)))) for node in nodes]
@@ -26,7 +28,7 @@ def assign(nodes: list[Node], groups: list[Group], hardware: Mapping[str, Hardwa
     return members
 
 
-def _candidates(node: Node, groups: list[Group], hardware: Hardware | None) -> list[Group]:
+def _candidates(node: Node, groups: list[MachineGroupSpec], hardware: Hardware | None) -> list[MachineGroupSpec]:
     if NODE_GROUP in node.labels:
         return [group for group in groups if group.name == node.labels[NODE_GROUP]]
     controls = CONTROL_PLANE_ROLE in node.labels or MASTER_ROLE in node.labels

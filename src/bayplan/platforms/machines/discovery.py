@@ -5,25 +5,25 @@ from datetime import datetime
 from itertools import count
 
 from bayplan.kube.node import Node
-from bayplan.platforms.machines import membership
+from bayplan.platforms.machines import node_matching
 from bayplan.platforms.machines.anywhere.spec import specs
 from bayplan.platforms.machines.cluster_api.status import NO_HARDWARE, SeenGroup, SeenMachine, seen_groups
-from bayplan.platforms.machines.model import Fleet, Group, Joining, Key, Machine, Resized
+from bayplan.platforms.machines.hardware_pool import assign_hardware
+from bayplan.platforms.machines.model import Fleet, Joining, Key, Machine, MachineGroupSpec, Resized
 from bayplan.platforms.machines.objects import MachineObjects
-from bayplan.platforms.machines.pool import assign_hardware
 from bayplan.results.words import count as counted
 
 JOINS_WITHIN = 1800  # seconds; a machine that has had no Node for longer is taken to be stuck
 _UNDER_WAY = "a rollout was under way when the input was captured"
 
 
-class Observer:
+class FleetDiscovery:
     """`nodes` is None when the input has none, and the machines' nodes are to be named here."""
 
     def __init__(
         self,
         objects: MachineObjects,
-        groups: Mapping[Key, Group],
+        groups: Mapping[Key, MachineGroupSpec],
         nodes: list[Node] | None,
         note: Callable[[str, str], None],
         captured_at: float = 0,
@@ -39,7 +39,7 @@ class Observer:
 
     def fleet(self) -> Fleet:
         claimed = {machine.node for seen in self._seen.values() for machine in seen.machines}
-        members = membership.assign(
+        members = node_matching.assign(
             [node for node in self._nodes.values() if node.name not in claimed],
             [group for key, group in self._groups.items() if key.cluster == self._home],
             self._objects.hardware,
@@ -70,11 +70,15 @@ class Observer:
             return next(iter(clusters), "")
         placed = [(key.cluster, m.node) for key, seen in self._seen.items() for m in seen.machines if m.node]
         evidence = [cluster for cluster, node in placed if node in self._nodes]
-        evidence += [node.metadata.annotations.get(membership.CLUSTER_ANNOTATION, "") for node in self._nodes.values()]
+        evidence += [
+            node.metadata.annotations.get(node_matching.CLUSTER_ANNOTATION, "") for node in self._nodes.values()
+        ]
         elsewhere = {cluster for cluster, _ in placed}
         return next(filter(None, evidence), "") or next((name for name in clusters if name not in elsewhere), "")
 
-    def _machines(self, group: Group, seen: SeenGroup | None, nodes: list[Node], wanted: int) -> tuple[Machine, ...]:
+    def _machines(
+        self, group: MachineGroupSpec, seen: SeenGroup | None, nodes: list[Node], wanted: int
+    ) -> tuple[Machine, ...]:
         if seen and seen.machines:
             self._out_of_hardware |= seen.said == NO_HARDWARE
             return self._from_machines(group, seen)
@@ -91,7 +95,7 @@ class Observer:
         machines += [Machine(group)] * (joined - len(nodes))
         return tuple(self._stale(m) if seen and i < seen.outdated else m for i, m in enumerate(machines))
 
-    def _from_machines(self, group: Group, seen: SeenGroup) -> tuple[Machine, ...]:
+    def _from_machines(self, group: MachineGroupSpec, seen: SeenGroup) -> tuple[Machine, ...]:
         machines = []
         for index, each in enumerate(seen.machines):
             node = self._nodes.get(each.node)
@@ -106,7 +110,7 @@ class Observer:
             machines.append(machine.being_deleted() if each.document.obj.metadata.deletion_timestamp else machine)
         return tuple(machines)
 
-    def _without_node(self, group: Group, joining: Joining) -> None:
+    def _without_node(self, group: MachineGroupSpec, joining: Joining) -> None:
         """Leave it out, for the rollout to make again, unless it is stuck for a reason that the rollout lacks."""
         listed = bool(self._objects.hardware)
         if joining.said == NO_HARDWARE and not joining.hardware:
@@ -129,7 +133,7 @@ class Observer:
         return machine._replace(stale=_UNDER_WAY)
 
     def _hardware_of(self, node: Node) -> str:
-        name = membership.hardware_name(node)
+        name = node_matching.hardware_name(node)
         return name if name in self._objects.hardware else ""
 
     def _age(self, since: datetime | None) -> float | None:
@@ -138,7 +142,7 @@ class Observer:
     def _named(self, machines: dict[Key, tuple[Machine, ...]]) -> dict[Key, tuple[Machine, ...]]:
         taken = {machine.node for each in machines.values() for machine in each} | self._objects.hardware.keys()
 
-        def named(group: Group) -> tuple[Machine, ...]:
+        def named(group: MachineGroupSpec) -> tuple[Machine, ...]:
             names = (name for number in count(1) if (name := f"{group.name}-{number}") not in taken)
             return tuple(m._replace(node=m.node or m.hardware or next(names)) for m in machines[group.key])
 

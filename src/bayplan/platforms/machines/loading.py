@@ -8,10 +8,10 @@ from bayplan.kube.document import Document
 from bayplan.kube.node import NodeSpec
 from bayplan.platforms.machines.anywhere import rules
 from bayplan.platforms.machines.anywhere.spec import specs
+from bayplan.platforms.machines.discovery import FleetDiscovery
+from bayplan.platforms.machines.groups import read_groups
 from bayplan.platforms.machines.nodes import NodeMaker, as_document
 from bayplan.platforms.machines.objects import MachineObjects
-from bayplan.platforms.machines.observing import Observer
-from bayplan.platforms.machines.reading import read_groups
 
 
 def with_nodes(documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
@@ -23,7 +23,7 @@ def with_nodes(documents: list[Document], note: Callable[[str, str], None]) -> l
     if any(document.kind == "Node" for document in documents):
         return documents
     groups = read_groups(objects)
-    fleet = Observer(objects, groups, None, note).fleet()
+    fleet = FleetDiscovery(objects, groups, None, note).fleet()
     sketched = {document.name for document in documents if document.kind == "NodeGroup"}
     nodes = []
     for key, group in groups.items():

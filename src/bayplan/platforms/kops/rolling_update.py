@@ -14,7 +14,7 @@ from bayplan.platforms.eks import instances
 from bayplan.platforms.kops import effects, typha
 from bayplan.platforms.kops.groups import instance_types, kubelet_of, node_group
 from bayplan.platforms.kops.kinds import KINDS
-from bayplan.platforms.kops.spec import Group, Site, read_site
+from bayplan.platforms.kops.spec import InstanceGroup, KopsCluster, read_cluster
 from bayplan.platforms.kops.state import STATE
 from bayplan.platforms.machines.fields import as_applied
 from bayplan.platforms.machines.records import UnknownEffect
@@ -31,10 +31,10 @@ _FOLLOWED: Slot[list[Document]] = Slot()  # the objects that were last followed
 def review(run: Run, documents: list[Document]) -> list[Document]:
     cluster = run.cluster
     if STATE not in cluster.platform_state:
-        cluster.platform_state[STATE] = read_site(())
+        cluster.platform_state[STATE] = read_cluster(())
     old = cluster.platform_state[STATE]
     applied = {document: as_applied(cluster, document) for document in documents if document.kind in KINDS}
-    new = read_site([*_stored(cluster), *applied.values()])
+    new = read_cluster([*_stored(cluster), *applied.values()])
     refused = []
     for name, (document, spec) in new.groups.items():
         was = old.groups.get(name)
@@ -55,7 +55,7 @@ def follow(run: Run) -> bool:
     if run.memos.get(_FOLLOWED) == stored:
         return False
     run.memos[_FOLLOWED] = stored
-    new = read_site(stored)
+    new = read_cluster(stored)
     old = cluster.platform_state.get(STATE, new)
     cluster.platform_state[STATE] = new
     if old == new:
@@ -78,7 +78,7 @@ def _stored(cluster: Cluster) -> list[Document]:
     return [document for kind in KINDS for document in cluster.objects.all(kind)]
 
 
-def _update_typha(run: Run, old: Site, new: Site) -> None:
+def _update_typha(run: Run, old: KopsCluster, new: KopsCluster) -> None:
     before, after = typha.documents(old), typha.documents(new)
     if [document.data for document in before] == [document.data for document in after]:
         return
@@ -117,14 +117,15 @@ def _terminate(run: Run, group: str, nodes: list[Node]) -> None:
 class _Update:
     """One group's part. Making it resizes the group."""
 
-    def __init__(self, run: Run, old: Site, new: Site, group: Group) -> None:
+    def __init__(self, run: Run, old: KopsCluster, new: KopsCluster, group: InstanceGroup) -> None:
         self._run, self._site, self._group, self._name = run, new, group, group.document.name
         cluster, was = run.cluster, old.groups.get(self._name)
         nodes = _members(run, self._name)
         self._causes = [f"{field} changes" for field in effects.causes(old, new, group)] if nodes else []
         least, most = group.spec.bounds
         count = len(nodes) if was and was.spec.bounds == (least, most) else min(max(len(nodes), least), most)
-        self._growth, self._outdated = count - len(nodes), [node.name for node in nodes[:count]] * bool(self._causes)
+        self._growth = count - len(nodes)
+        self._outdated = [node.name for node in nodes[:count]] if self._causes else []
         stored = group_document(cluster, self._name)
         model = (
             stored.view(NodeGroupObject).node() if stored and was and _sizing(old, was) == _sizing(new, group) else None
@@ -140,9 +141,11 @@ class _Update:
         """Returns whether it stopped at a drain. With `waiting`, an earlier group has."""
         self._run.settle()
         blocked = bool(self._outdated) and (waiting or not self._replace())
-        causes = self._causes * bool(self._outdated)
-        causes += ["minSize or maxSize changes"] * bool(self._growth)
-        causes += ["it waits for a group before it"] * (blocked and waiting)
+        causes = list(self._causes) if self._outdated else []
+        if self._growth:
+            causes.append("minSize or maxSize changes")
+        if blocked and waiting:
+            causes.append("it waits for a group before it")
         if causes:
             create, delete = max(self._growth, 0), max(-self._growth, 0)
             self._run.log.records.append(
@@ -188,6 +191,6 @@ class _Update:
         resizing.add_nodes(run.cluster, run.hooks, counted_by(run.cluster, self._document), number)
 
 
-def _sizing(site: Site, group: Group) -> object:
+def _sizing(kops: KopsCluster, group: InstanceGroup) -> object:
     """All that a node's size depends on."""
-    return instance_types(group.spec), kubelet_of(site, group.spec), group.spec.root_volume_size
+    return instance_types(group.spec), kubelet_of(kops, group.spec), group.spec.root_volume_size
