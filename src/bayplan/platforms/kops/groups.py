@@ -8,10 +8,10 @@ from bayplan.kube.meta import Labels
 from bayplan.kube.node import INSTANCE_TYPE, Node
 from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.taints import parse_taint
+from bayplan.platforms.derived import derive, node_group_data
 from bayplan.platforms.eks import instances, sizing
 from bayplan.platforms.kops.kinds import GROUP_LABEL
 from bayplan.platforms.kops.spec import InstanceGroup, InstanceGroupSpec, KopsCluster, Kubelet
-from bayplan.platforms.machines.fields import derived_source, spec_of
 from bayplan.platforms.machines.model import CONTROL_PLANE_ROLE, MASTER_ROLE
 from bayplan.results.words import listed
 
@@ -44,8 +44,7 @@ def node_group(
         "labels": _labels(kops, group) | ({INSTANCE_TYPE: types[0]} if types else {}),
         "taints": _taints(kops, spec),
     }
-    data = {"apiVersion": "bayplan/v1", "kind": "NodeGroup", "metadata": {"name": document.name}, "spec": fields}
-    return Document.of(data, derived_source(spec_of(document)))
+    return derive(document, node_group_data(document.name, fields), ("spec",))
 
 
 def instance_types(spec: InstanceGroupSpec) -> list[str]:

@@ -2,8 +2,8 @@
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
+from bayplan.platforms.derived import derive
 from bayplan.platforms.kops.spec import KopsCluster
-from bayplan.platforms.machines.fields import derived_source, spec_of
 from bayplan.platforms.machines.model import MASTER_ROLE
 
 NAME = "calico-typha"
@@ -35,10 +35,10 @@ def documents(kops: KopsCluster) -> list[Document]:
         "template": {"metadata": metadata, "spec": pod | _placement(release)},
     }
     network = "calico" if kops.spec.networking.calico else "canal"
-    source = derived_source(spec_of(kops.document).at("networking", network, "typhaReplicas"))
+    at = ("spec", "networking", network, "typhaReplicas")
     common = {"metadata": {"name": NAME, "namespace": "kube-system", "labels": _LABELS}}
     return [
-        Document.of({"apiVersion": version, "kind": kind, **common, "spec": spec}, source)
+        derive(kops.document, {"apiVersion": version, "kind": kind, **common, "spec": spec}, at)
         for version, kind, spec in (
             ("apps/v1", "Deployment", deployment),
             ("policy/v1", "PodDisruptionBudget", selector | {"maxUnavailable": 1}),

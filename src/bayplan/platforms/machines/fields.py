@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube import merge
-from bayplan.kube.document import Document, Source, format_path
+from bayplan.kube.document import Document, format_path
 from bayplan.kube.meta import FieldPath
 
 
@@ -42,28 +41,6 @@ class Field(NamedTuple):
 class Refusal(NamedTuple):
     field: Field
     reason: str
-
-
-@dataclass(frozen=True)
-class _OneField:
-    source: Source
-    field: FieldPath
-
-    @property
-    def path(self) -> str:
-        return self.source.path
-
-    @property
-    def name(self) -> str:
-        return self.source.name
-
-    def line(self, field: FieldPath = ()) -> int | None:
-        return self.source.line(self.field)
-
-
-def derived_source(origin: Field) -> Source | None:
-    """For an object that bayplan makes: all of it leads back to the field that it was made from."""
-    return origin.document.source and _OneField(origin.document.source, origin.path)
 
 
 def spec_of(document: Document) -> Field:

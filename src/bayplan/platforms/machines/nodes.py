@@ -10,7 +10,7 @@ from bayplan.kube.meta import Labels, ObjectMeta
 from bayplan.kube.node import HOSTNAME, NODE_GROUP, Node, NodeSpec, NodeStatus
 from bayplan.kube.quantity import Quantity, ResourceList, parse_quantity
 from bayplan.kube.well_known import inheritable
-from bayplan.platforms.machines.fields import derived_source
+from bayplan.platforms.derived import derive
 from bayplan.platforms.machines.hardware import Hardware
 from bayplan.platforms.machines.model import MachineGroupSpec
 from bayplan.platforms.machines.node_matching import CLUSTER_ANNOTATION
@@ -86,7 +86,7 @@ def as_document(node: Node, group: MachineGroupSpec) -> Document:
         "spec": {"taints": msgspec.to_builtins(list(node.spec.taints))},
         "status": {"allocatable": {name: f"{amount}m" for name, amount in node.allocatable.items()}},
     }
-    return Document.of(data, derived_source(group.count_field))
+    return derive(group.count_field.document, data, group.count_field.path)
 
 
 def with_labels(node: Node, old: Labels, new: Labels) -> Node:

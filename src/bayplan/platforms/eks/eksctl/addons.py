@@ -7,7 +7,8 @@ import msgspec
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Json, Labels, Model
-from bayplan.platforms.eks.eksctl.config import ClusterConfig, derive
+from bayplan.platforms.derived import derive
+from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, OS, WITHOUT_AWS_NODE
 
 _DEFAULTS = ("vpc-cni", "kube-proxy", "coredns")

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterable
 
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node, NodeGroupObject
+from bayplan.platforms.derived import derive
 from bayplan.platforms.eks import instances
 from bayplan.platforms.eks.cni import CniSettings
 from bayplan.platforms.eks.eksctl import addons
-from bayplan.platforms.eks.eksctl.config import ClusterConfig, derive
+from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.fargate_profiles import profile_document
 from bayplan.platforms.eks.instances import Catalog

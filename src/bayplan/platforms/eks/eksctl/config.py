@@ -1,12 +1,9 @@
 """The fields of a ClusterConfig that bear on placement."""
 
-from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import msgspec
 
-from bayplan.inputs.entry import Nested
-from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Labels, Model
 from bayplan.kube.quantity import ResourceList
 from bayplan.kube.taints import Taint
@@ -139,24 +136,3 @@ class ClusterConfig(Model, frozen=True):
         """Each with the place where it is written."""
         kinds = (("nodeGroups", self.node_groups), ("managedNodeGroups", self.managed_node_groups))
         return [((key, index), group) for key, groups in kinds for index, group in enumerate(groups)]
-
-
-@dataclass(frozen=True)
-class DerivedSource(Nested):
-    """The source of an object that was made from part of another: it leads back to the fields behind its own."""
-
-    fields: dict[FieldPath, FieldPath] = field(default_factory=dict)
-
-    def origin(self, field: FieldPath) -> FieldPath:
-        """The field of the user's object that sets this one, or would if it were written."""
-        known = next((field[:size] for size in range(len(field), 0, -1) if field[:size] in self.fields), None)
-        return self.prefix + (self.fields[known] + field[len(known) :] if known else ())
-
-    def line(self, field: FieldPath = ()) -> int | None:
-        return self.parent.line(self.origin(field))
-
-
-def derive(
-    config: Document, data: dict[str, Any], at: FieldPath, fields: dict[FieldPath, FieldPath] | None = None
-) -> Document:
-    return Document.of(data, config.source and DerivedSource(config.source, at, fields or {}))

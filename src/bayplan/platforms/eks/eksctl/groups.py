@@ -7,14 +7,15 @@ from dataclasses import dataclass
 import msgspec
 
 from bayplan.kube.document import Document, InputError
-from bayplan.kube.meta import FieldPath, Json, Labels
+from bayplan.kube.meta import FieldPath, Labels
 from bayplan.kube.node import REGION, Node
 from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
+from bayplan.platforms.derived import derive, node_group_data
 from bayplan.platforms.eks import instances, sizing
 from bayplan.platforms.eks.eksctl import max_pods_expression
-from bayplan.platforms.eks.eksctl.config import ClusterConfig, InstanceSelector, NodeGroupConfig, derive
+from bayplan.platforms.eks.eksctl.config import ClusterConfig, InstanceSelector, NodeGroupConfig
 from bayplan.platforms.eks.instances import Catalog, InstanceType
 from bayplan.platforms.eks.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
 from bayplan.platforms.eks.launch import LAUNCH, Launch
@@ -66,8 +67,7 @@ class GroupReader:
             "taints": self._taints(),
         }
         launch = msgspec.json.encode(self._launch(names, instance, prefixes=prefixes), order="sorted").decode()
-        metadata = {"name": group.name, "annotations": {LAUNCH: launch}}
-        data: Json = {"apiVersion": "bayplan/v1", "kind": "NodeGroup", "metadata": metadata, "spec": spec}
+        data = node_group_data(group.name, spec, annotations={LAUNCH: launch})
         return derive(self.document, data, self.at, _ORIGINS | {("spec", "size", "pods"): written_at})
 
     def refusal(self) -> tuple[FieldPath, str] | None:
