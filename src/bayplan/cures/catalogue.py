@@ -1,30 +1,30 @@
 """Every cure. Of two candidates that lose as much, the one proposed first is chosen."""
 
 from bayplan.cures import (
-    asking_less,
-    budgets,
     daemonset_nodes,
     daemonset_priority,
-    loosening,
+    disruption_budgets,
     more_nodes,
+    node_roles,
+    placement_rules,
     platforms,
     quota,
-    roles,
-    spread,
-    strategy,
+    replicas_and_requests,
+    rollout_strategy,
+    topology_spread,
 )
 from bayplan.cures.cure import Cure
 
 CURES: tuple[Cure, ...] = (
     daemonset_nodes.CURE,
-    spread.CURE,
-    *strategy.CURES,
-    *roles.CURES,
+    topology_spread.CURE,
+    *rollout_strategy.CURES,
+    *node_roles.CURES,
     daemonset_priority.CURE,
-    budgets.CURE,
+    disruption_budgets.CURE,
     *platforms.CURES,
-    loosening.CURE,
+    placement_rules.CURE,
     quota.CURE,
-    *asking_less.CURES,
+    *replicas_and_requests.CURES,
     more_nodes.CURE,
 )

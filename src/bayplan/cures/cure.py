@@ -7,10 +7,15 @@ from typing import Literal, NamedTuple
 
 from bayplan.cluster.workloads import Workload
 from bayplan.edits import Edit, NewObject
+from bayplan.findings import replicas_exceed_eligible_nodes, rollout_stalled, unschedulable
 from bayplan.findings.context import Context
+from bayplan.findings.rule import Rule
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.results.plan import Finding
+
+# The rules that say that a workload's pods have no place.
+NO_PLACE = (unschedulable.RULE, rollout_stalled.RULE, replicas_exceed_eligible_nodes.RULE)
 
 
 class Loss(IntEnum):
@@ -88,6 +93,9 @@ class Case:
         """The finding's object, if that is a workload."""
         return self.context.cluster.workloads.get(self.finding.object)
 
+    def is_of(self, *rules: Rule) -> bool:
+        return any(rule.code == self.finding.code for rule in rules)
+
     def written(self, held: Document | None) -> Document | None:
         """What the user wrote for an object that the cluster holds, which may have been merged or scaled since."""
         return self.documents.get((held.kind, held.ref)) if held else None
@@ -98,6 +106,9 @@ class Case:
 
 @dataclass(frozen=True)
 class Cure:
-    codes: tuple[str, ...]  # the findings that it is asked about
+    treats: tuple[Rule, ...]  # it is asked about their findings
     propose: Callable[[Case], Iterable[Candidate]]
     last_resort: bool = False  # asked only when no default candidate works
+
+    def is_for(self, finding: Finding) -> bool:
+        return any(rule.code == finding.code for rule in self.treats)

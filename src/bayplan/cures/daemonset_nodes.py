@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import REQUIRED_TERMS, Template, template_of
+from bayplan.cures.pod_template import REQUIRED_TERMS, EditableTemplate, template_of
 from bayplan.edits import Append, Operation, Set
+from bayplan.findings import daemonset_cannot_run
 from bayplan.findings.context import Stuck
 from bayplan.kube.meta import Json
 from bayplan.kube.node import INSTANCE_TYPE, Node
@@ -66,7 +67,7 @@ def _kinds(nodes: list[Node], served: list[Node], full: list[Node]) -> list[Excl
     return sorted(set(filter(None, map(kind, nodes))))
 
 
-def _candidate(name: str, template: Template, kinds: list[Excluded], loss: Loss, cost: str) -> Candidate:
+def _candidate(name: str, template: EditableTemplate, kinds: list[Excluded], loss: Loss, cost: str) -> Candidate:
     values: dict[str, list[str]] = {}
     for key, value in kinds:
         values.setdefault(key, []).append(value)
@@ -81,7 +82,7 @@ def _candidate(name: str, template: Template, kinds: list[Excluded], loss: Loss,
     )
 
 
-def _on_every_term(template: Template, expressions: list[Json]) -> Iterator[Operation]:
+def _on_every_term(template: EditableTemplate, expressions: list[Json]) -> Iterator[Operation]:
     """Terms are alternatives, so a term of its own would exclude nothing."""
     terms = template.get(*REQUIRED_TERMS)
     if not terms:
@@ -98,4 +99,4 @@ def _on_every_term(template: Template, expressions: list[Json]) -> Iterator[Oper
                 yield Append(path, expression)
 
 
-CURE = Cure(("daemonset-cannot-run",), propose)
+CURE = Cure((daemonset_cannot_run.RULE,), propose)

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import Template, template_of
+from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import NewObject, Remove, Set
+from bayplan.findings import daemonset_cannot_run
 from bayplan.findings.context import Context
 from bayplan.kube.policy import PriorityClass
 from bayplan.results.words import count, listed
@@ -46,7 +47,9 @@ def propose(case: Case) -> Iterator[Candidate]:
         yield _candidate("new-priority-class", template, name, f"a new PriorityClass gives it {value:,}", addition)
 
 
-def _candidate(name: str, template: Template, priority_class: str, cost: str, *additions: NewObject) -> Candidate:
+def _candidate(
+    name: str, template: EditableTemplate, priority_class: str, cost: str, *additions: NewObject
+) -> Candidate:
     # Admission refuses a pod whose own priority or policy differs from its class's.
     stale = [Remove(template.path(key)) for key in ("priority", "preemptionPolicy") if template.get(key) is not None]
     owner = template.workload.ref
@@ -67,4 +70,4 @@ def _victims(context: Context, owner: str) -> str:
     return f"it preempts {listed(losses)}" if losses else ""
 
 
-CURE = Cure(("daemonset-cannot-run",), propose)
+CURE = Cure((daemonset_cannot_run.RULE,), propose)

@@ -6,9 +6,10 @@ from functools import partial
 
 from bayplan.cluster.pods import PodClass
 from bayplan.cures.bisection import least
-from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import NO_PLACE
+from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.findings.context import Context
+from bayplan.findings.eks import pod_without_ip
+from bayplan.findings.replicas import replicas_held_back
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels
@@ -141,4 +142,4 @@ def _daemon_overhead(context: Context, labels: Labels) -> Counter[str]:
     return total
 
 
-CURE = Cure((*NO_PLACE, "pod-without-ip", "replicas-held-back"), propose, last_resort=True)
+CURE = Cure((*NO_PLACE, pod_without_ip.RULE, replicas_held_back.RULE), propose, last_resort=True)

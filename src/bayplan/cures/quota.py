@@ -7,6 +7,7 @@ from bayplan.cluster.workloads import Workload
 from bayplan.controllers.quota import pod_cost
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.edits import Edit, Set
+from bayplan.findings import pod_not_created
 from bayplan.kube.policy import ResourceQuota
 from bayplan.kube.quantity import format_quantity, parse_quantity
 from bayplan.results.words import listed
@@ -46,4 +47,4 @@ def _at_least(name: str, milli: int) -> str:
     return short if parse_quantity(short) >= milli else f"{-(-milli // (1000 << 20))}Mi"
 
 
-CURE = Cure(("pod-not-created",), propose)
+CURE = Cure((pod_not_created.RULE,), propose)

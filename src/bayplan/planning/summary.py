@@ -1,7 +1,7 @@
 """A simulated stage, as a plan shows it."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from bayplan.kube.change import Change
 from bayplan.kube.node import Node
 from bayplan.planning.stages import Stage
 from bayplan.platforms import HOOKS
-from bayplan.results.plan import Finding, MachineGroup, Pool, State, Usage, WorkloadState
+from bayplan.results.plan import MachineGroup, Pool, State, Usage, WorkloadState
 from bayplan.results.words import count, listed
 
 PoolOf = Callable[[Node], str]
@@ -29,21 +29,22 @@ def grouping(label: str | None) -> PoolOf:
 
 
 def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
-    cluster, log = stage.cluster, stage.log
-    ready_before = {state.ref: state.ready for state in earlier.workloads} if earlier else {}
-    states = {
-        ref: workload_state(stage, cluster.workloads[ref], ready_before.get(ref)) for ref in sorted(cluster.workloads)
-    }
-    context = Context(cluster, stage.before if earlier else None, log, HOOKS, states, pool_of)
-    earlier_findings: Sequence[Finding] | None = earlier.findings if earlier else None
+    log, context = stage.log, context_of(stage, earlier.workloads if earlier else None, pool_of)
     return State(
         change=describe(stage.change) if stage.change else "",
-        workloads=list(states.values()),
+        workloads=list(context.states.values()),
         drained=dict(sorted(log.drained.items())),
         machines=[record for record in log.records if isinstance(record, MachineGroup)],
-        findings=find(context, earlier_findings),
+        findings=find(context, earlier.findings if earlier else None),
         pools=_pools(stage, pool_of),
     )
+
+
+def context_of(stage: Stage, earlier: Iterable[WorkloadState] | None, pool_of: PoolOf = well_known.pool_of) -> Context:
+    """What the rules look at. `earlier` are the workloads of the state before, or None at the start."""
+    workloads, ready_before = stage.cluster.workloads, {state.ref: state.ready for state in earlier or ()}
+    states = {ref: workload_state(stage, workloads[ref], ready_before.get(ref)) for ref in sorted(workloads)}
+    return Context(stage.cluster, None if earlier is None else stage.before, stage.log, HOOKS, states, pool_of)
 
 
 def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -> WorkloadState:

@@ -10,8 +10,8 @@ from bayplan.kube.document import InputError
 from bayplan.kube.node import ZONE_LABELS, Node
 from bayplan.kube.well_known import pool_of
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
-from bayplan.planning.stages import Stage, advance, load, simulate
-from bayplan.planning.summary import workload_state
+from bayplan.planning.stages import Stage, advance, stages_of
+from bayplan.planning.summary import context_of, workload_state
 from bayplan.planning.workers import in_order
 from bayplan.platforms import HOOKS
 from bayplan.results.base import Gap
@@ -40,10 +40,9 @@ def survive(
     A long sweep is shared among up to `jobs` processes, with the same result.
     """
     listener = listener or Listener()
-    question = read_inputs(inputs, listener)
-    *_, base = simulate(load(question.cluster, question.changes), question.changes, seed, listener)
-    states = {ref: workload_state(base, workload, None) for ref, workload in base.cluster.workloads.items()}
-    known = find(Context(base.cluster, None, base.log, HOOKS, states, pool_of), None, DAMAGE)
+    base = stages_of(read_inputs(inputs, listener), seed, listener)[-1]
+    context = context_of(base, None)
+    known = find(context, None, DAMAGE)
     units, losses, gaps = list(_units(base.cluster, by).items()), [], dict(base.cluster.not_modelled)
     hooks = HOOKS.pinned(base.cluster)
 
@@ -51,7 +50,7 @@ def survive(
         name, nodes = units[number]
         change = Change(drain=nodes) if drain else Change(fail=_selection(base.cluster, by, name, nodes))
         stage = advance(base.cluster, change, seed, Listener(), hooks=hooks)
-        return _loss(name, len(nodes), stage, states, known), stage.cluster.not_modelled
+        return _loss(name, len(nodes), stage, context.states, known), stage.cluster.not_modelled
 
     for loss, its_gaps in in_order(lose, len(units), jobs):
         losses.append(loss)

@@ -15,7 +15,7 @@ from bayplan.kube.selectors import parse_selector
 from bayplan.kube.well_known import pool_of
 from bayplan.planning import variation
 from bayplan.planning.inputs import Listener
-from bayplan.planning.plan import plan_once
+from bayplan.planning.plan import plan_once, seeds_from
 from bayplan.planning.stages import load
 from bayplan.platforms import READERS
 from bayplan.results.plan import State, WorkloadState
@@ -27,16 +27,14 @@ def test(
     paths: Iterable[str | os.PathLike[str]], *, seed: int = 0, runs: int = 1, listener: Listener | None = None
 ) -> TestReport:
     """Run the scenarios in these files and folders. With several runs, every one must meet every expectation."""
-    if runs < 1:
-        raise ValueError("runs must be at least 1")
-    results = []
+    seeds, results = seeds_from(seed, runs), []
     for path in paths:
         files = inputs.find_scenarios(path)
         if not files:
             raise InputError("this folder holds no Scenario files", os.fspath(path))
         for file in files:
             name = file.relative_to(path).as_posix() if Path(path).is_dir() else file.name
-            results.append(_run(file, name, range(seed, seed + runs), listener or Listener()))
+            results.append(_run(file, name, seeds, listener or Listener()))
     return TestReport(scenarios=results)
 
 

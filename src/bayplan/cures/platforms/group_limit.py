@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from bayplan.cures.bisection import least
-from bayplan.cures.cure import Candidate, Case, Cure, Loss
+from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.cures.platforms.group_files import GroupFile, group_file
-from bayplan.cures.template import NO_PLACE
 from bayplan.platforms.autoscalers import has_node_autoscaler
 from bayplan.platforms.autoscalers.holds import unhelped
 from bayplan.results.words import count

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
 from bayplan.edits import Edit, Set
+from bayplan.findings.machines import no_spare_hardware
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.platforms.machines.hardware import ROW
@@ -80,4 +81,4 @@ def _more_hardware(shortage: Shortage) -> Candidate:
     )
 
 
-CURE = Cure(("no-spare-hardware",), propose)
+CURE = Cure((no_spare_hardware.RULE,), propose)

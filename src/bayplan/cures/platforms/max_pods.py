@@ -8,6 +8,7 @@ from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
 from bayplan.cures.platforms.group_files import GroupFile, group_file
 from bayplan.cures.platforms.kubelet_snippets import max_pods_snippet
 from bayplan.edits import Edit, Set, applied
+from bayplan.findings.eks import max_pods_exceeds_ips, pod_without_ip
 from bayplan.findings.eks.max_pods import Misfit, misfits
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
@@ -21,7 +22,7 @@ from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.results.words import count, listed
 from bayplan.simulation.node_groups import group_document
 
-CODES = ("max-pods-exceeds-ips", "pod-without-ip")
+OUT_OF_ADDRESSES = (max_pods_exceeds_ips.RULE, pod_without_ip.RULE)
 _IN_SCRIPT = re.compile(r"""(--max-pods[= ]["']?|\bmaxPods"?:\s*["']?|\bmax-pods"?\s*=\s*["']?)\d{1,5}\b""")
 
 
@@ -142,4 +143,4 @@ def _strands_given_pods(case: Case, name: str) -> bool:
     return any(pod.cannot_start == NO_ADDRESS and (pod.seen or started) for pod in pods)
 
 
-CURE = Cure(CODES, propose)
+CURE = Cure(OUT_OF_ADDRESSES, propose)

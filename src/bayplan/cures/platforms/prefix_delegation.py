@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.platforms.max_pods import CODES, overbooked
+from bayplan.cures.platforms.max_pods import OUT_OF_ADDRESSES, overbooked
 from bayplan.edits import Append, Edit, Operation, Set, edited_text
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
@@ -58,4 +58,4 @@ def _index(items: list[object] | None, name: str) -> int | None:
     return next((index for index, item in enumerate(items or ()) if value_at(item, ("name",)) == name), None)
 
 
-CURE = Cure(CODES, propose)
+CURE = Cure(OUT_OF_ADDRESSES, propose)

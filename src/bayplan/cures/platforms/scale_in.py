@@ -6,8 +6,9 @@ from dataclasses import replace
 from bayplan.cluster.state import Cluster
 from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
 from bayplan.cures.platforms import kyverno_policy
-from bayplan.cures.template import Template, template_of
+from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import Edit, NewObject, Set, applied
+from bayplan.findings import scale_in_leaves_preferred_nodes
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.platforms.kyverno.platform import Kyverno
@@ -44,7 +45,7 @@ def _repository(image: str) -> str:
     return image.rpartition("/")[2].partition("@")[0].partition(":")[0]
 
 
-def _by_annotation(case: Case, template: Template, *, controlled: bool) -> Iterator[Candidate]:
+def _by_annotation(case: Case, template: EditableTemplate, *, controlled: bool) -> Iterator[Candidate]:
     workload = template.workload
     if not takes_annotations(workload):
         return
@@ -68,7 +69,7 @@ def _by_annotation(case: Case, template: Template, *, controlled: bool) -> Itera
     )
 
 
-def _by_policy(case: Case, template: Template) -> Iterator[Candidate]:
+def _by_policy(case: Case, template: EditableTemplate) -> Iterator[Candidate]:
     workload = template.workload
     objects = [kyverno_policy.access(), kyverno_policy.policy(workload)]
     settings = next(filter(kyverno_policy.is_settings, case.all_written("ConfigMap")), None)
@@ -90,7 +91,7 @@ def _by_policy(case: Case, template: Template) -> Iterator[Candidate]:
         candidate,
         loss=Loss.ROLLOUT,
         snippets=[Snippet("then restart it, so that its pods are bound again", command)],
-        beforehand=Change(restart=[workload.ref] * (workload.traits.replica_sets)),
+        beforehand=Change(restart=[workload.ref] if workload.traits.replica_sets else ()),
     )
 
 
@@ -98,4 +99,4 @@ def _exists(case: Case, document: Document) -> bool:
     return case.written(document) is not None
 
 
-CURE = Cure(("scale-in-leaves-preferred-nodes",), propose)
+CURE = Cure((scale_in_leaves_preferred_nodes.RULE,), propose)

@@ -20,8 +20,10 @@ def stable_nodes(context: Context, classes: list[PodClass]) -> Requirement | Non
     cycles = [cycle for cls in classes if (cycle := context.cycle(cls))]
     stable = [node for node in cluster.nodes.all() if node.name not in elastic]
     usable = [node for node in stable if any(cycle.feasible[cluster.nodes.rows[node.name]] for cycle in cycles)]
+    if not usable:
+        return None
     going = [node for node in cluster.nodes.all() if node.name in elastic]
-    for wish in _wishes(usable) if usable else ():
+    for wish in _wishes(usable):
         if not any(wish.accepts(node.labels.get(wish.key)) for node in going):
             return wish
     return None

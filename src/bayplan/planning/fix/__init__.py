@@ -11,9 +11,9 @@ from bayplan.planning.fix.options import is_named
 from bayplan.planning.fix.replay import Replay
 from bayplan.planning.fix.search import Search
 from bayplan.planning.fix.treatment import GivenInputs, Treatment
-from bayplan.planning.fix.trial import World
+from bayplan.planning.fix.trial import Baseline
 from bayplan.planning.inputs import Inputs, Listener, Question, read_inputs
-from bayplan.planning.plan import gaps_of
+from bayplan.planning.plan import gaps_of, seeds_from
 from bayplan.planning.stages import Stage, simulate, stages_of
 from bayplan.results.fix import FileEdit, Fix, Fixes, Manager, ObjectPatch
 from bayplan.results.words import listed
@@ -54,32 +54,12 @@ def fix(
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
     stages = stages_of(question, seed, listener)
-    return fix_stages(question, stages, seed=seed, runs=runs, pick=pick, write=write, listener=listener)
-
-
-def fix_stages(
-    question: Question,
-    stages: Sequence[Stage],
-    *,
-    seed: int = 0,
-    runs: int = RUNS,
-    pick: Sequence[str] = (),
-    write: bool = False,
-    listener: Listener | None = None,
-) -> Fixes:
-    """The same, for a question that has been simulated with this seed."""
-    if runs < 1:
-        raise ValueError("runs must be at least 1")
-    listener = listener or Listener()
     picks = [Pick.parse(text, question.namespace, stages[0].cluster.refs) for text in pick]
-    untreated = Treatment(GivenInputs(question))
-    played = [stages, *(simulate(stages[0].before, question.changes, seed + n, listener) for n in range(1, runs))]
-    replays = [Replay.of(untreated.as_it_stands, each, seed + n) for n, each in enumerate(played)]
-    search = Search(World(untreated, replays), lambda ref: [p.name for p in picks if p.is_for(ref)], listener)
+    search = cure_search(question, stages, seed, listener, runs, picks)
     fixes = search.run()
     for each in picks:
         _check_pick(each, fixes, listener)
-    treatment = search.world.treatment
+    treatment = search.baseline.treatment
     changes: list[edits.Edit | edits.NewObject] = [*treatment.edits, *(each.new for each in treatment.added)]
     rewrites, patches = edits.deliver(changes, manifests=treatment.given.manifests)
     if write:
@@ -92,10 +72,27 @@ def fix_stages(
         written=write and bool(rewrites),
         remaining=search.remaining(),
         left_alone=search.left_alone(),
-        not_modelled=gaps_of(search.world.replays[0].steps[-1].context.cluster),
+        not_modelled=gaps_of(search.baseline.replays[0].steps[-1].context.cluster),
         seed=seed,
         runs=runs,
     )
+
+
+def cure_search(
+    question: Question,
+    stages: Sequence[Stage],
+    seed: int,
+    listener: Listener,
+    runs: int = RUNS,
+    picks: Sequence[Pick] = (),
+) -> Search:
+    """For a question that has been simulated with this seed."""
+    untreated = Treatment(GivenInputs(question))
+    replays = []
+    for each in seeds_from(seed, runs):
+        played = stages if each == seed else simulate(stages[0].before, question.changes, each, listener)
+        replays.append(Replay.of(untreated.as_it_stands, played, each))
+    return Search(Baseline(untreated, replays), lambda ref: [p.name for p in picks if p.is_for(ref)], listener)
 
 
 def _check_pick(pick: Pick, fixes: Sequence[Fix], listener: Listener) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from bayplan.cures.catalogue import CURES
 from bayplan.cures.cure import Candidate, Case, Loss
-from bayplan.planning.fix.trial import Part, Target, Trial, World, attempt, confirm, treated
+from bayplan.planning.fix.trial import Baseline, Part, Target, Trial, attempt, confirm, treated
 
 
 def is_named(name: str, pick: str) -> bool:
@@ -15,7 +15,7 @@ def is_named(name: str, pick: str) -> bool:
 
 @dataclass
 class Options:
-    world: World
+    baseline: Baseline
     target: Target
     picks: Sequence[str]  # the names that the user has picked for this object
     trials: list[Trial] = field(default_factory=list)
@@ -28,12 +28,12 @@ class Options:
         eligible = picked or [each for each in candidates if each.is_default]
         self._try(eligible)
         falling_short = [trial for trial in self.trials if trial.in_the_way]
-        best = min((trial.loss for trial in self.trials if trial.world), default=Loss.DROPPED + 1)
+        best = min((trial.loss for trial in self.trials if trial.result), default=Loss.DROPPED + 1)
         self._follow_up([trial for trial in falling_short if trial.loss < best], last_resort=False)
         self._choose(only_picked=bool(picked))
         if self.chosen or thorough:
             self._try(each for each in candidates if each not in eligible)
-        if thorough and not any(trial.world and (trial.is_default or trial.is_advice) for trial in self.trials):
+        if thorough and not any(trial.result and (trial.is_default or trial.is_advice) for trial in self.trials):
             self._last_resorts(falling_short)
             self._choose(only_picked=bool(picked))
 
@@ -41,14 +41,14 @@ class Options:
         tried = len(self.trials)
         self._try(self._proposed(self.target, last_resort=True))
         self._follow_up([trial for trial in self.trials[tried:] if trial.in_the_way], last_resort=False)
-        if not any(trial.world and trial.is_advice for trial in self.trials):
+        if not any(trial.result and trial.is_advice for trial in self.trials):
             self._follow_up(falling_short, last_resort=True)
 
     def _is_picked(self, trial: Trial) -> bool:
         return any(is_named(trial.name, pick) for pick in self.picks)
 
     def _try(self, candidates: Iterable[Candidate]) -> None:
-        self.trials += [attempt(self.world, self.target, Part(each, self.target.step)) for each in candidates]
+        self.trials += [attempt(self.baseline, self.target, Part(each, self.target.step)) for each in candidates]
 
     def _follow_up(self, trials: Sequence[Trial], *, last_resort: bool) -> None:
         """One edit may need a second: a new selector, say, and a strategy that can roll it out."""
@@ -56,29 +56,29 @@ class Options:
             assert first.in_the_way is not None
             seconds = self._proposed(first.in_the_way, *first.parts, last_resort=last_resort)
             pairs = (
-                attempt(self.world, self.target, *first.parts, Part(second, first.in_the_way.step))
+                attempt(self.baseline, self.target, *first.parts, Part(second, first.in_the_way.step))
                 for second in sorted(seconds, key=lambda each: each.loss)
                 if second.can_be_tried and (second.is_default or second.offer == "advice")
             )
-            if found := next((pair for pair in pairs if pair.world), None):
+            if found := next((pair for pair in pairs if pair.result), None):
                 self.trials.append(found)
                 if last_resort:
                     return
 
     def _choose(self, *, only_picked: bool) -> None:
-        working = sorted((t for t in self.trials if t.world and not t.is_advice), key=lambda trial: trial.loss)
+        working = sorted((t for t in self.trials if t.result and not t.is_advice), key=lambda trial: trial.loss)
         allowed = [t for t in working if self._is_picked(t)] or [t for t in working if t.is_default and not only_picked]
-        self.chosen = self.chosen or next((t for t in allowed if confirm(t, self.world, self.target)), None)
+        self.chosen = self.chosen or next((t for t in allowed if confirm(t, self.baseline, self.target)), None)
 
     def _proposed(self, about: Target, *done: Part, last_resort: bool) -> Iterator[Candidate]:
-        cures = [cure for cure in CURES if about.finding.code in cure.codes and cure.last_resort == last_resort]
+        cures = [cure for cure in CURES if cure.is_for(about.finding) and cure.last_resort == last_resort]
         if not cures:
             return
-        documents = treated(self.world, done).documents(about.step)
+        documents = treated(self.baseline, done).documents(about.step)
         works = self._tester(about, done)
         case = Case(finding=about.finding, context=about.context, documents=documents, works=works, step=about.step)
         for cure in cures:
             yield from cure.propose(case)
 
     def _tester(self, about: Target, done: Sequence[Part]) -> Callable[[Candidate], bool]:
-        return lambda each: attempt(self.world, self.target, *done, Part(each, about.step)).world is not None
+        return lambda each: attempt(self.baseline, self.target, *done, Part(each, about.step)).result is not None

@@ -8,12 +8,10 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings.context import Context
 from bayplan.findings.rules import find, marked, ranked
 from bayplan.kube.change import Change
-from bayplan.kube.well_known import pool_of
 from bayplan.planning.fix.treatment import Script
 from bayplan.planning.inputs import Listener
 from bayplan.planning.stages import Stage, advance
-from bayplan.planning.summary import workload_state
-from bayplan.platforms import HOOKS
+from bayplan.planning.summary import context_of
 from bayplan.results.plan import Finding
 
 _QUIET = Listener()
@@ -24,7 +22,7 @@ class StepState(NamedTuple):
     findings: list[Finding]  # marked as new against the step before
 
     def finding(self, like: Finding) -> Finding | None:
-        return next((each for each in self.findings if key_of(each) == key_of(like)), None)
+        return next((each for each in self.findings if each.key == like.key), None)
 
 
 class SettledStart:
@@ -38,9 +36,9 @@ class SettledStart:
         if cures == Change():
             return self.settled
         context, found = step(self.settled, cures, self.seed)
-        at_start, when_idle = keys_of(self.settled.findings), keys_of(self._idle)
-        lasting = [f for f in marked(found, self._idle) if f.new or key_of(f) in at_start]
-        past = [f for f in self.settled.findings if key_of(f) not in when_idle | keys_of(lasting)]
+        at_start, when_idle = _keys(self.settled.findings), _keys(self._idle)
+        lasting = [f for f in marked(found, self._idle) if f.new or f.key in at_start]
+        past = [f for f in self.settled.findings if f.key not in when_idle | _keys(lasting)]
         return StepState(context, ranked(marked([*lasting, *past], self.settled.findings)))
 
     @cached_property
@@ -83,18 +81,9 @@ def step(before: StepState, change: Change, seed: int) -> StepState:
 
 
 def state_of(stage: Stage, before: StepState | None) -> StepState:
-    cluster, earlier = stage.cluster, before.context.states if before else {}
-    states = {
-        ref: workload_state(stage, cluster.workloads[ref], earlier[ref].ready if ref in earlier else None)
-        for ref in sorted(cluster.workloads)
-    }
-    context = Context(cluster, stage.before if before else None, stage.log, HOOKS, states, pool_of)
+    context = context_of(stage, before.context.states.values() if before else None)
     return StepState(context, find(context, before.findings if before else None))
 
 
-def key_of(finding: Finding) -> tuple[str, str]:
-    return finding.code, finding.object
-
-
-def keys_of(findings: Sequence[Finding]) -> set[tuple[str, str]]:
-    return set(map(key_of, findings))
+def _keys(findings: Sequence[Finding]) -> set[tuple[str, str]]:
+    return {finding.key for finding in findings}

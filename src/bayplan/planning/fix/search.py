@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from bayplan.cures.cure import Candidate
 from bayplan.kube.change import Change
 from bayplan.planning.fix.options import Options
-from bayplan.planning.fix.replay import Replay, key_of
-from bayplan.planning.fix.trial import Part, Target, Trial, World, outcome
+from bayplan.planning.fix.replay import Replay
+from bayplan.planning.fix.trial import Baseline, Part, Target, Trial, outcome
 from bayplan.planning.inputs import Listener
 from bayplan.results.fix import Fix, Option, Snippet
 from bayplan.results.plan import RANK, Finding
@@ -23,12 +23,12 @@ class Cured(NamedTuple):
 
 
 class Search:
-    def __init__(self, world: World, picks_for: Callable[[str], Sequence[str]], listener: Listener) -> None:
-        self.world, self._picks_for, self._listener = world, picks_for, listener
+    def __init__(self, baseline: Baseline, picks_for: Callable[[str], Sequence[str]], listener: Listener) -> None:
+        self.baseline, self._picks_for, self._listener = baseline, picks_for, listener
         self._cured: list[Cured] = []
         self._uncured: dict[Key, Fix] = {}
-        self._at_first = {target.key for target in _findings(world.replays)}
-        changes = world.treatment.given.changes
+        self._at_first = {target.key for target in _findings(baseline.replays)}
+        changes = baseline.treatment.given.changes
         self._has_change = any(change != Change() for change in changes)
         self._refs = [{document.ref for document in change.apply} for change in changes]
         self._paths = [{d.source.path for d in change.apply if d.source} for change in changes]
@@ -43,13 +43,13 @@ class Search:
             thorough = not progressed
 
     def remaining(self) -> list[Finding]:
-        return [target.finding for target in _findings(self.world.replays) if self._is_at_issue(target)]
+        return [target.finding for target in _findings(self.baseline.replays) if self._is_at_issue(target)]
 
     def left_alone(self) -> int:
-        ours = {key_of(target.finding) for target in self._targets()}
+        ours = {target.finding.key for target in self._targets()}
         last = len(self._refs) - 1
-        old = [t.finding for t in _findings(self.world.replays) if t.step == last and t.key in self._at_first]
-        return sum(finding.severity != "note" and key_of(finding) not in ours for finding in old)
+        old = [t.finding for t in _findings(self.baseline.replays) if t.step == last and t.key in self._at_first]
+        return sum(finding.severity != "note" and finding.key not in ours for finding in old)
 
     def _pass(self, thorough: bool) -> bool:
         self._uncured, before = {}, len(self._cured)
@@ -58,10 +58,10 @@ class Search:
             self._listener.progress("Trying cures", done, len(keys))
             if key not in targets:
                 continue
-            options = Options(self.world, targets[key], self._picks_for(key[2]))
+            options = Options(self.baseline, targets[key], self._picks_for(key[2]))
             options.search(thorough=thorough and (targets[key].finding.severity != "note" or bool(options.picks)))
-            if options.chosen and options.chosen.world:
-                self.world, had = options.chosen.world, targets
+            if options.chosen and options.chosen.result:
+                self.baseline, had = options.chosen.result, targets
                 targets = {target.key: target for target in self._targets()}
                 self._record(options, [t.finding for k, t in had.items() if k != key and k not in targets])
             elif key in self._at_first:
@@ -70,25 +70,26 @@ class Search:
 
     def _record(self, options: Options, gone: list[Finding]) -> None:
         assert options.chosen is not None
-        left = {key_of(target.finding) for target in _findings(self.world.replays) if target.step}
-        others = {key_of(each): each for each in gone if key_of(each) not in left | {key_of(options.target.finding)}}
+        left = {target.finding.key for target in _findings(self.baseline.replays) if target.step}
+        others = {each.key: each for each in gone if each.key not in left | {options.target.finding.key}}
         self._cured.append(Cured(replace(_fix(options), also_cures=list(others.values())), options.chosen.parts))
 
     def _in_the_end(self, cured: Cured) -> Fix:
         """Later cures may have changed how this one turns out."""
-        fix, replays = cured.fix, self.world.replays
+        fix, replays = cured.fix, self.baseline.replays
         assert fix.cure is not None
-        final = {key_of(target.finding): target.finding for target in reversed(list(_findings(replays)))}
-        effects = [final[key_of(each)] for each in fix.cure.side_effects if key_of(each) in final]
+        final = {target.finding.key: target.finding for target in reversed(list(_findings(replays)))}
+        effects = [final[each.key] for each in fix.cure.side_effects if each.key in final]
         trade_off = _trade_off([part.candidate for part in cured.parts], outcome(cured.parts, replays))
         return replace(fix, cure=replace(fix.cure, side_effects=effects, trade_off=trade_off))
 
     def _targets(self) -> list[Target]:
         """The worst first. They include those of the edited files, or a second run would edit more."""
-        found = {target.key: target for target in _findings(self.world.replays)}
-        if self.world.treatment.edits_cluster_files:
-            found = {t.key: t for t in _findings(self.world.written) if t.key not in self._at_first} | found
-        ours = (t for t in found.values() if t.key not in self.world.cured and (self._is_at_issue(t) or self._owns(t)))
+        found = {target.key: target for target in _findings(self.baseline.replays)}
+        if self.baseline.treatment.edits_cluster_files:
+            found = {t.key: t for t in _findings(self.baseline.written) if t.key not in self._at_first} | found
+        uncured = (target for target in found.values() if target.key not in self.baseline.cured)
+        ours = (target for target in uncured if self._is_at_issue(target) or self._owns(target))
         return sorted(ours, key=lambda target: (-RANK[target.finding.severity], target.step, target.key[2], target.key))
 
     def _is_at_issue(self, target: Target) -> bool:

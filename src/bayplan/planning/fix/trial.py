@@ -13,7 +13,7 @@ from bayplan.findings.context import Context
 from bayplan.findings.rules import RULES, marked
 from bayplan.kube.document import InputError
 from bayplan.kube.traits import traits_of
-from bayplan.planning.fix.replay import Replay, StepState, key_of, step
+from bayplan.planning.fix.replay import Replay, StepState, step
 from bayplan.planning.fix.treatment import Script, Treatment
 from bayplan.planning.stages import load
 from bayplan.results.plan import RANK, Finding
@@ -30,7 +30,7 @@ class Target(NamedTuple):
 
     @property
     def key(self) -> tuple[int, str, str]:
-        return self.step, *key_of(self.finding)
+        return self.step, *self.finding.key
 
 
 class Part(NamedTuple):
@@ -39,7 +39,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class World:
+class Baseline:
     """The inputs with the cures chosen so far, and how they play out with each seed."""
 
     treatment: Treatment
@@ -56,7 +56,7 @@ class Trial:
     """One candidate; or one that falls short, and another for what it leaves."""
 
     parts: tuple[Part, ...]
-    world: World | None = None  # with it applied, if it works and could be tried
+    result: Baseline | None = None  # for the next trials, if this one works and could be tried
     failure: str | None = None
     in_the_way: Target | None = None  # what a second candidate would have to cure
     side_effects: list[Finding] = field(default_factory=list)
@@ -83,16 +83,16 @@ class Trial:
         return any(candidate.offer == "advice" or not candidate.can_be_tried for candidate in self.candidates)
 
 
-def attempt(world: World, target: Target, *parts: Part) -> Trial:
+def attempt(baseline: Baseline, target: Target, *parts: Part) -> Trial:
     trial = Trial(parts)
     if not all(candidate.can_be_tried for candidate in trial.candidates):
         return trial
     replays: list[Replay] = []
     try:
-        treatment = treated(world, parts)
-        for replay, before in zip(_replayed(world.replays, treatment.as_it_stands), world.replays, strict=True):
+        treatment = treated(baseline, parts)
+        for replay, before in zip(_replayed(baseline.replays, treatment.as_it_stands), baseline.replays, strict=True):
             replays.append(replay)
-            _judge(trial, world, target, before, replay, must_go=True)
+            _judge(trial, baseline, target, before, replay, must_go=True)
             _check_rollout(trial, replay.steps[target.step])
             _prove(trial, replay)
             if trial.failure:
@@ -100,7 +100,7 @@ def attempt(world: World, target: Target, *parts: Part) -> Trial:
                     trial.failure += f" (with seed {replay.start.seed})"
                 break
         else:
-            trial.world = World(treatment, replays, world.cured | {target.key})
+            trial.result = Baseline(treatment, replays, baseline.cured | {target.key})
     except (InputError, PathError) as error:
         trial.failure = f"it cannot be carried out: {error}"
     trial.outcome = outcome(parts, replays)
@@ -108,22 +108,22 @@ def attempt(world: World, target: Target, *parts: Part) -> Trial:
     return trial
 
 
-def confirm(trial: Trial, world: World, target: Target) -> bool:
+def confirm(trial: Trial, baseline: Baseline, target: Target) -> bool:
     """Where the cluster's own files change, `plan` will start from those. It must agree."""
-    if trial.world is None or not trial.world.treatment.edits_cluster_files:
-        return trial.world is not None
-    given, touched = world.treatment.given, trial.world.treatment.edits[len(world.treatment.edits) :]
+    if trial.result is None or not trial.result.treatment.edits_cluster_files:
+        return trial.result is not None
+    given, touched = baseline.treatment.given, trial.result.treatment.edits[len(baseline.treatment.edits) :]
     must_go = bool(touched) and all(given.is_in_file(edit.document) for edit in touched)
     check = Trial(trial.parts)
-    for before, replay in zip(world.written, trial.world.written, strict=True):
-        _judge(check, world, target, before, replay, must_go=must_go)
+    for before, replay in zip(baseline.written, trial.result.written, strict=True):
+        _judge(check, baseline, target, before, replay, must_go=must_go)
     if check.failure:
-        trial.world, trial.failure = None, f"in a plan of the edited files, {check.failure}"
-    return trial.world is not None
+        trial.result, trial.failure = None, f"in a plan of the edited files, {check.failure}"
+    return trial.result is not None
 
 
-def treated(world: World, parts: Sequence[Part]) -> Treatment:
-    treatment = world.treatment
+def treated(baseline: Baseline, parts: Sequence[Part]) -> Treatment:
+    treatment = baseline.treatment
     for part in parts:
         treatment = treatment.plus(*part)
     return treatment
@@ -144,7 +144,7 @@ def _replayed(replays: Sequence[Replay], script: Script) -> Iterator[Replay]:
     return (replay.replayed(script, loaded) for replay in replays)
 
 
-def _judge(trial: Trial, world: World, target: Target, before: Replay, after: Replay, *, must_go: bool) -> None:
+def _judge(trial: Trial, baseline: Baseline, target: Target, before: Replay, after: Replay, *, must_go: bool) -> None:
     bar, worse = RANK[target.finding.severity], list[Target]()
     for at, (was, now) in enumerate(zip(before.steps, after.steps, strict=True)):
         if now is was:
@@ -154,7 +154,7 @@ def _judge(trial: Trial, world: World, target: Target, before: Replay, after: Re
                 _add_side_effect(trial, finding)
                 brought = Target(finding, at, now.context)
                 as_bad = RANK[finding.severity] >= bar and not _is_same_harm(finding, was, now)
-                if as_bad or brought.key in world.cured:
+                if as_bad or brought.key in baseline.cured:
                     worse.append(brought)
     settled = after.steps[target.step]
     left = settled.finding(target.finding)
@@ -202,5 +202,5 @@ def _prove(trial: Trial, replay: Replay) -> None:
 
 
 def _add_side_effect(trial: Trial, finding: Finding) -> None:
-    if all(key_of(known) != key_of(finding) for known in trial.side_effects):
+    if all(known.key != finding.key for known in trial.side_effects):
         trial.side_effects.append(finding)

@@ -8,7 +8,7 @@ from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import InputError
 from bayplan.kube.well_known import pool_of
-from bayplan.planning.fix import fix_stages
+from bayplan.planning.fix import cure_search
 from bayplan.planning.inputs import Listener, Question
 from bayplan.planning.picture.pods import Key, PodIndex
 from bayplan.planning.stages import Stage
@@ -28,7 +28,7 @@ def fixes(question: Question, stages: Sequence[Stage], plan: Plan, size: int, li
     if not problems or size * len(problems) > CURES_UP_TO:
         return None
     try:
-        return fix_stages(question, stages, seed=plan.seed, listener=listener).fixes
+        return cure_search(question, stages, plan.seed, listener).run()
     except InputError as error:  # the plan stands without them
         listener.warn(f"the page shows no edits: {error}")
         return None

@@ -64,8 +64,10 @@ def _loads(cluster: Cluster) -> Iterator[Load]:
 def _addresses(cluster: Cluster) -> dict[int, tuple[int, int]]:
     """Held and available, for the rows whose network sets a limit."""
     ledger = ledger_of(cluster)
+    if ledger is None:
+        return {}
     return {
         row: (sum(needs_address(pod) and not pod.cannot_start for pod in cluster.pods.on(row)), limit)
-        for row, account in (ledger.accounts.items() if ledger else ())
+        for row, account in ledger.accounts.items()
         if (limit := account.supply.addresses.count) is not None
     }

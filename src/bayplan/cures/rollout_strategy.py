@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from bayplan.controllers import deployment
 from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
-from bayplan.cures.template import Template, template_of
+from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import Operation, Remove, Set
+from bayplan.findings import daemonset_cannot_run, next_rollout_stalls, pod_not_created, rollout_stalled
 from bayplan.kube.change import Change
 from bayplan.results.words import agree, listed
 
@@ -18,13 +19,13 @@ def propose(case: Case) -> Iterator[Candidate]:
     template = template_of(case)
     if template is None:
         return
-    workload, foreseen = template.workload, case.finding.code == "next-rollout-stalls"
+    workload, foreseen = template.workload, case.is_of(next_rollout_stalls.RULE)
     if not (foreseen or case.context.states[workload.ref].outdated):
         return
     if workload.traits.per_node:
         yield from _for_daemonset(template)
     elif workload.traits.replica_sets and workload.spec.strategy.type != "Recreate" and not workload.spec.paused:
-        candidates = [*_rolling(template, surge_is_refused=case.finding.code == "pod-not-created"), recreate(template)]
+        candidates = [*_rolling(template, surge_is_refused=case.is_of(pod_not_created.RULE)), recreate(template)]
         yield from (replace(each, proof=Change(restart=[workload.ref])) if foreseen else each for each in candidates)
 
 
@@ -32,12 +33,12 @@ def recreating() -> list[Operation]:
     return [Set(("spec", "strategy", "type"), "Recreate"), Remove(_ROLLING)]
 
 
-def recreate(template: Template) -> Candidate:
+def recreate(template: EditableTemplate) -> Candidate:
     edits = template.edit(*recreating())
     return Candidate(name="recreate", summary="roll with Recreate", loss=Loss.OUTAGE, cost=RECREATE_COST, edits=edits)
 
 
-def _rolling(template: Template, *, surge_is_refused: bool) -> list[Candidate]:
+def _rolling(template: EditableTemplate, *, surge_is_refused: bool) -> list[Candidate]:
     spec = template.workload.spec
     surge, unavailable = deployment.limits(spec)
     one_may_go = [] if unavailable else [Set((*_ROLLING, "maxUnavailable"), 1)]
@@ -48,14 +49,14 @@ def _rolling(template: Template, *, surge_is_refused: bool) -> list[Candidate]:
         summary, edits = "set maxUnavailable to 1", template.edit(*one_may_go)
         found.append(Candidate(name="max-unavailable", summary=summary, loss=Loss.ROLLOUT, cost=cost, edits=edits))
     if surge:
-        summary = "set maxSurge to 0" + " and maxUnavailable to 1" * bool(one_may_go)
+        summary = "set maxSurge to 0 and maxUnavailable to 1" if one_may_go else "set maxSurge to 0"
         edits = template.edit(Set((*_ROLLING, "maxSurge"), 0), *one_may_go)
         found.append(Candidate(name="no-surge", summary=summary, loss=Loss.ROLLOUT, cost=cost, edits=edits))
     # A surge pod that a quota refuses makes the ReplicaSet back off, which slows the whole rollout.
     return found[::-1] if surge_is_refused else found
 
 
-def _for_daemonset(template: Template) -> Iterator[Candidate]:
+def _for_daemonset(template: EditableTemplate) -> Iterator[Candidate]:
     if template.workload.spec.update_strategy.rolling_update.max_surge not in (None, 0, "0%"):
         rolling = ("spec", "updateStrategy", "rollingUpdate")
         yield Candidate(
@@ -90,6 +91,6 @@ def delete_stuck_pod(case: Case) -> Iterator[Candidate]:
 
 
 CURES = (
-    Cure(("rollout-stalled", "next-rollout-stalls", "pod-not-created", "daemonset-cannot-run"), propose),
-    Cure(("rollout-stalled",), delete_stuck_pod),
+    Cure((rollout_stalled.RULE, next_rollout_stalls.RULE, pod_not_created.RULE, daemonset_cannot_run.RULE), propose),
+    Cure((rollout_stalled.RULE,), delete_stuck_pod),
 )

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import NO_PLACE, Template, template_of
+from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
+from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import Append, Remove, Set
 from bayplan.kube.meta import FieldPath
 from bayplan.results.words import count, listed
@@ -64,7 +64,7 @@ def propose(case: Case) -> Iterator[Candidate]:
     )
 
 
-def _written(template: Template, checks: list[RequiredSpread]) -> list[Blocking]:
+def _written(template: EditableTemplate, checks: list[RequiredSpread]) -> list[Blocking]:
     """A scheduler's default constraints, and those that a webhook adds, are not in the manifest."""
     places = {
         each["topologyKey"]: template.path("topologySpreadConstraints", index)
@@ -74,7 +74,7 @@ def _written(template: Template, checks: list[RequiredSpread]) -> list[Blocking]
     return [Blocking(check, places[key]) for check in checks if (key := check.rule.constraint.topology_key) in places]
 
 
-def _by_revision(template: Template, blocking: list[Blocking]) -> Iterator[Candidate]:
+def _by_revision(template: EditableTemplate, blocking: list[Blocking]) -> Iterator[Candidate]:
     label = template.workload.traits.hash_label
     mixed = [path for check, path in blocking if all(r.key != label for r in check.rule.query.selector.requirements)]
     if label and mixed:

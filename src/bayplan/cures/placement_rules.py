@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import NO_PLACE, Template, template_of
+from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
+from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import Append, Remove
 from bayplan.findings.context import Stuck
 from bayplan.kube.affinity import PREFERRED, REQUIRED
@@ -27,7 +27,7 @@ def propose(case: Case) -> Iterator[Candidate]:
         yield from _tolerate(template, stuck)
 
 
-def _prefer_apart(template: Template, stuck: Stuck) -> Iterator[Candidate]:
+def _prefer_apart(template: EditableTemplate, stuck: Stuck) -> Iterator[Candidate]:
     terms, cycle = template.get(*_ANTI_AFFINITY, REQUIRED) or [], stuck.cycle
     failing = (
         c.field[-1]
@@ -51,7 +51,7 @@ def _prefer_apart(template: Template, stuck: Stuck) -> Iterator[Candidate]:
     )
 
 
-def _tolerate(template: Template, stuck: Stuck) -> Iterator[Candidate]:
+def _tolerate(template: EditableTemplate, stuck: Stuck) -> Iterator[Candidate]:
     """The fewest taints that alone keep it from a node."""
     cycle, nodes = stuck.cycle, stuck.cycle.cluster.nodes
     otherwise_fit = all_ok((check for check in cycle.checks if check.field != ("tolerations",)), nodes.present)

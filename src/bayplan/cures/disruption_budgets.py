@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from bayplan.cluster.budgets import budget_spec
 from bayplan.controllers.eviction import Denial
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import template_of
+from bayplan.cures.pod_template import template_of
 from bayplan.edits import Edit, Remove, Set
+from bayplan.findings import drain_blocked
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
 from bayplan.platforms.replicas.owners import hpas
@@ -77,4 +78,4 @@ def _is_fixed_minimum(budget: Document) -> bool:
     return isinstance(budget_spec(budget).min_available, int)
 
 
-CURE = Cure(("drain-blocked",), propose)
+CURE = Cure((drain_blocked.RULE,), propose)

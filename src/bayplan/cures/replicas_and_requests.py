@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from bayplan.cures.bisection import least
-from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import NO_PLACE, Template, template_of
+from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
+from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import Set
+from bayplan.findings import daemonset_cannot_run
 from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.quantity import parse_quantity
 from bayplan.results.words import count, listed
@@ -49,7 +50,7 @@ def smaller_requests(case: Case) -> Iterator[Candidate]:
         yield _cut(template, dict(requests), steps)
 
 
-def _cut(template: Template, requests: dict[FieldPath, int], steps: int) -> Candidate:
+def _cut(template: EditableTemplate, requests: dict[FieldPath, int], steps: int) -> Candidate:
     percent = steps * _PERCENT_A_STEP
     values = {path: _written(path[-1], milli * (100 - percent) // 100) for path, milli in requests.items()}
     return Candidate(
@@ -65,4 +66,7 @@ def _written(resource: str | int, milli: int) -> str:
     return f"{max(milli, 1)}m" if resource == "cpu" else f"{max(milli // _MEBIBYTE, 1)}Mi"
 
 
-CURES = (Cure(NO_PLACE, fewer_replicas), Cure((*NO_PLACE, "daemonset-cannot-run"), smaller_requests, last_resort=True))
+CURES = (
+    Cure(NO_PLACE, fewer_replicas),
+    Cure((*NO_PLACE, daemonset_cannot_run.RULE), smaller_requests, last_resort=True),
+)

@@ -4,18 +4,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from bayplan.cures import strategy
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
-from bayplan.cures.template import PREFERRED_NODES, REQUIRED_NODES, REQUIRED_TERMS, Template, template_of
+from bayplan.cures.pod_template import PREFERRED_NODES, REQUIRED_NODES, REQUIRED_TERMS, EditableTemplate, template_of
+from bayplan.cures.rollout_strategy import RECREATE_COST, recreate, recreating
 from bayplan.edits import Append, Operation, Remove, Set
+from bayplan.findings import preference_not_met, replicas_exceed_eligible_nodes, unschedulable
 from bayplan.findings.context import Context
 from bayplan.findings.preference import preference_of
+from bayplan.findings.replicas import hpa_range, replicas_held_back
 from bayplan.kube.meta import Json
 from bayplan.results.words import agree, count, listed
 
 _PREFIX = "node-role.kubernetes.io/"
 _CONTROL_PLANE = (f"{_PREFIX}control-plane", f"{_PREFIX}master")
-_ONE_PER_NODE = ("replicas-exceed-eligible-nodes", "replicas-held-back")
+_ONE_PER_NODE = (replicas_exceed_eligible_nodes.RULE, replicas_held_back.RULE)
 _WEIGHT = 100
 
 
@@ -46,7 +48,7 @@ def propose(case: Case) -> Iterator[Candidate]:
         loss=Loss.LOOSER,
         cost="pods may run on other nodes",
         # A pod that lacks room, and not a node of its own, may be pinned because it works nowhere else.
-        offer="default" if case.finding.code in _ONE_PER_NODE else "on-request",
+        offer="default" if case.is_of(*_ONE_PER_NODE) else "on-request",
         edits=template.edit(*preferring, *pins.removal),
         outcome=lambda context: _use_of_preferred(context, ref),
     )
@@ -57,8 +59,8 @@ def propose(case: Case) -> Iterator[Candidate]:
             name="prefer-role-recreate",
             summary=f"{rolling.summary}, and roll with Recreate",
             loss=Loss.OUTAGE,
-            cost=strategy.RECREATE_COST,
-            edits=template.edit(*preferring, *pins.removal, *strategy.recreating()),
+            cost=RECREATE_COST,
+            edits=template.edit(*preferring, *pins.removal, *recreating()),
         )
 
 
@@ -69,7 +71,7 @@ def recreate_for_preference(case: Case) -> Iterator[Candidate]:
         return
     if any(pod.missed_preference == "no-room" for pod in case.context.pods(template.workload)):
         ref = template.workload.ref
-        yield replace(strategy.recreate(template), outcome=lambda context: _use_of_preferred(context, ref))
+        yield replace(recreate(template), outcome=lambda context: _use_of_preferred(context, ref))
 
 
 def _wording(expression: Json) -> str:
@@ -82,7 +84,7 @@ def _is_role(expression: Json) -> bool:
     return expression["operator"] in ("In", "Exists") and (key.startswith(_PREFIX) or key.split("/")[-1] == "role")
 
 
-def _pins(template: Template) -> Pins:
+def _pins(template: EditableTemplate) -> Pins:
     pins = Pins([], [])
     for key, value in (template.get("nodeSelector") or {}).items():
         if _is_role(expression := {"key": key, "operator": "In", "values": [value or ""]}):
@@ -121,7 +123,7 @@ def _use_of_preferred(context: Context, ref: str) -> str:
     return f"{used} of {count(int(preferred.sum()), 'preferred node')} {agree(used, 'is', 'are')} used"
 
 
-def _renamed(case: Case, template: Template) -> Iterator[Candidate]:
+def _renamed(case: Case, template: EditableTemplate) -> Iterator[Candidate]:
     """The pod asks for the control plane by a label that these nodes do not have."""
     nodes = case.context.cluster.nodes
     present = [key for key in _CONTROL_PLANE if (nodes.label(key).present & nodes.present).any()]
@@ -146,6 +148,6 @@ def _renamed(case: Case, template: Template) -> Iterator[Candidate]:
 
 
 CURES = (
-    Cure((*_ONE_PER_NODE, "unschedulable", "hpa-range"), propose),
-    Cure(("preference-not-met",), recreate_for_preference),
+    Cure((*_ONE_PER_NODE, unschedulable.RULE, hpa_range.RULE), propose),
+    Cure((preference_not_met.RULE,), recreate_for_preference),
 )

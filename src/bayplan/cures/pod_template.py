@@ -14,12 +14,9 @@ REQUIRED_NODES = ("affinity", "nodeAffinity", REQUIRED)
 REQUIRED_TERMS = (*REQUIRED_NODES, "nodeSelectorTerms")
 PREFERRED_NODES = ("affinity", "nodeAffinity", PREFERRED)
 
-# The findings that say that a workload's pods have no place.
-NO_PLACE = ("unschedulable", "rollout-stalled", "replicas-exceed-eligible-nodes")
-
 
 @dataclass(frozen=True)
-class Template:
+class EditableTemplate:
     workload: Workload
     document: Document
 
@@ -40,10 +37,10 @@ class Template:
         return [Edit(self.document, tuple(done))]
 
 
-def template_of(case: Case, workload: Workload | None = None) -> Template | None:
+def template_of(case: Case, workload: Workload | None = None) -> EditableTemplate | None:
     """By default, of the finding's own object. None if the input shows only its pods."""
     workload = workload or case.workload
     if workload is None:
         return None
     document = case.documents.get(("Pod", workload.ref)) or case.written(workload.document)
-    return Template(workload, document) if document else None
+    return EditableTemplate(workload, document) if document else None

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.cures.platforms.stable_nodes import stable_nodes
-from bayplan.cures.template import PREFERRED_NODES, Template, template_of
+from bayplan.cures.pod_template import PREFERRED_NODES, EditableTemplate, template_of
 from bayplan.edits import Append, Edit, NewObject, Operation, Remove, Set
+from bayplan.findings.autoscalers import node_blocks_scale_down
 from bayplan.findings.autoscalers.review import scale_down_reviews
 from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.node import NODE_GROUP
@@ -18,7 +19,7 @@ from bayplan.results.words import agree, listed
 class Holder(NamedTuple):
     """A workload with a pod that keeps the node."""
 
-    template: Template
+    template: EditableTemplate
     blocker: Blocker
 
     @property
@@ -62,12 +63,14 @@ def _on_stable_nodes(case: Case, holders: list[Holder]) -> Iterator[Candidate]:
         return
     expression = {"key": wish.key, "operator": wish.operator} | ({"values": list(wish.values)} if wish.values else {})
     term = {"weight": 100, "preference": {"matchExpressions": [expression]}}
-    made_up = wish.key == NODE_GROUP
+    made_up, cost = wish.key == NODE_GROUP, "the pods restart once"
+    if made_up:
+        cost += f"; put your group's own label in place of {NODE_GROUP}"
     yield Candidate(
         name="prefer-stable-nodes",
         summary=f"have {listed(holder.name for holder in holders)} prefer nodes that stay ({wish})",
         loss=Loss.ROLLOUT,
-        cost="the pods restart once" + f"; put your group's own label in place of {NODE_GROUP}" * made_up,
+        cost=cost,
         offer="on-request" if made_up else "default",
         edits=[edit for h in holders for edit in h.template.edit(Append(h.template.path(*PREFERRED_NODES), term))],
     )
@@ -161,4 +164,4 @@ def _looser_budget(case: Case, blocker: Blocker) -> Release | None:
     return Release(summary, "one of its pods may be down at a time", Loss.DROPPED, [edit], [])
 
 
-CURE = Cure(("node-blocks-scale-down",), propose)
+CURE = Cure((node_blocks_scale_down.RULE,), propose)
