@@ -3,129 +3,111 @@
 #   kubectl apply -f deploy/reader.yaml
 #   kubectl create clusterrolebinding bayplan-reader --clusterrole bayplan-reader --group platform-team
 #
-# Rules for add-ons that you do not run do no harm, and can go.
+# Rules for add-ons that you do not run do no harm, and can go. Add the name of any ConfigMap that a plan calls unread,
+# such as one that a Kyverno rule looks up. `make docs` writes this file.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: bayplan-reader
 rules:
+  # Kubernetes
   - apiGroups: [""]
-    resources:
-      - events
-      - limitranges
-      - namespaces
-      - nodes
-      - persistentvolumeclaims
-      - persistentvolumes
-      - pods
-      - replicationcontrollers
-      - resourcequotas
-      - serviceaccounts # read only where a SecurityGroupPolicy exists
-      - services
+    resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods,
+      replicationcontrollers, resourcequotas, services]
     verbs: [list]
-  - apiGroups: [""]
-    resources: [configmaps]
-    # Add any that a plan names as unread: a proportional autoscaler's, or one that a Kyverno rule looks up.
-    resourceNames:
-      - amazon-vpc-cni
-      - calico-typha-horizontal-autoscaler
-      - cilium-config
-      - cluster-autoscaler-priority-expander
-      - cluster-autoscaler-status
-      - coredns-autoscaler
-      - dns-autoscaler
-      - kube-dns-autoscaler
-      - kyverno
-    verbs: [get]
-  - apiGroups: [apps]
+  - apiGroups: ["apps"]
     resources: [daemonsets, deployments, replicasets, statefulsets]
     verbs: [list]
-  - apiGroups: [batch]
+  - apiGroups: ["batch"]
     resources: [cronjobs, jobs]
     verbs: [list]
-  - apiGroups: [policy]
+  - apiGroups: ["policy"]
     resources: [poddisruptionbudgets]
     verbs: [list]
-  - apiGroups: [autoscaling]
-    resources: [horizontalpodautoscalers]
-    verbs: [list]
-  - apiGroups: [scheduling.k8s.io]
+  - apiGroups: ["scheduling.k8s.io"]
     resources: [priorityclasses]
     verbs: [list]
-  - apiGroups: [node.k8s.io]
+  - apiGroups: ["node.k8s.io"]
     resources: [runtimeclasses]
     verbs: [list]
-  - apiGroups: [storage.k8s.io]
+  - apiGroups: ["storage.k8s.io"]
     resources: [csidrivers, csinodes, storageclasses]
     verbs: [list]
-  - apiGroups: [admissionregistration.k8s.io]
+  - apiGroups: ["autoscaling"]
+    resources: [horizontalpodautoscalers]
+    verbs: [list]
+  - apiGroups: ["admissionregistration.k8s.io"]
     resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
     verbs: [list]
 
-  # Amazon EKS
-  - apiGroups: [crd.k8s.amazonaws.com]
-    resources: [eniconfigs]
+  # Cluster API, EKS Anywhere and Tinkerbell
+  - apiGroups: ["cluster.x-k8s.io"]
+    resources: [clusters, machinedeployments, machinedrainrules, machinepools, machines]
     verbs: [list]
-  - apiGroups: [vpcresources.k8s.aws]
-    resources: [securitygrouppolicies]
+  - apiGroups: ["controlplane.cluster.x-k8s.io"]
+    resources: [kubeadmcontrolplanes]
     verbs: [list]
-
-  # Karpenter
-  - apiGroups: [karpenter.sh]
-    resources: [nodepools]
+  - apiGroups: ["bootstrap.cluster.x-k8s.io"]
+    resources: [kubeadmconfigtemplates]
     verbs: [list]
-  - apiGroups: [karpenter.k8s.aws]
-    resources: [ec2nodeclasses]
+  - apiGroups: ["infrastructure.cluster.x-k8s.io"]
+    resources: [awsmachines, awsmachinetemplates, awssnowmachines, awssnowmachinetemplates, azuremachines,
+      azuremachinetemplates, cloudstackmachines, cloudstackmachinetemplates, dockermachines, dockermachinetemplates,
+      gcpmachines, gcpmachinetemplates, metal3machines, metal3machinetemplates, nutanixmachines,
+      nutanixmachinetemplates, openstackmachines, openstackmachinetemplates, tinkerbellmachines,
+      tinkerbellmachinetemplates, vspheremachines, vspheremachinetemplates]
+    verbs: [list]
+  - apiGroups: ["anywhere.eks.amazonaws.com"]
+    resources: [awsiamconfigs, cloudstackdatacenterconfigs, cloudstackmachineconfigs, clusters, dockerdatacenterconfigs,
+      nutanixdatacenterconfigs, nutanixmachineconfigs, oidcconfigs, snowdatacenterconfigs, snowmachineconfigs,
+      tinkerbelldatacenterconfigs, tinkerbellmachineconfigs, tinkerbelltemplateconfigs, vspheredatacenterconfigs,
+      vspheremachineconfigs]
+    verbs: [list]
+  - apiGroups: ["tinkerbell.org"]
+    resources: [hardware]
     verbs: [list]
 
   # Kyverno
-  - apiGroups: [kyverno.io]
+  - apiGroups: ["kyverno.io"]
     resources: [clusterpolicies, policies, policyexceptions]
     verbs: [list]
-  - apiGroups: [policies.kyverno.io]
+  - apiGroups: ["policies.kyverno.io"]
     resources: [mutatingpolicies, namespacedmutatingpolicies]
     verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [kyverno]
+    verbs: [get]
 
-  # Cluster API
-  - apiGroups: [cluster.x-k8s.io]
-    resources: [clusters, machinedeployments, machinedrainrules, machinepools, machines]
+  # Amazon EKS
+  - apiGroups: ["crd.k8s.amazonaws.com"]
+    resources: [eniconfigs]
     verbs: [list]
-  - apiGroups: [controlplane.cluster.x-k8s.io]
-    resources: [kubeadmcontrolplanes]
+  - apiGroups: ["vpcresources.k8s.aws"]
+    resources: [securitygrouppolicies]
     verbs: [list]
-  - apiGroups: [bootstrap.cluster.x-k8s.io]
-    resources: [kubeadmconfigtemplates]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
     verbs: [list]
-  - apiGroups: [infrastructure.cluster.x-k8s.io]
-    resources:
-      [
-        awsmachines, awsmachinetemplates,
-        awssnowmachines, awssnowmachinetemplates,
-        azuremachines, azuremachinetemplates,
-        cloudstackmachines, cloudstackmachinetemplates,
-        dockermachines, dockermachinetemplates,
-        gcpmachines, gcpmachinetemplates,
-        metal3machines, metal3machinetemplates,
-        nutanixmachines, nutanixmachinetemplates,
-        openstackmachines, openstackmachinetemplates,
-        tinkerbellmachines, tinkerbellmachinetemplates,
-        vspheremachines, vspheremachinetemplates,
-      ]
-    verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [amazon-vpc-cni, cilium-config]
+    verbs: [get]
 
-  # EKS Anywhere and Tinkerbell
-  - apiGroups: [anywhere.eks.amazonaws.com]
-    resources:
-      [
-        clusters, awsiamconfigs, oidcconfigs,
-        cloudstackdatacenterconfigs, cloudstackmachineconfigs,
-        dockerdatacenterconfigs,
-        nutanixdatacenterconfigs, nutanixmachineconfigs,
-        snowdatacenterconfigs, snowmachineconfigs,
-        tinkerbelldatacenterconfigs, tinkerbellmachineconfigs, tinkerbelltemplateconfigs,
-        vspheredatacenterconfigs, vspheremachineconfigs,
-      ]
+  # cluster-proportional-autoscaler
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [calico-typha-horizontal-autoscaler, coredns-autoscaler, dns-autoscaler, kube-dns-autoscaler]
+    verbs: [get]
+
+  # Karpenter and cluster-autoscaler
+  - apiGroups: ["karpenter.sh"]
+    resources: [nodepools]
     verbs: [list]
-  - apiGroups: [tinkerbell.org]
-    resources: [hardware]
+  - apiGroups: ["karpenter.k8s.aws"]
+    resources: [ec2nodeclasses]
     verbs: [list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cluster-autoscaler-status, cluster-autoscaler-priority-expander]
+    verbs: [get]

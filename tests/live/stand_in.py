@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
-from bayplan.live.catalogue import CONFIG_MAPS, LISTED, SERVICE_ACCOUNTS
+from bayplan.live.catalogue import CONFIG_MAPS, listed, resource_at
 
-_BY_NAME = {(each.group, each.name): each for each in (*LISTED, CONFIG_MAPS, SERVICE_ACCOUNTS)}
-_BUILT_IN = {each.at(each.version).path() for each in _BY_NAME.values() if each.version}
+_BY_NAME = {(each.group, each.name): each for each in (*listed(), CONFIG_MAPS)}
+_BUILT_IN = {resource_at(each, each.version).path() for each in _BY_NAME.values() if each.version}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -34,7 +34,7 @@ class StandIn(ThreadingHTTPServer):
             wanted = _BY_NAME[group, each["kind"]]
             metadata = {"uid": "1"} | ({"namespace": "default"} if wanted.namespaced else {}) | each["metadata"]
             item = {key: value for key, value in each.items() if key not in ("apiVersion", "kind")}
-            item["metadata"], resource = metadata, wanted.at(version)
+            item["metadata"], resource = metadata, resource_at(wanted, version)
             self.answers.setdefault(resource.path(), {"metadata": {}, "items": []})["items"].append(item)
             self.answers[resource.path(metadata.get("namespace", ""), metadata["name"])] = each | item
             if group:

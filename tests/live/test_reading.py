@@ -5,13 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 from click.testing import CliRunner
 
 import bayplan
 from bayplan.cli import main
 from bayplan.kube.snapshot import ClusterSource
-from bayplan.live import catalogue, client
+from bayplan.live import client
 from bayplan.planning.inputs import read_inputs
 from bayplan.planning.snapshot import snapshot
 from tests.builders import budget, codes, daemon_set, deployment, finding, nodes, obj, state_of, stateful_set
@@ -42,14 +41,6 @@ def gaps(result):
 
 def run(*arguments):
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-
-
-def test_the_shipped_role_grants_what_is_read_and_no_more():
-    rules = yaml.safe_load((ROOT / "deploy" / "reader.yaml").read_text())["rules"]
-    granted = {(g, r, v) for rule in rules for g in rule["apiGroups"] for r in rule["resources"] for v in rule["verbs"]}
-    listed = {(each.group, each.plural, "list") for each in (*catalogue.LISTED, catalogue.SERVICE_ACCOUNTS)}
-    assert granted == listed | {("", "configmaps", "get")}
-    assert all(rule.get("resourceNames") for rule in rules if "configmaps" in rule["resources"])
 
 
 def test_a_plan_from_files_imports_nothing_that_talks_to_a_cluster():

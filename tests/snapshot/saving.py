@@ -12,7 +12,7 @@ from bayplan.planning.snapshot_digests import open_snapshots
 from bayplan.planning.stages import load
 from bayplan.platforms import HOOKS
 
-READ = {each.kind for each in (*catalogue.LISTED, catalogue.CONFIG_MAPS, catalogue.SERVICE_ACCOUNTS)}
+READ = {each.kind for each in (*catalogue.listed(), catalogue.CONFIG_MAPS)}
 
 
 def save(path, documents, unread=()):

@@ -6,11 +6,8 @@ import pytest
 
 from bayplan import inputs
 from bayplan.kube.change import Change
-from bayplan.live import needs
-from bayplan.live.redaction import flags
-from bayplan.platforms import READERS
+from bayplan.platforms import READERS, autoscalers, eks
 from bayplan.platforms.eks.cni import CniSettings
-from bayplan.platforms.replicas import owners
 from tests.builders import daemon_set, deployment, nodes, obj, pod
 from tests.snapshot.saving import both_plans, text_of
 
@@ -166,15 +163,15 @@ def test_every_variable_of_aws_node_that_plans_read_is_kept():
             return default
 
     CniSettings.from_env(Recording())
-    assert asked == needs.CNI_VARIABLES
+    assert asked == eks.CNI_VARIABLES
 
 
 def test_every_flag_that_plans_read_is_kept():
     source = "".join(path.read_text() for path in (ROOT / "src/bayplan/platforms/autoscalers").glob("*.py"))
     read = re.findall(r'(?:settings|self)\.(?:switch|number|seconds|value|every)\(\s*"([a-z-]+)"', source)
     assert len(read) > 10
-    assert [name for name in read if not flags.CLUSTER_AUTOSCALER_FLAGS.fullmatch(name)] == []
-    assert all(map(flags.PROPORTIONAL_FLAGS.fullmatch, owners._FLAGS))
+    (program,) = autoscalers.DECLARATION.programs
+    assert [name for name in read if not re.fullmatch(program.flags, name)] == []
 
 
 def test_a_shell_line_keeps_the_flags_that_plans_read():

@@ -8,7 +8,7 @@ from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.traits import DEPLOYMENT, REPLICA_SET, traits_of
 from bayplan.platforms.autoscalers import node_pools
 from bayplan.platforms.eks import cni
-from bayplan.platforms.kyverno.platform import POLICY_KINDS
+from bayplan.platforms.kyverno.kinds import POLICY_KINDS
 from bayplan.platforms.machines.objects import is_relevant
 
 _ALWAYS = ("Node", "Pod")

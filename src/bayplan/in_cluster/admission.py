@@ -18,8 +18,8 @@ from bayplan.kube.pod import PodObject
 from bayplan.kube.resources import pod_requests
 from bayplan.live.client import Resource
 from bayplan.platforms.autoscalers import has_node_autoscaler
+from bayplan.platforms.eks.labels import POD_IP
 from bayplan.platforms.pod_ip import rules
-from bayplan.platforms.pod_ip.rules import POD_IP
 
 _UNDECLARED = (
     f"{POD_IP} is not being added to pods: a node autoscaler runs here, and launches nothing for a resource that it "

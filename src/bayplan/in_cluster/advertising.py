@@ -15,8 +15,9 @@ from bayplan.live.client import Resource
 from bayplan.platforms.eks.addresses import Addresses, is_served, pod_addresses
 from bayplan.platforms.eks.cni import AWS_NODE, cluster_settings
 from bayplan.platforms.eks.instances import built_in
+from bayplan.platforms.eks.labels import POD_IP
 from bayplan.platforms.pod_ip import rules
-from bayplan.platforms.pod_ip.rules import POD_IP, Share
+from bayplan.platforms.pod_ip.rules import Share
 
 
 class _NodeResource(Duty):

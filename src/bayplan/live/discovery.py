@@ -1,9 +1,9 @@
 """At which version a server has a kind, if it has it at all."""
 
 from bayplan.kube.meta import Model
-from bayplan.live.catalogue import Wanted
 from bayplan.live.client import Client
 from bayplan.live.errors import ApiError
+from bayplan.platforms.declaration import ApiKind
 
 
 class _Version(Model, frozen=True):
@@ -39,7 +39,7 @@ class Discovery:
     def list_groups(self) -> None:
         self._groups = {group.name: group for group in self._client.get("/apis", _Groups).groups or ()}
 
-    def version_of(self, wanted: Wanted) -> str | None:
+    def version_of(self, wanted: ApiKind) -> str | None:
         """The group's preferred version need not have all of its kinds."""
         group = self._groups.get(wanted.group)
         versions = (each.version for each in (group.preferred_version, *group.versions)) if group else ()

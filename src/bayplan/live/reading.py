@@ -15,11 +15,10 @@ from bayplan.kube.meta import Json, Object
 from bayplan.kube.pod import Event
 from bayplan.kube.snapshot import ClusterSource, Unread
 from bayplan.live import catalogue
-from bayplan.live.catalogue import Wanted
 from bayplan.live.client import Client, Resource
 from bayplan.live.discovery import Discovery
 from bayplan.live.errors import ApiError
-from bayplan.live.needs import config_maps
+from bayplan.platforms.declaration import ApiKind
 
 Progress = Callable[[str, int, int], None]
 
@@ -46,17 +45,17 @@ class Reading(NamedTuple):
 def read_cluster(client: Client, progress: Progress) -> Reading:
     """Raises InputError if the server cannot be reached, refuses the login or lets nothing be read."""
     reader = _Reader(client)
-    for done, wanted in enumerate(catalogue.LISTED):
-        progress("Reading the cluster", done, len(catalogue.LISTED))
-        reader.list(wanted)
+    kinds = catalogue.listed()
+    for done, wanted in enumerate(kinds):
+        progress("Reading the cluster", done, len(kinds))
+        if not wanted.only_with or any(document.kind == wanted.only_with for document in reader.documents):
+            reader.list(wanted)
         if wanted is catalogue.NODES:  # it comes first, to show that the server answers
             with reader.attempt("custom resources", "", "the list of installed kinds"):
                 reader.discovery.list_groups()
     if not reader.answered:
         raise ApiError(reader.refusals[0].status, f"nothing can be read from {reader.where}: {reader.refusals[0]}")
-    if any(document.kind == catalogue.SECURITY_GROUP_POLICIES.kind for document in reader.documents):
-        reader.list(catalogue.SERVICE_ACCOUNTS)
-    for namespace, name in sorted(config_maps(reader.documents)):
+    for namespace, name in sorted(catalogue.config_maps(reader.documents)):
         reader.get_config_map(namespace, name)
     return Reading(reader.documents, reader.unread)
 
@@ -72,7 +71,7 @@ class _Reader:
         self.answered = False
         self._client, self._source = client, ClusterSource(self.where)
 
-    def list(self, wanted: Wanted) -> None:
+    def list(self, wanted: ApiKind) -> None:
         with self.attempt(wanted.resource, wanted.kind, f"{wanted.name} objects"):
             if version := wanted.version or self.discovery.version_of(wanted):
                 try:
@@ -84,7 +83,7 @@ class _Reader:
                     self._list_at(wanted, other)
 
     def get_config_map(self, namespace: str, name: str) -> None:
-        resource = catalogue.CONFIG_MAPS.at("v1")
+        resource = catalogue.resource_at(catalogue.CONFIG_MAPS, "v1")
         with self.attempt(make_ref("ConfigMap", namespace, name), "ConfigMap", "it"):
             try:
                 raw = self._client.get(resource.path(namespace, name), msgspec.Raw)
@@ -107,14 +106,14 @@ class _Reader:
             self.unread.append(Unread(object_, f"{subject} could not be read ({cause})", kind))
             self.refusals.append(error)
 
-    def _list_at(self, wanted: Wanted, version: str) -> None:
-        resource = wanted.at(version)
+    def _list_at(self, wanted: ApiKind, version: str) -> None:
+        resource = catalogue.resource_at(wanted, version)
         query = {"fieldSelector": "involvedObject.kind=Pod"} if wanted.kind == "Event" else None
         found = self._client.list(resource.path(), partial(self._document, resource, wanted), query).items
         self.documents += [each for each in found if not query or each.view(Event).reason in _EVENT_REASONS]
         self.answered = True
 
-    def _document(self, resource: Resource, wanted: Wanted, raw: msgspec.Raw) -> Document:
+    def _document(self, resource: Resource, wanted: ApiKind, raw: msgspec.Raw) -> Document:
         known = KINDS.get(wanted.kind)
         try:
             raw = _without_managed_fields(raw)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 
 from bayplan.kube.document import Document, InputError
-from bayplan.live.catalogue import NAMESPACED
+from bayplan.live.catalogue import namespaced_kinds
 from bayplan.live.client import Client
 from bayplan.live.kubeconfig import find_target
 from bayplan.live.reading import Progress, Reading, read_cluster
@@ -34,9 +34,10 @@ class Connection:
 
     def in_namespace(self, documents: Iterable[Document]) -> tuple[Document, ...]:
         """Unlike -n, the context's namespace lets a manifest name another."""
+        namespaced = namespaced_kinds()
 
         def placed(document: Document) -> Document:
-            if document.obj.metadata.namespace or document.kind not in NAMESPACED or self.namespace == "default":
+            if document.obj.metadata.namespace or document.kind not in namespaced or self.namespace == "default":
                 return document
             metadata = (document.data.get("metadata") or {}) | {"namespace": self.namespace}
             return Document.of(document.data | {"metadata": metadata}, document.source)

@@ -45,7 +45,7 @@ def max_pods(
 def _catalog(files: Sequence[str | os.PathLike[str]]) -> Catalog:
     documents = []
     for path in files:
-        found = inputs.read(path, readers=eks.READERS)
+        found = inputs.read(path, readers=eks.DECLARATION.readers)
         if not any(document.kind == instances.KIND for document in found):
             raise InputError("holds no instance types; give the JSON of aws ec2 describe-instance-types", str(path))
         documents += found

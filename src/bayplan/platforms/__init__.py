@@ -4,15 +4,15 @@ from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, pod_ip,
 from bayplan.simulation.hooks import Hooks
 
 # Their hooks run in this order. Node autoscalers act last, on whatever the others leave pending.
-PLATFORMS = (
-    *machines.PLATFORMS,
-    *kops.PLATFORMS,
-    *kyverno.PLATFORMS,
-    *eks.PLATFORMS,
-    *pod_ip.PLATFORMS,
-    *replicas.PLATFORMS,
-    *autoscalers.PLATFORMS,
+DECLARATIONS = (
+    machines.DECLARATION,
+    kops.DECLARATION,
+    kyverno.DECLARATION,
+    eks.DECLARATION,
+    pod_ip.DECLARATION,
+    replicas.DECLARATION,
+    autoscalers.DECLARATION,
 )
-READERS = (*machines.READERS, *eks.READERS)
+READERS = tuple(reader for each in DECLARATIONS for reader in each.readers)
 
-HOOKS = Hooks(PLATFORMS)
+HOOKS = Hooks([hook for each in DECLARATIONS for hook in each.hooks])

@@ -6,26 +6,26 @@ import msgspec
 
 from bayplan.kube import merge
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import Json
 from bayplan.kube.patch import outline
-from bayplan.live import needs
-from bayplan.live.redaction import built_in, custom, policies
+from bayplan.live import catalogue
+from bayplan.live.redaction import built_in, custom
 from bayplan.live.redaction.hiding import Hider
-from bayplan.platforms.kyverno.platform import POLICY_KINDS
 
 _METADATA = ("name", "namespace", "generateName", "uid", "labels", "ownerReferences")
 _TIMES = ("creationTimestamp", "deletionTimestamp")
-_OTHER_BUILT_IN = ("CronJob", "ReplicationController", "MutatingWebhookConfiguration", "ServiceAccount")
 
 
 class Redactor:
     """For the objects of one cluster, since its settings and policies decide which values placement needs."""
 
     def __init__(self, documents: Sequence[Document], salt: str) -> None:
-        self._hider = Hider(salt, needs.annotation_keys(documents))
-        self._config_maps = needs.config_maps(documents)
-        self.unread = list(policies.blind_spots(documents))
+        declarations = catalogue.declarations()
+        annotations = [key for each in declarations for key in (*each.annotations, *each.find_annotations(documents))]
+        self._hider = Hider(salt, annotations, [program for each in declarations for program in each.programs])
+        self._kinds = {kind.kind: (kind, each.kept) for each in declarations for kind in each.kinds}
+        self._config_maps = catalogue.config_maps(documents)
+        self.unread = [gap for each in declarations for gap in each.find_snapshot_gaps(documents)]
 
     def redacted(self, document: Document) -> Json:
         data = document.data
@@ -38,11 +38,12 @@ class Redactor:
         if kind == "ConfigMap":
             keys = self._config_maps.get((document.namespace, document.name), set())
             return built_in.config_map(hider, fields, keys)
-        if kind in POLICY_KINDS:
-            return policies.policy(hider, fields)
-        if kind in KINDS or kind in _OTHER_BUILT_IN:
+        declared, kept = self._kinds[kind]
+        if declared.redact:
+            return declared.redact(hider, fields)
+        if declared.version:  # every cluster has it
             return built_in.fields(hider, kind, fields)
-        return custom.fields(hider, kind, fields)
+        return custom.fields(hider, kept, fields)
 
     def _metadata(self, document: Document) -> Json:
         metadata = document.data.get("metadata") or {}

@@ -5,20 +5,9 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from bayplan.kube.meta import Json
-from bayplan.live.needs import CNI_CONTAINER, CNI_VARIABLES
-from bayplan.live.redaction import flags
-from bayplan.live.redaction.hiding import Hider, bare
-from bayplan.live.trees import mappings
+from bayplan.kube.trees import mappings
+from bayplan.live.redaction.hiding import Hider
 
-_FREE_TEXT = frozenset(
-    {"command", "args", "gmsaCredentialSpec", "repository", "description", "clientConfig", "matchConditions"}
-    | {"volumeAttributes", "options", "parameters", "mountOptions"}
-)
-# No free text is in these, and their keys are the user's: a label may well be called `command`.
-_PLAIN = frozenset(
-    {"labels", "matchLabels", "nodeSelector", "selector", "affinity", "tolerations", "resources", "volumeMounts"}
-    | {"ports", "topologySpreadConstraints", "allocatable", "capacity", "images", "hard"}
-)
 _POD_STATUS = ("phase", "nominatedNodeName", "startTime", "podIP", "qosClass")
 # The scheduler and the kubelet write these. The message of any other is some controller's own text.
 _POD_CONDITIONS = ("PodScheduled", "Initialized", "PodReadyToStartContainers", "ContainersReady", "Ready")
@@ -32,7 +21,7 @@ def fields(hider: Hider, kind: str, written: Json) -> Json:
         return _only(written, _EVENT)
     if kind == "ServiceAccount":
         return {}
-    kept: Json = tree(hider, {key: value for key, value in written.items() if key != "status"})
+    kept: Json = hider.pod_spec({key: value for key, value in written.items() if key != "status"})
     if isinstance(status := written.get("status"), dict):
         kept["status"] = _pod_status(status) if kind == "Pod" else _without(status, ("message", *_MACHINE_IDS))
     return kept
@@ -41,37 +30,6 @@ def fields(hider: Hider, kind: str, written: Json) -> Json:
 def config_map(hider: Hider, written: Json, keys: Collection[str]) -> Json:
     data = (written.get("data") or {}).items()
     return {"data": {k: v if any(fnmatchcase(k, key) for key in keys) else hider.all(v) for k, v in data}}
-
-
-def tree(hider: Hider, value: Any, field: str = "") -> Any:
-    """A pod spec, anything that holds one, or a patch to one. `field` is the name that it stands under."""
-    if isinstance(value, list):
-        return [tree(hider, item, field) for item in value]
-    if not isinstance(value, dict):
-        return value
-    if field == "annotations":
-        return hider.annotations(value)
-    result = {}
-    for key, item in value.items():
-        name = bare(key)
-        if name in _FREE_TEXT or _is_free_text_here(field, name, item):
-            result[key] = hider.all(item)
-        else:
-            result[key] = item if name in _PLAIN or isinstance(item, str) else tree(hider, item, name)
-    return result | _read_by_platforms(hider, value, result) if field == "containers" else result
-
-
-def _is_free_text_here(field: str, name: str, value: Any) -> bool:
-    if name == "value":
-        return field in ("env", "httpHeaders")
-    return name == "path" and field == "httpGet" and value != "/"  # the default must stay recognisable
-
-
-def _read_by_platforms(hider: Hider, container: Json, hidden: Json) -> Json:
-    if container.get("name") == CNI_CONTAINER and isinstance(container.get("env"), list):
-        pairs = zip(mappings(container["env"]), mappings(hidden["env"]), strict=True)
-        return {"env": [plain if plain.get("name") in CNI_VARIABLES else other for plain, other in pairs]}
-    return flags.of_autoscaler(hider, container)
 
 
 def _pod_status(status: Json) -> Json:

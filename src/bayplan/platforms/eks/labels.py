@@ -16,3 +16,4 @@ WITHOUT_AWS_NODE = ("fargate", "hybrid", "auto")
 
 FARGATE_SCHEDULER = "fargate-scheduler"
 FARGATE_PROFILE = "eks.amazonaws.com/fargate-profile"
+POD_IP = "bayplan/pod-ip"  # the resource, and also the label with which a namespace opts in

@@ -1,6 +1,6 @@
 """kOps: nodes from its Cluster and InstanceGroups, the Typha of its Calico add-on, and its rolling update."""
 
+from bayplan.platforms.declaration import Declaration
 from bayplan.platforms.kops.hooks import Kops
-from bayplan.simulation.hooks import Platform
 
-PLATFORMS: tuple[Platform, ...] = (Kops(),)
+DECLARATION = Declaration("kOps", hooks=[Kops()])  # its objects are in a state store, not in the cluster

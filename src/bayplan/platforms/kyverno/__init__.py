@@ -1,6 +1,24 @@
 """Kyverno's mutate rules for pods."""
 
+from bayplan.platforms.declaration import Declaration, Kept, custom_kinds
+from bayplan.platforms.kyverno import lookups, redaction
+from bayplan.platforms.kyverno.kinds import AUTOGEN
 from bayplan.platforms.kyverno.platform import Kyverno
-from bayplan.simulation.hooks import Platform
 
-PLATFORMS: tuple[Platform, ...] = (Kyverno(),)
+DECLARATION = Declaration(
+    "Kyverno",
+    hooks=[Kyverno()],
+    kinds=[
+        *custom_kinds("kyverno.io", "ClusterPolicy", namespaced=False, redact=redaction.policy),
+        *custom_kinds("kyverno.io", "Policy", redact=redaction.policy),
+        *custom_kinds("kyverno.io", "PolicyException"),
+        *custom_kinds("policies.kyverno.io", "MutatingPolicy", namespaced=False, redact=redaction.cel_policy),
+        *custom_kinds("policies.kyverno.io", "NamespacedMutatingPolicy", redact=redaction.cel_policy),
+    ],
+    kept=Kept(strings={"policyName"}),
+    annotations=[AUTOGEN],
+    usual_config_maps=["kyverno/kyverno"],
+    find_config_maps=lookups.config_maps,
+    find_annotations=lookups.annotations,
+    find_snapshot_gaps=redaction.gaps,
+)

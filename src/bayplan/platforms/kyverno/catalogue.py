@@ -1,6 +1,5 @@
 """A cluster's policies, sorted into the rules that bayplan runs and those that it can only warn of."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,17 +7,11 @@ from functools import cached_property
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import Json
+from bayplan.platforms.kyverno.kinds import AUTOGEN
+from bayplan.platforms.kyverno.lookups import mentions_placement
 from bayplan.platforms.kyverno.matching import is_kind
 from bayplan.platforms.kyverno.patterns import as_text
 from bayplan.platforms.kyverno.policy import Patch, Policy, PolicySpec, Rule
-
-# Unless it changes pods, a rule that names none of these is not worth a word when it cannot be evaluated.
-_PLACEMENT = re.compile(
-    r"\b(nodeSelector|nodeName|affinity|tolerations|taints|unschedulable|topologySpreadConstraints|requests|limits"
-    r"|overhead|priority|priorityClassName|runtimeClassName|schedulerName|schedulingGates|hostNetwork|hostPort"
-    r"|replicas|pod-deletion-cost|safe-to-evict|do-not-disrupt)\b"
-)
-_AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,7 +53,7 @@ class Entry:
 
     def is_copied_to(self, kind: str) -> bool:
         """Whether Kyverno also makes a rule for this controller's template out of it."""
-        controllers = self.document.obj.metadata.annotations.get(_AUTOGEN, ",".join(WORKLOAD_KINDS))
+        controllers = self.document.obj.metadata.annotations.get(AUTOGEN, ",".join(WORKLOAD_KINDS))
         return kind in controllers.split(",") and self._copyable
 
     @cached_property
@@ -128,10 +121,6 @@ def read(documents: Iterable[Document]) -> list[Entry]:
             written = [each for each in document.data["spec"]["rules"] if each is not None]
             entries += [Entry(document, spec, *each) for each in zip(spec.rules, written, strict=False)]
     return entries
-
-
-def mentions_placement(value: object) -> bool:
-    return _PLACEMENT.search(as_text(value)) is not None
 
 
 def _by_path(patch: Patch) -> bool:

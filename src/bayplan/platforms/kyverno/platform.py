@@ -3,15 +3,15 @@
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused
+from bayplan.platforms.kyverno.kinds import CEL_KINDS, POLICY_KINDS
+from bayplan.platforms.kyverno.lookups import mentions_placement
+from bayplan.platforms.kyverno.patterns import as_text
 from bayplan.simulation.run import Run
-
-POLICY_KINDS = ("ClusterPolicy.kyverno.io", "Policy.kyverno.io")
-_CEL_KINDS = ("MutatingPolicy.policies.kyverno.io", "NamespacedMutatingPolicy.policies.kyverno.io")
 
 
 class Kyverno:
     def is_present(self, cluster: Cluster) -> bool:
-        return any(map(cluster.objects.has, POLICY_KINDS + _CEL_KINDS))
+        return any(map(cluster.objects.has, POLICY_KINDS + CEL_KINDS))
 
     def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass | Refused:
         from bayplan.platforms.kyverno import admission
@@ -25,14 +25,12 @@ class Kyverno:
 
     def reconcile(self, run: Run) -> bool:
         """It changes nothing: this is where the rules that cannot be run are reported."""
-        from bayplan.platforms.kyverno.catalogue import mentions_placement
-        from bayplan.platforms.kyverno.patterns import as_text
         from bayplan.platforms.kyverno.webhook import Webhook
 
         cluster = run.cluster
         webhook = Webhook(cluster)
         webhook.note_gaps()
-        for document in (each for kind in _CEL_KINDS for each in cluster.objects.all(kind)):
+        for document in (each for kind in CEL_KINDS for each in cluster.objects.all(kind)):
             if mentions_placement(document.data.get("spec")):
                 cluster.note(document.ref, "policies in CEL are not simulated; it may change new pods")
         for exception in cluster.objects.all("PolicyException.kyverno.io"):

@@ -10,10 +10,10 @@ from bayplan.kube.meta import Json
 from bayplan.platforms.kyverno import catalogue, evaluate
 from bayplan.platforms.kyverno.catalogue import Entry
 from bayplan.platforms.kyverno.errors import MissingKey, RuleError, Unsupported
+from bayplan.platforms.kyverno.kinds import POLICY_KINDS
 from bayplan.platforms.kyverno.matching import Request, is_kind, selects
 from bayplan.platforms.kyverno.objects import Api
 from bayplan.platforms.kyverno.patterns import like
-from bayplan.platforms.kyverno.platform import POLICY_KINDS
 
 # Kyverno's chart leaves these alone unless it is told otherwise.
 _SYSTEM_NAMESPACES = ("kube-system", "kube-public", "kube-node-lease", "kyverno")

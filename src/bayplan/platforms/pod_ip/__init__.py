@@ -1,6 +1,6 @@
 """Pod addresses as a schedulable resource."""
 
+from bayplan.platforms.declaration import Declaration
 from bayplan.platforms.pod_ip.platform import PodIp
-from bayplan.simulation.hooks import Platform
 
-PLATFORMS: tuple[Platform, ...] = (PodIp(),)
+DECLARATION = Declaration("Pod addresses", hooks=[PodIp()])

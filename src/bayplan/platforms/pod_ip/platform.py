@@ -16,10 +16,11 @@ from bayplan.kube.pod import Container, PodSpec, Resources
 from bayplan.kube.quantity import Quantity, ResourceList
 from bayplan.kube.resources import pod_requests
 from bayplan.platforms.eks import addresses, cni, instances
+from bayplan.platforms.eks.labels import POD_IP
 from bayplan.platforms.eks.network import Network
 from bayplan.platforms.pod_ip import rules
 from bayplan.platforms.pod_ip.presence import MODE, Presence, find_presence, opted_in, shows_signs
-from bayplan.platforms.pod_ip.rules import POD_IP, Share
+from bayplan.platforms.pod_ip.rules import Share
 from bayplan.simulation.run import Run
 
 _PRESENCE: Slot[Presence] = Slot()

@@ -6,9 +6,8 @@ from typing import NamedTuple
 from bayplan.kube.node import Node
 from bayplan.kube.pod import MIRROR, PodSpec
 from bayplan.kube.quantity import to_units
-from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_PROFILE, FARGATE_SCHEDULER, WINDOWS_ADDRESS
+from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_PROFILE, FARGATE_SCHEDULER, POD_IP, WINDOWS_ADDRESS
 
-POD_IP = "bayplan/pod-ip"  # the resource, and also the label with which a namespace opts in
 OPTED_IN = "enabled"
 
 

@@ -1,9 +1,31 @@
 """What sets a Deployment's size and scale-in order: annotations, the proportional autoscaler, an operator."""
 
+from collections.abc import Iterator
+
+from bayplan.platforms.declaration import ConfigMapKeys, Declaration, Documents
+from bayplan.platforms.programs import SYSTEM, Program, flag_value, pod_specs
 from bayplan.platforms.replicas.deletion_costs import DeletionCosts
+from bayplan.platforms.replicas.owners import FLAGS, PROGRAM
 from bayplan.platforms.replicas.sizing import AnnotatedReplicas, ProportionalAutoscaler
 from bayplan.platforms.replicas.tigera import TigeraOperator
-from bayplan.simulation.hooks import Platform
 
-# Costs come first, so that they are in place when a count falls.
-PLATFORMS: tuple[Platform, ...] = (DeletionCosts(), ProportionalAutoscaler(), TigeraOperator(), AnnotatedReplicas())
+_USUALLY_SCALED = ("calico-typha-horizontal", "coredns", "dns", "kube-dns")
+
+
+def _config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
+    for document, spec in pod_specs(documents):
+        if any(PROGRAM in container.image for container in spec.containers):
+            namespace = flag_value(document, "namespace") or document.namespace
+            yield ConfigMapKeys(namespace, flag_value(document, "configmap"), ["linear", "ladder"])
+
+
+DECLARATION = Declaration(
+    "cluster-proportional-autoscaler",
+    # Costs come first, so that they are in place when a count falls.
+    hooks=[DeletionCosts(), ProportionalAutoscaler(), TigeraOperator(), AnnotatedReplicas()],
+    programs=[Program(lambda name, image: PROGRAM in image, flags="|".join(FLAGS))],
+    usual_config_maps=[
+        f"{SYSTEM}/{name}-autoscaler" for name in ("calico-typha-horizontal", "coredns", "dns", "kube-dns")
+    ],
+    find_config_maps=_config_maps,
+)

@@ -11,8 +11,8 @@ from bayplan.kube.kinds import ObjectId, make_ref, referenced
 from bayplan.kube.meta import FieldPath, Model
 from bayplan.kube.workloads import HorizontalPodAutoscaler
 
-_PROGRAM = "cluster-proportional-autoscaler"
-_FLAGS = ("target", "configmap", "namespace", "default-params", "nodelabels")
+PROGRAM = "cluster-proportional-autoscaler"
+FLAGS = ("target", "configmap", "namespace", "default-params", "nodelabels")
 
 
 class Flag(NamedTuple):
@@ -79,14 +79,14 @@ def autoscalers(cluster: Cluster) -> Iterator[Autoscaler]:
             # A mirrored image may have any name. Only a likely one is worth reading for its command.
             likely = any("autoscal" in name for name in (container.image, container.name, workload.name))
             found = _read(cluster, workload, index) if likely or "cpa" in container.image else None
-            if found and (_PROGRAM in container.image or {"target", "configmap"} <= found.flags.keys()):
+            if found and (PROGRAM in container.image or {"target", "configmap"} <= found.flags.keys()):
                 yield found
 
 
 def other_owners(cluster: Cluster) -> dict[str, str]:
     """For each workload whose count something other than `bayplan/replicas` sets, that thing's name."""
     active = (each for each in autoscalers(cluster) if each.workload.spec.replicas)
-    owners = {ref: f"{_PROGRAM} {each.workload.name}" for each in active for ref in each.targets}
+    owners = {ref: f"{PROGRAM} {each.workload.name}" for each in active for ref in each.targets}
     return owners | {ref: f"HorizontalPodAutoscaler {hpa.name}" for ref, hpa in hpas(cluster).items()}
 
 
@@ -125,7 +125,7 @@ def _flags(words: list[Flag]) -> dict[str, Flag]:
     flags = {}
     for position, word in enumerate(words):
         name, equals, value = word.value.removeprefix("--").partition("=")
-        if word.value.startswith("--") and name in _FLAGS:
+        if word.value.startswith("--") and name in FLAGS:
             if equals:
                 flags[name] = Flag(value, word.field)
             elif position + 1 < len(words):

@@ -18,3 +18,9 @@ def under(value: Any, key: str) -> Iterator[Any]:
 
 def mappings(values: Any) -> Iterator[Json]:
     return (each for each in values if isinstance(each, dict)) if isinstance(values, Iterable) else iter(())
+
+
+def mappings_under(value: Any, key: str) -> Iterator[Json]:
+    """The items of every list that has this key."""
+    for items in under(value, key):
+        yield from mappings(items)

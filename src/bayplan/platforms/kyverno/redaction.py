@@ -1,19 +1,15 @@
-"""Kyverno's policies. Plans run their rules, so those stay, less the values that they would write into pods."""
+"""Policies in a snapshot. Plans run their rules, so those stay, less the values that they would write into pods."""
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-import yaml
-
-from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
 from bayplan.kube.snapshot import Unread
-from bayplan.live import needs
-from bayplan.live.redaction import built_in
-from bayplan.live.redaction.hiding import Hider
-from bayplan.live.trees import mappings
+from bayplan.kube.trees import mappings
+from bayplan.platforms.declaration import Documents, Hider
+from bayplan.platforms.kyverno.lookups import mentions_placement, mutates_placement, placement_rules
 from bayplan.platforms.kyverno.patterns import as_text
 
 _SELECTING = ("name", "match", "exclude")
@@ -28,8 +24,13 @@ def policy(hider: Hider, written: Json) -> Json:
     return {"spec": spec | {"rules": [_rule(hider, rule) for rule in mappings(spec.get("rules"))]}}
 
 
-def blind_spots(documents: Sequence[Document]) -> Iterator[Unread]:
-    for document, rule in needs.placement_rules(documents):
+def cel_policy(hider: Hider, written: Json) -> Json:
+    """Plans ask only whether it bears on placement."""
+    return {"spec": {"touches": "affinity, requests or the like"} if mentions_placement(written.get("spec")) else {}}
+
+
+def gaps(documents: Documents) -> Iterator[Unread]:
+    for document, rule in placement_rules(documents):
         if _READS_HIDDEN.search(as_text(rule)):
             reason = f"its rule {rule.get('name')} reads env values or arguments, which the snapshot hides"
             yield Unread(document.ref, reason)
@@ -38,7 +39,7 @@ def blind_spots(documents: Sequence[Document]) -> Iterator[Unread]:
 def _rule(hider: Hider, rule: Json) -> Json:
     kept = {key: rule[key] for key in _SELECTING if key in rule}
     run = {key: rule[key] for key in _RUN if key in rule}
-    return {**kept, **_part(hider, run, literals=needs.bears_on_placement(rule))}
+    return {**kept, **_part(hider, run, literals=mutates_placement(rule))}
 
 
 def _part(hider: Hider, value: Any, *, literals: bool) -> Any:
@@ -50,7 +51,7 @@ def _part(hider: Hider, value: Any, *, literals: bool) -> Any:
     result = {}
     for key, item in value.items():
         if key in ("patchStrategicMerge", "pattern", "anyPattern"):
-            result[key] = built_in.tree(hider, item)
+            result[key] = hider.pod_spec(item)
         elif key == "patchesJson6902" and isinstance(item, str):
             result[key] = _json_patch(hider, item)
         elif key in ("service", "data", "manifests", "imageRegistry"):  # requests to other servers, and keys
@@ -64,6 +65,8 @@ def _part(hider: Hider, value: Any, *, literals: bool) -> Any:
 
 def _json_patch(hider: Hider, text: str) -> str:
     """It is YAML only once its variables are filled in, so words stand in for them meanwhile."""
+    import yaml
+
     variables: list[str] = []
 
     def word(match: re.Match[str]) -> str:
@@ -90,7 +93,7 @@ def _operation(hider: Hider, operation: Json) -> Json:
     value = operation["value"]
     for key in reversed(keys):
         value = {key: value}
-    value = built_in.tree(hider, value)
+    value = hider.pod_spec(value)
     for key in keys:
         value = value[key]
     return operation | {"value": value}

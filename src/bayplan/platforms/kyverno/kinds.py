@@ -1,0 +1,5 @@
+"""The names of Kyverno's policies."""
+
+POLICY_KINDS = ("ClusterPolicy.kyverno.io", "Policy.kyverno.io")
+CEL_KINDS = ("MutatingPolicy.policies.kyverno.io", "NamespacedMutatingPolicy.policies.kyverno.io")
+AUTOGEN = "pod-policies.kyverno.io/autogen-controllers"
