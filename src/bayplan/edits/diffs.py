@@ -85,6 +85,6 @@ def _name(path: str) -> str:
 def _quoted(name: str) -> str:
     """As git writes an awkward name."""
     if name.isprintable() and not re.search(r'["\\]', name):
-        return name + "\t" * (" " in name)
+        return f"{name}\t" if " " in name else name
     raw = name.encode(errors="surrogateescape")
     return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:03o}" for b in raw) + '"'

@@ -97,8 +97,8 @@ class BlockSplicer(Splicer):
         if not (first and isinstance(value, str)) or value[:1].isspace() or not value.replace("\n", "").isprintable():
             return None
         indicator = text[content_start(text, node) : header].partition("#")[0].strip()
-        newline_follows = indicator == "|" and node.end < len(text)
-        if not value or indicator not in ("|", "|-") or value != value.rstrip() + "\n" * newline_follows:
+        ending = "\n" if indicator == "|" and node.end < len(text) else ""
+        if not value or indicator not in ("|", "|-") or value != value.rstrip() + ending:
             return None
         indent = " " * column(text, first.start())
         lines = [line and indent + line for line in value.rstrip().split("\n")]

@@ -55,10 +55,11 @@ def read_scenario(
     name = parts["metadata"].members().get("name") if "metadata" in parts else None
     if "cluster" not in parts:
         raise root.error("needs a cluster: a list of paths or objects")
+    steps = parts["steps"].items() if "steps" in parts else []
     return Scenario(
         name=str(name.value) if name else Path(file.name).stem,
         cluster=objects.read(parts["cluster"], manifest=False),
-        steps=[_step(step, objects) for step in (parts["steps"].items() if "steps" in parts else ())],
+        steps=[_step(step, objects) for step in steps],
     )
 
 

@@ -17,12 +17,15 @@ def pods_bound(cluster: Cluster, pods: list[Pod]) -> None:
     webhook = Webhook(cluster)
     direct = webhook.rules("Pod/binding", with_targets=False)
     on_binding, on_pod = (webhook.rules(kind, with_targets=True) for kind in ("Pod/binding", "Pod"))
-    for pod in pods if direct or on_binding or on_pod else ():
+    if not (direct or on_binding or on_pod):
+        return
+    for pod in pods:
         webhook.api.subject = pod
         # These run in the background after the pod's creation, which is as good as now.
-        for entry in on_pod if pod.seen is None else ():
-            with suppress(Unsupported):  # admission has said that its template is unknown
-                _change_targets(webhook, entry, _as_created(webhook.api.pod(pod), pod))
+        if pod.seen is None:
+            for entry in on_pod:
+                with suppress(Unsupported):  # admission has said that its template is unknown
+                    _change_targets(webhook, entry, _as_created(webhook.api.pod(pod), pod))
         if pod.cls.spec.node_name:  # no scheduler, so no Binding
             continue
         binding = webhook.mutated(direct, _binding(pod))

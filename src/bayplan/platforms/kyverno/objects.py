@@ -11,6 +11,7 @@ from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import without_nulls
 from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS, make_ref
 from bayplan.kube.meta import Json
+from bayplan.kube.pod import Resources
 from bayplan.kube.selectors import parse_selector
 from bayplan.platforms.kyverno.errors import RuleError, Unsupported
 from bayplan.platforms.kyverno.patterns import like
@@ -151,9 +152,9 @@ def as_admitted(pod: Json, cls: PodClass) -> Json:
     defaults = {container.name: container.resources for container in admitted.containers + admitted.init_containers}
 
     def completed(container: Json) -> Json:
-        own, given = container.get("resources") or {}, defaults.get(container.get("name", ""))
-        limits = {name: _spelt(n) for name, n in (given.limits.items() if given else ())}
-        requests = {name: _spelt(n) for name, n in (given.requests.items() if given else ())}
+        own, given = container.get("resources") or {}, defaults.get(container.get("name", ""), Resources())
+        limits = {name: _spelt(n) for name, n in given.limits.items()}
+        requests = {name: _spelt(n) for name, n in given.requests.items()}
         sides = {
             "limits": limits | own.get("limits", {}),
             "requests": requests | own.get("limits", {}) | own.get("requests", {}),
