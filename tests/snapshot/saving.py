@@ -4,13 +4,13 @@ import msgspec
 
 from bayplan import inputs
 from bayplan.kube.document import Document
+from bayplan.kube.well_known import pool_of
 from bayplan.live import catalogue, snapshot_file
 from bayplan.live.reading import Reading
 from bayplan.planning.inputs import Listener
 from bayplan.planning.plan import plan_once
 from bayplan.planning.snapshot_digests import open_snapshots
 from bayplan.planning.stages import load
-from bayplan.platforms import HOOKS
 
 READ = {each.kind for each in (*catalogue.listed(), catalogue.CONFIG_MAPS)}
 
@@ -30,7 +30,7 @@ def both_plans(folder, cluster, changes):
     saved = inputs.read(save(folder / "snapshot.json", served))
     live = [Document.of(Reading([], []).header()), *served]
     clusters = ([*live, *others], open_snapshots([*saved, *others], changes))
-    return [placeless(plan_once(load(each), changes, 0, HOOKS.pool_of, Listener())[0]) for each in clusters]
+    return [placeless(plan_once(load(each), changes, 0, pool_of, Listener())[0]) for each in clusters]
 
 
 def placeless(result):
