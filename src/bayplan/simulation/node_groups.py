@@ -134,7 +134,7 @@ def as_member(document: Document, group: str) -> Document:
 
 def copies(cluster: Cluster, models: list[Node]) -> Iterator[Node]:
     """New nodes like these, without end, each in the zone that has the fewest."""
-    newest = {node.zone: node for node in models}
+    newest = {zone: _pristine(peers[-1]) for zone, peers in by_zone(models).items()}
     sizes = Counter(node.zone for node in models)
     for name in unused_names(cluster, f"{pool_of(models[0])}-new"):
         zone = min(newest, key=sizes.__getitem__)
@@ -142,10 +142,10 @@ def copies(cluster: Cluster, models: list[Node]) -> Iterator[Node]:
         model = newest[zone]
         if csi_node := cluster.objects.get("CSINode", f"csinode/{model.name}"):
             cluster.objects.put(Document.of(csi_node.data | {"metadata": {"name": name}}))
-        yield pristine(model).renamed(name)
+        yield model.renamed(name)
 
 
-def pristine(node: Node) -> Node:
+def _pristine(node: Node) -> Node:
     """Without all that tells of its own state and history."""
     labels, annotations = inheritable(node.labels), inheritable(node.metadata.annotations)
     taints = tuple(taint for taint in node.spec.taints if not is_transient(taint))
