@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from bayplan.platforms.eks.instances import TABLE, InstanceType, Record
+from bayplan.platforms.aws.instances import TABLE, InstanceType, Record
 
 _BRANCH_LIMIT = re.compile(r'^\t"([\w.-]+)": \{[^{}]*?BranchInterface:\s+(\d+),', re.MULTILINE)
 

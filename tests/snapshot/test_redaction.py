@@ -7,7 +7,7 @@ import pytest
 from bayplan import inputs
 from bayplan.kube.change import Change
 from bayplan.platforms import READERS, autoscalers, eks
-from bayplan.platforms.eks.cni import CniSettings
+from bayplan.platforms.aws.cni import CniSettings
 from tests.builders import daemon_set, deployment, nodes, obj, pod
 from tests.snapshot.saving import both_plans, text_of
 

@@ -11,7 +11,7 @@ from bayplan.findings.context import Stuck
 from bayplan.kube.meta import Json
 from bayplan.kube.node import INSTANCE_TYPE, Node
 from bayplan.kube.well_known import POOL_LABELS
-from bayplan.platforms.eks.labels import COMPUTE_TYPE
+from bayplan.platforms.aws.labels import COMPUTE_TYPE
 from bayplan.results.words import agree, count, listed
 
 # Nodes with one of these labels are not machines, and never run a DaemonSet.

@@ -17,7 +17,7 @@ from bayplan.kube.node import HOSTNAME, Node
 from bayplan.kube.quantity import format_units
 from bayplan.kube.taints import untolerated
 from bayplan.kube.well_known import inheritable, is_transient
-from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, OS
+from bayplan.platforms.aws.labels import ARCH, COMPUTE_TYPE, OS
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins import node_affinity
 from bayplan.simulation.node_groups import NodeGroup, node_groups

@@ -4,7 +4,7 @@ from bayplan.cluster.pods import Pod
 from bayplan.cluster.workloads import Workload
 from bayplan.findings.context import Context, Stuck
 from bayplan.findings.rule import STUCK, Problem, Rule
-from bayplan.platforms.eks.labels import COMPUTE_TYPE, WITHOUT_AWS_NODE
+from bayplan.platforms.aws.labels import COMPUTE_TYPE, WITHOUT_AWS_NODE
 from bayplan.results.words import count
 
 EXPLANATION = """\

@@ -7,7 +7,7 @@ from bayplan.findings.context import Context
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.traits import DEPLOYMENT, REPLICA_SET, traits_of
 from bayplan.platforms.autoscalers import node_pools
-from bayplan.platforms.eks import cni
+from bayplan.platforms.aws import cni
 from bayplan.platforms.kyverno.kinds import POLICY_KINDS
 from bayplan.platforms.machines.objects import is_relevant
 

@@ -18,7 +18,7 @@ from bayplan.kube.pod import PodObject
 from bayplan.kube.resources import pod_requests
 from bayplan.live.client import Resource
 from bayplan.platforms.autoscalers import has_node_autoscaler
-from bayplan.platforms.eks.labels import POD_IP
+from bayplan.platforms.aws.labels import POD_IP
 from bayplan.platforms.pod_ip import rules
 
 _UNDECLARED = (

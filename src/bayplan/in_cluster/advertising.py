@@ -12,10 +12,10 @@ from bayplan.in_cluster.work_queue import Key
 from bayplan.in_cluster.writer import Subject
 from bayplan.kube.node import Node
 from bayplan.live.client import Resource
-from bayplan.platforms.eks.addresses import Addresses, is_served, pod_addresses
-from bayplan.platforms.eks.cni import AWS_NODE, cluster_settings
-from bayplan.platforms.eks.instances import built_in
-from bayplan.platforms.eks.labels import POD_IP
+from bayplan.platforms.aws.addresses import Addresses, is_served, pod_addresses
+from bayplan.platforms.aws.cni import AWS_NODE, cluster_settings
+from bayplan.platforms.aws.instances import built_in
+from bayplan.platforms.aws.labels import POD_IP
 from bayplan.platforms.pod_ip import rules
 from bayplan.platforms.pod_ip.rules import Share
 

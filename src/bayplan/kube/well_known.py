@@ -21,6 +21,7 @@ POOL_LABELS = (
 )
 DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron")
 _ROLE = "node-role.kubernetes.io/"
+CONTROL_PLANE_ROLE, MASTER_ROLE = f"{_ROLE}control-plane", f"{_ROLE}master"
 
 # The starts of keys that tell of one node's state: it is starting, unwell, held, or on its way out.
 _STATE_TAINTS = (

@@ -7,9 +7,9 @@ from bayplan import inputs
 from bayplan.kube.document import InputError
 from bayplan.planning.inputs import Listener
 from bayplan.platforms import eks
-from bayplan.platforms.eks import addresses, instances
-from bayplan.platforms.eks.cni import CniSettings
-from bayplan.platforms.eks.instances import Catalog, InstanceType
+from bayplan.platforms.aws import addresses, instances
+from bayplan.platforms.aws.cni import CniSettings
+from bayplan.platforms.aws.instances import Catalog, InstanceType
 from bayplan.results.max_pods import MaxPods, TypeLimits
 
 

@@ -14,8 +14,8 @@ from bayplan.kube.digests import digest, digest_in
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, Refs
 from bayplan.kube.snapshot import ClusterSource
+from bayplan.platforms.aws.cni import AWS_NODE
 from bayplan.platforms.eks import eksctl
-from bayplan.platforms.eks.cni import AWS_NODE
 from bayplan.simulation.ownership import Families
 
 

@@ -15,7 +15,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, value_at
 from bayplan.kube.node import Node
 from bayplan.kube.well_known import pool_of
-from bayplan.platforms.eks import addresses, cni, instances
+from bayplan.platforms.aws import addresses, cni, instances
 from bayplan.platforms.eks.allocator import NO_ADDRESS
 from bayplan.platforms.eks.launch import launch_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of

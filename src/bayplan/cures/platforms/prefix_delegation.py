@@ -7,7 +7,8 @@ from bayplan.cures.platforms.max_pods import OUT_OF_ADDRESSES, overbooked
 from bayplan.edits import Append, Edit, Operation, Set, edited_text
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
-from bayplan.platforms.eks import cni, eksctl
+from bayplan.platforms.aws import cni
+from bayplan.platforms.eks import eksctl
 from bayplan.platforms.eks.ledger import ledger_of
 
 _VARIABLE = "ENABLE_PREFIX_DELEGATION"

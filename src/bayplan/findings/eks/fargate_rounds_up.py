@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from bayplan.findings.context import Context
 from bayplan.findings.rule import Problem, Rule
+from bayplan.platforms.aws.labels import FARGATE_SCHEDULER
 from bayplan.platforms.eks.fargate_pods import size_for
-from bayplan.platforms.eks.labels import FARGATE_SCHEDULER
 
 EXPLANATION = """\
 Fargate adds 256 MB to a pod's memory for its own components, and rounds up to one of a few sizes, which is what it \

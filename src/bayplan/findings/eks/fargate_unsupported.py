@@ -2,8 +2,8 @@ from collections.abc import Iterator
 
 from bayplan.findings.context import Context
 from bayplan.findings.rule import STUCK, Problem, Rule
+from bayplan.platforms.aws.labels import FARGATE_PROFILE, FARGATE_SCHEDULER
 from bayplan.platforms.eks.fargate_pods import unsupported
-from bayplan.platforms.eks.labels import FARGATE_PROFILE, FARGATE_SCHEDULER
 from bayplan.results.words import agree, count, listed
 
 EXPLANATION = """\

@@ -6,7 +6,7 @@ from bayplan.findings.context import Context, locate
 from bayplan.kube.node import NODE_GROUP, Node
 from bayplan.kube.pod import MIRROR
 from bayplan.kube.well_known import pool_of
-from bayplan.platforms.eks.addresses import pod_cap
+from bayplan.platforms.aws.addresses import pod_cap
 from bayplan.platforms.eks.launch import launch_of
 from bayplan.platforms.eks.ledger import AddressLedger, ledger_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from bayplan.findings.context import Context
 from bayplan.findings.eks.max_pods import locate_setting, misfits, remedy
 from bayplan.findings.rule import Problem, Rule
-from bayplan.platforms.eks.labels import BRANCH_ENI
+from bayplan.platforms.aws.labels import BRANCH_ENI
 from bayplan.results.words import agree, count
 
 EXPLANATION = """\

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.well_known import pool_of
-from bayplan.platforms.eks.cni import AWS_NODE
+from bayplan.platforms.aws.cni import AWS_NODE
 from bayplan.platforms.eks.ledger import ledger_of
 from bayplan.results.words import agree
 

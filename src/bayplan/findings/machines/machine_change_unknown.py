@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
-from bayplan.platforms.machines.records import UnknownEffect
+from bayplan.platforms.fields import UnknownEffect
 
 EXPLANATION = """\
 A field of a cluster spec or a machine group changes, and bayplan cannot say what that does to the machines. If it is \

@@ -8,9 +8,9 @@ from bayplan.kube.node import Node, NodeStatus
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.well_known import DEVICES
 from bayplan.platforms.autoscalers.node_pools import Kubelet, NodeClass
-from bayplan.platforms.eks import sizing
-from bayplan.platforms.eks.instances import InstanceType
-from bayplan.platforms.eks.labels import BRANCH_ENI
+from bayplan.platforms.aws import sizing
+from bayplan.platforms.aws.instances import InstanceType
+from bayplan.platforms.aws.labels import BRANCH_ENI
 
 # The second is EKS Auto Mode's.
 PREFIXES = ("karpenter.k8s.aws/instance-", "eks.amazonaws.com/instance-")

@@ -21,7 +21,7 @@ from bayplan.kube.selectors import NodeSelector, Requirement, Selector, equal_to
 from bayplan.kube.storage import PersistentVolume
 from bayplan.platforms.autoscalers import ec2
 from bayplan.platforms.autoscalers.node_pools import NodePool
-from bayplan.platforms.eks import instances, sizing
+from bayplan.platforms.aws import instances, sizing
 from bayplan.simulation.node_groups import NodeGroup, NodeTemplate, by_zone, relative_price, unused_names
 from bayplan.simulation.run import Run
 from bayplan.simulation.what_if import WhatIf

@@ -13,7 +13,7 @@ from bayplan.cluster.nodes import Ints, Mask, resized
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.kube.node import HOSTNAME, Node
 from bayplan.kube.quantity import Quantity
-from bayplan.platforms.eks.labels import POD_IP
+from bayplan.platforms.aws.labels import POD_IP
 from bayplan.scheduler.diagnosis import obstacles
 from bayplan.scheduler.framework import all_ok
 from bayplan.simulation.node_groups import NodeTemplate

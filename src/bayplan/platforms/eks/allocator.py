@@ -11,9 +11,9 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
 from bayplan.kube.pod import PodObject
 from bayplan.kube.well_known import pool_of
+from bayplan.platforms.aws.addresses import Addresses
+from bayplan.platforms.aws.labels import BRANCH_ENI
 from bayplan.platforms.eks import readiness, subnets
-from bayplan.platforms.eks.addresses import Addresses
-from bayplan.platforms.eks.labels import BRANCH_ENI
 from bayplan.platforms.eks.ledger import STATE, UNKNOWN, Account, AddressLedger, ledger_of
 from bayplan.platforms.eks.network import Network, Supply
 from bayplan.platforms.eks.pod_cidr import max_pods_of

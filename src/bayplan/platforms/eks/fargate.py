@@ -14,9 +14,9 @@ from bayplan.kube.node import HOSTNAME, ZONE, Node, NodeSpec, NodeStatus
 from bayplan.kube.pod import DEFAULT_SCHEDULER, PodObject
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.taints import Taint
+from bayplan.platforms.aws.labels import COMPUTE_TYPE, FARGATE_PROFILE, FARGATE_SCHEDULER
 from bayplan.platforms.eks import fargate_profiles as profiles
 from bayplan.platforms.eks.fargate_pods import GIB, NODE_LABELS, size_for, unsupported
-from bayplan.platforms.eks.labels import COMPUTE_TYPE, FARGATE_PROFILE, FARGATE_SCHEDULER
 from bayplan.results.words import listed
 from bayplan.simulation.draining import drain
 from bayplan.simulation.run import Run

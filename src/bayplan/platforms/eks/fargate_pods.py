@@ -9,7 +9,7 @@ from bayplan.cluster.storage import claim_refs
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
 from bayplan.kube.quantity import format_units
-from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, OS
+from bayplan.platforms.aws.labels import ARCH, COMPUTE_TYPE, OS
 
 GIB = 2**30
 OVERHEAD = 256 * 2**20  # for the kubelet, kube-proxy and containerd

@@ -10,8 +10,8 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels, Model
 from bayplan.kube.pod import CONTROLLER_LABELS, PodObject
 from bayplan.kube.traits import traits_of
+from bayplan.platforms.aws.labels import FARGATE_PROFILE, FARGATE_SCHEDULER
 from bayplan.platforms.eks.aws_files import API_VERSION
-from bayplan.platforms.eks.labels import FARGATE_PROFILE, FARGATE_SCHEDULER
 
 KIND = "FargateProfile.aws.bayplan"
 _PER_POD_LABELS = {*CONTROLLER_LABELS, FARGATE_PROFILE, "controller-uid", "job-name"}

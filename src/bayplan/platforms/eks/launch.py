@@ -8,9 +8,9 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import Model
 from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.quantity import Quantity, ResourceList
-from bayplan.platforms.eks import addresses, cni, instances, sizing
-from bayplan.platforms.eks.instances import InstanceType
-from bayplan.platforms.eks.labels import OS, WINDOWS_ADDRESS
+from bayplan.platforms.aws import addresses, cni, instances, sizing
+from bayplan.platforms.aws.instances import InstanceType
+from bayplan.platforms.aws.labels import OS, WINDOWS_ADDRESS
 
 LAUNCH = "bayplan/eks-launch"
 _KUBELET_MAX_PODS = 110

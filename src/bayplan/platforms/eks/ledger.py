@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
-from bayplan.platforms.eks.addresses import Addresses
+from bayplan.platforms.aws.addresses import Addresses
 from bayplan.platforms.eks.network import Network, Supply
 from bayplan.platforms.eks.warm_pool import WarmPool
 

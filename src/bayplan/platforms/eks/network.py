@@ -5,10 +5,11 @@ from typing import NamedTuple
 from bayplan.cluster.state import Cluster
 from bayplan.controllers.daemon_set import placement
 from bayplan.kube.node import Node
-from bayplan.platforms.eks import addresses, cni, instances, pod_cidr, subnets
-from bayplan.platforms.eks.addresses import Addresses
-from bayplan.platforms.eks.cni import CniSettings
-from bayplan.platforms.eks.instances import InstanceType
+from bayplan.platforms.aws import addresses, cni, instances
+from bayplan.platforms.aws.addresses import Addresses
+from bayplan.platforms.aws.cni import CniSettings
+from bayplan.platforms.aws.instances import InstanceType
+from bayplan.platforms.eks import pod_cidr, subnets
 from bayplan.platforms.eks.subnets import Subnet
 
 

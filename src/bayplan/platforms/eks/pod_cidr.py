@@ -2,9 +2,9 @@
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
-from bayplan.platforms.eks.addresses import Addresses
-from bayplan.platforms.eks.cni import config_map
-from bayplan.platforms.eks.labels import COMPUTE_TYPE
+from bayplan.platforms.aws.addresses import Addresses
+from bayplan.platforms.aws.cni import config_map
+from bayplan.platforms.aws.labels import COMPUTE_TYPE
 
 # CNIs that by default keep their own books and ignore a Node's podCIDR.
 _OWN_IPAM = ("calico-node", "cilium", "weave-net", "kube-ovn-cni", "azure-cns", "anetd")

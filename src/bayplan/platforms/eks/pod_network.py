@@ -13,10 +13,10 @@ from bayplan.kube.pod import Resources
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.selectors import LabelSelector, compile_selector
 from bayplan.kube.traits import traits_of
+from bayplan.platforms.aws.cni import AWS_NODE
+from bayplan.platforms.aws.labels import BRANCH_ENI, FARGATE_SCHEDULER, MANAGED_GROUP, OS, WINDOWS_ADDRESS
 from bayplan.platforms.eks import pod_cidr
 from bayplan.platforms.eks.allocator import allocator_of
-from bayplan.platforms.eks.cni import AWS_NODE
-from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_SCHEDULER, MANAGED_GROUP, OS, WINDOWS_ADDRESS
 from bayplan.platforms.eks.ledger import STATE
 from bayplan.simulation.run import Run
 

@@ -8,10 +8,10 @@ from bayplan.kube.meta import Condition
 from bayplan.kube.node import Node
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.taints import NOT_READY
-from bayplan.platforms.eks.addresses import has_trunk
-from bayplan.platforms.eks.cni import AWS_NODE, CniSettings
-from bayplan.platforms.eks.instances import InstanceType
-from bayplan.platforms.eks.labels import BRANCH_ENI
+from bayplan.platforms.aws.addresses import has_trunk
+from bayplan.platforms.aws.cni import AWS_NODE, CniSettings
+from bayplan.platforms.aws.instances import InstanceType
+from bayplan.platforms.aws.labels import BRANCH_ENI
 
 _NO_NETWORK = Condition("Ready", "False", reason="NetworkPluginNotReady")
 

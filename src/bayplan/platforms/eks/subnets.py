@@ -10,7 +10,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
 from bayplan.kube.well_known import pool_of
-from bayplan.platforms.eks.instances import AwsRecord
+from bayplan.platforms.aws.instances import AwsRecord
 from bayplan.platforms.eks.launch import Launch, launch_of
 from bayplan.simulation.node_groups import document_of
 

@@ -8,8 +8,8 @@ from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.meta import scaled
 from bayplan.kube.node import Node
+from bayplan.platforms.aws.labels import MANAGED_GROUP
 from bayplan.platforms.eks.allocator import allocator_of
-from bayplan.platforms.eks.labels import MANAGED_GROUP
 from bayplan.platforms.eks.launch import launch_of
 from bayplan.platforms.eks.ledger import STATE
 from bayplan.results.plan import MachineGroup

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from bayplan.platforms.eks.addresses import PREFIX, addresses_per_eni, has_trunk, round_up, uses_prefixes
-from bayplan.platforms.eks.cni import CniSettings
-from bayplan.platforms.eks.instances import InstanceType
+from bayplan.platforms.aws.addresses import PREFIX, addresses_per_eni, has_trunk, round_up, uses_prefixes
+from bayplan.platforms.aws.cni import CniSettings
+from bayplan.platforms.aws.instances import InstanceType
 
 
 class WarmPool(NamedTuple):

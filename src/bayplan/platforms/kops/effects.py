@@ -1,7 +1,7 @@
 """Which changes to kOps' files need new nodes."""
 
+from bayplan.platforms.fields import Field, differences, spec_of
 from bayplan.platforms.kops.spec import InstanceGroup, KopsCluster
-from bayplan.platforms.machines.fields import Field, differences, spec_of
 
 # Of an InstanceGroup. Any other field is in its launch template or its nodes' configuration.
 _GROUP_IN_PLACE = {"minSize", "maxSize", "rollingUpdate", "autoscale", "autoscalePriority", "warmPool"}

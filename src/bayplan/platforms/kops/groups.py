@@ -8,11 +8,11 @@ from bayplan.kube.meta import Labels
 from bayplan.kube.node import INSTANCE_TYPE, Node
 from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.taints import parse_taint
+from bayplan.kube.well_known import CONTROL_PLANE_ROLE, MASTER_ROLE
+from bayplan.platforms.aws import instances, sizing
 from bayplan.platforms.derived import derive, node_group_data
-from bayplan.platforms.eks import instances, sizing
 from bayplan.platforms.kops.kinds import GROUP_LABEL
 from bayplan.platforms.kops.spec import InstanceGroup, InstanceGroupSpec, KopsCluster, Kubelet
-from bayplan.platforms.machines.model import CONTROL_PLANE_ROLE, MASTER_ROLE
 from bayplan.results.words import listed
 
 Note = Callable[[str, str], None]

@@ -3,7 +3,7 @@
 from bayplan.kube.document import Document
 from bayplan.kube.node import INSTANCE_TYPE, Node
 from bayplan.kube.traits import traits_of
-from bayplan.platforms.eks import instances
+from bayplan.platforms.aws import instances
 from bayplan.platforms.kops import typha
 from bayplan.platforms.kops.groups import Note, instance_types, node_group
 from bayplan.platforms.kops.kinds import GROUP_LABEL

@@ -10,14 +10,13 @@ from bayplan.kube.kinds import object_id
 from bayplan.kube.meta import scaled
 from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.taints import Taint
-from bayplan.platforms.eks import instances
+from bayplan.platforms.aws import instances
+from bayplan.platforms.fields import UnknownEffect, as_applied
 from bayplan.platforms.kops import effects, typha
 from bayplan.platforms.kops.groups import instance_types, kubelet_of, node_group
 from bayplan.platforms.kops.kinds import KINDS
 from bayplan.platforms.kops.spec import InstanceGroup, KopsCluster, read_cluster
 from bayplan.platforms.kops.state import STATE
-from bayplan.platforms.machines.fields import as_applied
-from bayplan.platforms.machines.records import UnknownEffect
 from bayplan.results.plan import MachineGroup
 from bayplan.simulation import editing, resizing
 from bayplan.simulation.draining import update_nodes

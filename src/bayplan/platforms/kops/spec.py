@@ -11,8 +11,8 @@ from bayplan.kube.meta import Labels, Model, Object
 from bayplan.kube.quantity import ResourceList
 from bayplan.kube.validation.basics import Invalid, check_labels, check_share
 from bayplan.kube.validation.objects import MAX_NODES, check_taints
+from bayplan.platforms.fields import release_of
 from bayplan.platforms.kops.kinds import CLUSTER_KINDS, GROUP_KINDS
-from bayplan.platforms.machines.fields import release_of
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_NODES)]
 

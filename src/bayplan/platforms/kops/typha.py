@@ -2,9 +2,9 @@
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
+from bayplan.kube.well_known import MASTER_ROLE
 from bayplan.platforms.derived import derive
 from bayplan.platforms.kops.spec import KopsCluster
-from bayplan.platforms.machines.model import MASTER_ROLE
 
 NAME = "calico-typha"
 DEPLOYMENT = f"deployment/kube-system/{NAME}"

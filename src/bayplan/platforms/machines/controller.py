@@ -7,13 +7,13 @@ from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document, format_path
+from bayplan.platforms.fields import UnknownEffect
 from bayplan.platforms.machines import validation
 from bayplan.platforms.machines.cluster_api.groups import missing_templates
 from bayplan.platforms.machines.discovery import FleetDiscovery
 from bayplan.platforms.machines.groups import read_groups
 from bayplan.platforms.machines.model import Fleet, Key, MachineGroupSpec, Resized
 from bayplan.platforms.machines.objects import STATE, MachineObjects, revision
-from bayplan.platforms.machines.records import UnknownEffect
 from bayplan.platforms.machines.sync import converge
 from bayplan.simulation.log import Missing
 from bayplan.simulation.run import Run

@@ -8,12 +8,11 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels
 from bayplan.kube.quantity import ResourceList
 from bayplan.kube.taints import Taint
-from bayplan.platforms.machines.fields import Field, release_of
+from bayplan.kube.well_known import CONTROL_PLANE_ROLE, MASTER_ROLE
+from bayplan.platforms.fields import Field, release_of
 from bayplan.platforms.machines.hardware import Affinity
 
 CONTROL_PLANE = "control-plane"
-CONTROL_PLANE_ROLE = "node-role.kubernetes.io/control-plane"
-MASTER_ROLE = "node-role.kubernetes.io/master"
 VERSION = "version"  # every group has a setting of this name
 MOST_MACHINES = 10_000  # in one group
 LEAST_WITHOUT_SURGE = 3  # a smaller control plane would lose etcd's quorum

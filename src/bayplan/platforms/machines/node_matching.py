@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from bayplan.kube.node import NODE_GROUP, Node
+from bayplan.kube.well_known import CONTROL_PLANE_ROLE, MASTER_ROLE
 from bayplan.platforms.machines.hardware import Hardware
-from bayplan.platforms.machines.model import CONTROL_PLANE_ROLE, MASTER_ROLE, Key, MachineGroupSpec
+from bayplan.platforms.machines.model import Key, MachineGroupSpec
 
 CLUSTER_ANNOTATION = "cluster.x-k8s.io/cluster-name"
 OWNER_ANNOTATION = "cluster.x-k8s.io/owner-name"  # a MachineSet: its MachineDeployment's name and a suffix

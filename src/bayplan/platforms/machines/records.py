@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from bayplan.kube.meta import Labels
-from bayplan.platforms.machines.fields import Field
 from bayplan.platforms.machines.hardware import Affinity
 from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, Cause, Joining, MachineGroupSpec
 from bayplan.results.words import count
@@ -70,8 +69,3 @@ class Held(NamedTuple):
     work: Work
     joining: Joining | None
     unready: list[str]  # control-plane nodes
-
-
-class UnknownEffect(NamedTuple):
-    field: Field
-    doubt: str = "bayplan does not know whether that replaces machines"

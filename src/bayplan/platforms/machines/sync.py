@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.taints import untolerated
+from bayplan.platforms.fields import UnknownEffect
 from bayplan.platforms.machines import hardware_pool, needs
 from bayplan.platforms.machines.hardware import Hardware
 from bayplan.platforms.machines.model import VERSION, Fleet, Key, Machine, MachineGroupSpec
 from bayplan.platforms.machines.nodes import with_labels
 from bayplan.platforms.machines.objects import MACHINE_KIND, MachineObjects
-from bayplan.platforms.machines.records import ControlPlaneRoll, Held, Shortage, UnknownEffect, Work
+from bayplan.platforms.machines.records import ControlPlaneRoll, Held, Shortage, Work
 from bayplan.platforms.machines.rollout import Progress, Rollout, progress_of, waits_for_control_plane
 from bayplan.results.plan import MachineGroup
 from bayplan.results.words import count, listed

@@ -3,14 +3,13 @@
 from collections.abc import Iterable
 
 from bayplan.kube.document import Document
+from bayplan.platforms.fields import Refusal, UnknownEffect, as_applied, spec_of
 from bayplan.platforms.machines.anywhere import rules, upgrade
 from bayplan.platforms.machines.anywhere.spec import Spec, specs
 from bayplan.platforms.machines.cluster_api import groups as cluster_api
 from bayplan.platforms.machines.cluster_api import rules as cluster_api_rules
-from bayplan.platforms.machines.fields import Refusal, as_applied, spec_of
 from bayplan.platforms.machines.model import Fleet
 from bayplan.platforms.machines.objects import ANYWHERE, MachineObjects, is_relevant
-from bayplan.platforms.machines.records import UnknownEffect
 from bayplan.simulation.log import Missing
 from bayplan.simulation.run import Run
 

@@ -15,8 +15,8 @@ from bayplan.kube.node import Node
 from bayplan.kube.pod import Container, PodSpec, Resources
 from bayplan.kube.quantity import Quantity, ResourceList
 from bayplan.kube.resources import pod_requests
-from bayplan.platforms.eks import addresses, cni, instances
-from bayplan.platforms.eks.labels import POD_IP
+from bayplan.platforms.aws import addresses, cni, instances
+from bayplan.platforms.aws.labels import POD_IP
 from bayplan.platforms.eks.network import Network
 from bayplan.platforms.pod_ip import rules
 from bayplan.platforms.pod_ip.presence import MODE, Presence, find_presence, opted_in, shows_signs

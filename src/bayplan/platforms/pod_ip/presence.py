@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.platforms.autoscalers import has_node_autoscaler
-from bayplan.platforms.eks.labels import POD_IP
+from bayplan.platforms.aws.labels import POD_IP
 from bayplan.platforms.pod_ip.rules import OPTED_IN
 
 # The chart repeats the controller's flags as labels on its pods, because a snapshot drops arguments.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bayplan.kube.node import Node
 from bayplan.kube.pod import MIRROR, PodSpec
 from bayplan.kube.quantity import to_units
-from bayplan.platforms.eks.labels import BRANCH_ENI, FARGATE_PROFILE, FARGATE_SCHEDULER, POD_IP, WINDOWS_ADDRESS
+from bayplan.platforms.aws.labels import BRANCH_ENI, FARGATE_PROFILE, FARGATE_SCHEDULER, POD_IP, WINDOWS_ADDRESS
 
 OPTED_IN = "enabled"
 

@@ -7,9 +7,9 @@ import msgspec
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Json, Labels, Model
+from bayplan.platforms.aws.labels import ARCH, COMPUTE_TYPE, OS, WITHOUT_AWS_NODE
 from bayplan.platforms.derived import derive
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
-from bayplan.platforms.eks.labels import ARCH, COMPUTE_TYPE, OS, WITHOUT_AWS_NODE
 
 _DEFAULTS = ("vpc-cni", "kube-proxy", "coredns")
 _IPV6 = {"ENABLE_IPv6": "true", "ENABLE_IPv4": "false", "ENABLE_PREFIX_DELEGATION": "true"}

@@ -10,13 +10,14 @@ from bayplan.kube.kinds import object_id
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import NODE_GROUP, NodeGroupObject
 from bayplan.kube.taints import parse_taint
-from bayplan.platforms.eks import fargate_profiles, instances
-from bayplan.platforms.eks.cni import AWS_NODE
+from bayplan.platforms.aws import instances
+from bayplan.platforms.aws.cni import AWS_NODE
+from bayplan.platforms.aws.labels import COMPUTE_TYPE, FARGATE_PROFILE
+from bayplan.platforms.eks import fargate_profiles
 from bayplan.platforms.eks.eksctl import addons
 from bayplan.platforms.eks.eksctl import cluster as described
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.eksctl.groups import GroupReader
-from bayplan.platforms.eks.labels import COMPUTE_TYPE, FARGATE_PROFILE
 from bayplan.platforms.eks.launch import Launch, launch_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.simulation import editing, node_groups, resizing

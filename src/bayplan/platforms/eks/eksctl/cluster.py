@@ -4,15 +4,15 @@ from collections.abc import Callable, Iterable
 
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node, NodeGroupObject
+from bayplan.platforms.aws import instances
+from bayplan.platforms.aws.cni import CniSettings
+from bayplan.platforms.aws.instances import Catalog
+from bayplan.platforms.aws.labels import COMPUTE_TYPE, EKSCTL_GROUP, MANAGED_GROUP
 from bayplan.platforms.derived import derive
-from bayplan.platforms.eks import instances
-from bayplan.platforms.eks.cni import CniSettings
 from bayplan.platforms.eks.eksctl import addons
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.fargate_profiles import profile_document
-from bayplan.platforms.eks.instances import Catalog
-from bayplan.platforms.eks.labels import COMPUTE_TYPE, EKSCTL_GROUP, MANAGED_GROUP
 from bayplan.simulation.node_groups import as_member
 
 Note = Callable[[str, str], None]

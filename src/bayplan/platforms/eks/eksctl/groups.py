@@ -12,12 +12,12 @@ from bayplan.kube.node import REGION, Node
 from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
+from bayplan.platforms.aws import instances, sizing
+from bayplan.platforms.aws.instances import Catalog, InstanceType
+from bayplan.platforms.aws.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
 from bayplan.platforms.derived import derive, node_group_data
-from bayplan.platforms.eks import instances, sizing
 from bayplan.platforms.eks.eksctl import max_pods_expression
 from bayplan.platforms.eks.eksctl.config import ClusterConfig, InstanceSelector, NodeGroupConfig
-from bayplan.platforms.eks.instances import Catalog, InstanceType
-from bayplan.platforms.eks.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
 from bayplan.platforms.eks.launch import LAUNCH, Launch
 
 _DEFAULT_TYPE = "m5.large"

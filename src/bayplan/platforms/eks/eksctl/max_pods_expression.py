@@ -5,8 +5,8 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 
-from bayplan.platforms.eks.instances import InstanceType
-from bayplan.platforms.eks.sizing import default_max_pods
+from bayplan.platforms.aws.instances import InstanceType
+from bayplan.platforms.aws.sizing import default_max_pods
 
 _WRITTEN = re.compile(r"""\bmaxPodsExpression"?:[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(.*))""")
 _LONGEST = 200

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from bayplan.kube.quantity import ResourceList, parse_quantity
 from bayplan.kube.taints import Taint
+from bayplan.platforms.fields import Field, spec_of
 from bayplan.platforms.machines.anywhere import effects
 from bayplan.platforms.machines.anywhere.spec import WORKERS_FIELD, Member, Spec
-from bayplan.platforms.machines.fields import Field, spec_of
 from bayplan.platforms.machines.model import (
     VERSION,
     Key,

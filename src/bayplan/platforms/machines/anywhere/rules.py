@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
+from bayplan.platforms.fields import Refusal, release_of, spec_of
 from bayplan.platforms.machines.anywhere.spec import WORKERS_FIELD, Member, Spec
-from bayplan.platforms.machines.fields import Refusal, release_of, spec_of
 from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE
 
 

@@ -9,7 +9,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels, Model, Object
 from bayplan.kube.selectors import equal_to
 from bayplan.kube.taints import Taint
-from bayplan.platforms.machines.fields import Field, release_of, spec_of
+from bayplan.platforms.fields import Field, release_of, spec_of
 from bayplan.platforms.machines.hardware import Affinity, HardwareAffinity
 from bayplan.platforms.machines.model import CONTROL_PLANE, MOST_MACHINES
 from bayplan.platforms.machines.objects import ANYWHERE, ANYWHERE_CLUSTER, MachineObjects

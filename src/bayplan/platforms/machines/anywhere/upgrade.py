@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from bayplan.kube.document import Document
+from bayplan.platforms.fields import Field, Refusal, UnknownEffect, differences, release_of, spec_of
 from bayplan.platforms.machines.anywhere import effects
 from bayplan.platforms.machines.anywhere.spec import WORKERS_FIELD, Member, Spec
-from bayplan.platforms.machines.fields import Field, Refusal, differences, release_of, spec_of
-from bayplan.platforms.machines.records import UnknownEffect
 
 _IMMUTABLE = "is immutable; changing it takes a new cluster"
 _SCALING = "cannot perform scale up or down during rolling upgrades; change the version and the size in two upgrades"

@@ -8,9 +8,9 @@ from bayplan.kube.meta import scaled
 from bayplan.kube.node import ZONE
 from bayplan.kube.quantity import Quantity, parse_quantity
 from bayplan.kube.validation.basics import Invalid, check_share
+from bayplan.platforms.fields import Field, spec_of
 from bayplan.platforms.machines import model
 from bayplan.platforms.machines.cluster_api import kubeadm, types
-from bayplan.platforms.machines.fields import Field, spec_of
 from bayplan.platforms.machines.model import Key, MachineGroupSpec, Setting, Strategy
 from bayplan.platforms.machines.objects import CAPI_CLUSTER, CONTROL_PLANE_KIND, DEPLOYMENT_KIND, MachineObjects
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bayplan.kube.meta import Labels
+from bayplan.platforms.fields import Field, pruned
 from bayplan.platforms.machines.cluster_api.types import KubeadmConfig
-from bayplan.platforms.machines.fields import Field, pruned
 from bayplan.platforms.machines.model import Setting
 
 # The controller leaves these out of its comparison, or v1beta2 no longer has them.

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from bayplan.platforms.machines.fields import Refusal, differences, release_of, spec_of
+from bayplan.platforms.fields import Refusal, UnknownEffect, differences, release_of, spec_of
 from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, VERSION, MachineGroupSpec
-from bayplan.platforms.machines.records import UnknownEffect
 
 _MACHINE = {"infrastructureRef", "nodeDrainTimeout", "nodeVolumeDetachTimeout", "nodeDeletionTimeout", "deletion"}
 _MACHINE |= {"readinessGates", "minReadySeconds", "version", "bootstrap", "failureDomain", "clusterName"}

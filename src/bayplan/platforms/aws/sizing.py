@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from bayplan.kube.meta import Labels
 from bayplan.kube.node import INSTANCE_TYPE, LEGACY_INSTANCE_TYPE, LEGACY_REGION, LEGACY_ZONE, REGION, ZONE
 from bayplan.kube.quantity import Quantity, ResourceList
-from bayplan.platforms.eks.addresses import max_pods
-from bayplan.platforms.eks.cni import CniSettings
-from bayplan.platforms.eks.instances import InstanceType
-from bayplan.platforms.eks.labels import ARCH
+from bayplan.platforms.aws.addresses import max_pods
+from bayplan.platforms.aws.cni import CniSettings
+from bayplan.platforms.aws.instances import InstanceType
+from bayplan.platforms.aws.labels import ARCH
 
 _MIB = 2**20 * 1000  # quantities are in thousandths
 _GIB = 1024 * _MIB

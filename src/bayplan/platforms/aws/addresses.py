@@ -4,9 +4,9 @@ from collections.abc import Container
 from dataclasses import dataclass
 
 from bayplan.kube.node import Node
-from bayplan.platforms.eks.cni import CniSettings
-from bayplan.platforms.eks.instances import Catalog, InstanceType, built_in
-from bayplan.platforms.eks.labels import COMPUTE_TYPE, OS, WITHOUT_AWS_NODE
+from bayplan.platforms.aws.cni import CniSettings
+from bayplan.platforms.aws.instances import Catalog, InstanceType, built_in
+from bayplan.platforms.aws.labels import COMPUTE_TYPE, OS, WITHOUT_AWS_NODE
 
 PREFIX = 16  # addresses in a /28
 USUAL_HOST_NETWORK_PODS = 2  # aws-node and kube-proxy

@@ -80,3 +80,8 @@ def release_of(version: object) -> tuple[int, int] | None:
     """Major and minor, from `1.29`, `v1.29.3-eks-1` or `v0.19.2`."""
     match = re.match(r"v?(\d{1,4})\.(\d{1,4})", str(version), re.ASCII)
     return (int(match[1]), int(match[2])) if match else None
+
+
+class UnknownEffect(NamedTuple):
+    field: Field
+    doubt: str = "bayplan does not know whether that replaces machines"

@@ -1,0 +1,1 @@
+"""What the platforms on AWS share: instance types, the sizes and labels of nodes, and the VPC CNI."""
