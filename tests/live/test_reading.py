@@ -46,7 +46,7 @@ def run(*arguments):
 def test_a_plan_from_files_imports_nothing_that_talks_to_a_cluster():
     code = """import sys, bayplan
 bayplan.plan(bayplan.Inputs(cluster=["examples/shop/cluster.yaml"]))
-print([name for name in sys.modules if name.startswith(("bayplan.live", "kubernetes", "urllib3"))])"""
+print([name for name in sys.modules if name.startswith(("bayplan.live", "lightkube", "httpx2"))])"""
     assert subprocess.run([sys.executable, "-c", code], cwd=ROOT, capture_output=True, text=True).stdout == "[]\n"
 
 
@@ -106,7 +106,8 @@ TEMPLATE = obj("bootstrap.cluster.x-k8s.io/v1beta1", "KubeadmConfigTemplate", "w
 )
 def test_a_gap_fails_only_the_changes_that_depend_on_it(api, resource, risky, harmless):
     api.add(obj("karpenter.sh/v1", "NodePool", "x") if resource == "nodepools" else obj("v1", "Namespace", "x"))
-    api.add(*[obj("cluster.x-k8s.io/v1beta1", "Machine", "x")] * (resource == "machines"))
+    if resource == "machines":
+        api.add(obj("cluster.x-k8s.io/v1beta1", "Machine", "x"))
     api.statuses[f"/{resource}"] = 403
     assert finding(plan(**risky).steps[0], "plan-incomplete").new
     assert "plan-incomplete" not in codes(plan(**harmless).steps[0])
