@@ -26,14 +26,6 @@ def _items(struct: Json, at: FieldPath, *keys: str) -> Iterator[tuple[Json, Fiel
             yield item or {}, (*at, key, index)
 
 
-def _all(*rules: Rule) -> Rule:
-    def check(struct: Json, at: FieldPath) -> None:
-        for rule in rules:
-            rule(struct, at)
-
-    return check
-
-
 def _needs(*keys: str) -> Rule:
     def check(struct: Json, at: FieldPath) -> None:
         for key in keys:
@@ -238,53 +230,54 @@ _VOLUME_SETTINGS = (
     "volumeAttributesClassName volumeMode"
 )
 
-RULES: dict[str, Rule] = {
+RULES: dict[str, list[Rule]] = {
     # Pods
-    "Pod": _all(_pod_metadata, _pod),
-    "PodTemplateSpec": _pod_metadata,
-    "PodSpec": _all(
-        _pod_spec, _unique("volumes", "name"), _unique("schedulingGates", "name"), _unique("resourceClaims", "name")
-    ),
-    "PodResourceClaim": _one_of(_fields("PodResourceClaim", but="name")),
-    "SeccompProfile": _profile,
-    "AppArmorProfile": _profile,
+    "Pod": [_pod_metadata, _pod],
+    "PodTemplateSpec": [_pod_metadata],
+    "PodSpec": [
+        _pod_spec,
+        _unique("volumes", "name"),
+        _unique("schedulingGates", "name"),
+        _unique("resourceClaims", "name"),
+    ],
+    "PodResourceClaim": [_one_of(_fields("PodResourceClaim", but="name"))],
+    "SeccompProfile": [_profile],
+    "AppArmorProfile": [_profile],
     # Containers
-    "PodSecurityContext": _unique("sysctls", "name"),
-    "Container": _all(_container, _unique("ports", "name"), _unique("volumeMounts", "mountPath")),
-    "SecurityContext": _security_context,
-    "EnvVar": _one_of(["value", "valueFrom"], optional=True),
-    "EnvVarSource": _one_of(_fields("EnvVarSource")),
-    "EnvFromSource": _one_of(["configMapRef", "secretRef"]),
-    "Probe": _one_of(["exec", "grpc", "httpGet", "tcpSocket"]),
-    "LifecycleHandler": _one_of(_fields("LifecycleHandler")),
+    "PodSecurityContext": [_unique("sysctls", "name")],
+    "Container": [_container, _unique("ports", "name"), _unique("volumeMounts", "mountPath")],
+    "SecurityContext": [_security_context],
+    "EnvVar": [_one_of(["value", "valueFrom"], optional=True)],
+    "EnvVarSource": [_one_of(_fields("EnvVarSource"))],
+    "EnvFromSource": [_one_of(["configMapRef", "secretRef"])],
+    "Probe": [_one_of(["exec", "grpc", "httpGet", "tcpSocket"])],
+    "LifecycleHandler": [_one_of(_fields("LifecycleHandler"))],
     # Volumes
-    "Volume": _one_of(_fields("Volume", but="name"), optional=True),
-    "VolumeMount": _one_of(["subPath", "subPathExpr"], optional=True),
-    "DownwardAPIVolumeFile": _one_of(["fieldRef", "resourceFieldRef"]),
-    "PersistentVolumeClaimSpec": _all(_access_modes, _claim),
-    "PersistentVolumeSpec": _all(
-        _access_modes, _volume, _one_of(_fields("PersistentVolumeSpec", but=_VOLUME_SETTINGS))
-    ),
-    "CSINodeSpec": _unique("drivers", "name"),
+    "Volume": [_one_of(_fields("Volume", but="name"), optional=True)],
+    "VolumeMount": [_one_of(["subPath", "subPathExpr"], optional=True)],
+    "DownwardAPIVolumeFile": [_one_of(["fieldRef", "resourceFieldRef"])],
+    "PersistentVolumeClaimSpec": [_access_modes, _claim],
+    "PersistentVolumeSpec": [_access_modes, _volume, _one_of(_fields("PersistentVolumeSpec", but=_VOLUME_SETTINGS))],
+    "CSINodeSpec": [_unique("drivers", "name")],
     # Workloads
-    "DeploymentSpec": _all(_template_mounts, _runs_for_ever, _deployment),
-    "DaemonSetSpec": _all(_template_mounts, _runs_for_ever),
-    "ReplicaSetSpec": _all(_template_mounts, _runs_for_ever),
-    "StatefulSet": _named(dots=False),
-    "StatefulSetSpec": _all(_template_mounts, _runs_for_ever),
-    "Job": _job_name,
-    "JobSpec": _all(_template_mounts, _job),
-    "JobTemplateSpec": lambda job, at: check_job_restart_policy(*_template(job["spec"], (*at, "spec"))),
-    "CronJob": _named(52),
-    "PodFailurePolicyRule": _one_of(["onExitCodes", "onPodConditions"]),
-    "LimitRangeSpec": _unique("limits", "type"),
-    "MetricSpec": _metric,
-    "MetricTarget": _metric_target,
+    "DeploymentSpec": [_template_mounts, _runs_for_ever, _deployment],
+    "DaemonSetSpec": [_template_mounts, _runs_for_ever],
+    "ReplicaSetSpec": [_template_mounts, _runs_for_ever],
+    "StatefulSet": [_named(dots=False)],
+    "StatefulSetSpec": [_template_mounts, _runs_for_ever],
+    "Job": [_job_name],
+    "JobSpec": [_template_mounts, _job],
+    "JobTemplateSpec": [lambda job, at: check_job_restart_policy(*_template(job["spec"], (*at, "spec")))],
+    "CronJob": [_named(52)],
+    "PodFailurePolicyRule": [_one_of(["onExitCodes", "onPodConditions"])],
+    "LimitRangeSpec": [_unique("limits", "type")],
+    "MetricSpec": [_metric],
+    "MetricTarget": [_metric_target],
     # Others
-    "ServiceSpec": _all(_service, _unique("ports", "name")),
-    "IngressBackend": _one_of(["resource", "service"]),
-    "IngressServiceBackend": _backend_port,
-    "IngressSpec": lambda spec, at: None if spec.get("defaultBackend") else _needs("rules")(spec, at),
-    "PolicyRule": _policy_rule,
+    "ServiceSpec": [_service, _unique("ports", "name")],
+    "IngressBackend": [_one_of(["resource", "service"])],
+    "IngressServiceBackend": [_backend_port],
+    "IngressSpec": [lambda spec, at: None if spec.get("defaultBackend") else _needs("rules")(spec, at)],
+    "PolicyRule": [_policy_rule],
 }
-RULES |= dict.fromkeys(("ConfigMap", "Ingress", "NetworkPolicy", "Secret", "ServiceAccount"), _named())
+RULES |= {kind: [_named()] for kind in ("ConfigMap", "Ingress", "NetworkPolicy", "Secret", "ServiceAccount")}
