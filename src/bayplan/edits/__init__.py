@@ -10,25 +10,21 @@ Both functions raise InputError. `manager_of` also serves for an object whose fi
 """
 
 from bayplan.edits.conforming import edited_text
-from bayplan.edits.delivery import Delivery, deliver
-from bayplan.edits.managers import Manager, manager_of
+from bayplan.edits.delivery import deliver
+from bayplan.edits.managers import manager_of
 from bayplan.edits.operations import Append, Edit, NewObject, Operation, PathError, Remove, Set, applied
 from bayplan.edits.patches import Patch
 from bayplan.edits.rendering import as_yaml
-from bayplan.edits.rewriting import Rewrite
 from bayplan.edits.writing import write
 
 __all__ = [
     "Append",
-    "Delivery",
     "Edit",
-    "Manager",
     "NewObject",
     "Operation",
     "Patch",
     "PathError",
     "Remove",
-    "Rewrite",
     "Set",
     "applied",
     "as_yaml",

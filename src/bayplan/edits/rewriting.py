@@ -7,14 +7,14 @@ from typing import Any
 from bayplan.edits.conforming import JSON, NOT_READ_BACK, Unsafe, conformed, same
 from bayplan.edits.diffs import unified_diff
 from bayplan.edits.layout import Layout, Spot
-from bayplan.edits.operations import Edit, NewObject, Set, applied
+from bayplan.edits.operations import Edit, NewObject
 from bayplan.edits.rendering import block, style_of
 from bayplan.edits.secrets import secret_lines
 from bayplan.edits.sources import place_of
 from bayplan.edits.text_file import read_again
 from bayplan.inputs import File
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath, Json, value_at
+from bayplan.kube.meta import FieldPath, Json, value_at, with_value
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Rewriter:
         wanted = {spot.part: layout.value(spot.part) for spot, _ in (*edits, *news)}
         for (part, path), edit in edits:
             written = value_at(wanted[part], path)
-            wanted[part] = _with(wanted[part], path, _carried_over(written, edit.document.data, edit.data))
+            wanted[part] = with_value(wanted[part], path, _carried_over(written, edit.document.data, edit.data))
         for (part, path), data in news:
             if path:
                 wanted[part] = _with_sibling(wanted[part], path, data)
@@ -84,18 +84,14 @@ class Rewriter:
         return joined
 
 
-def _with(root: Any, path: FieldPath, value: Any) -> Any:
-    return applied(root, [Set(path, value)])
-
-
 def _with_sibling(root: Any, path: FieldPath, data: Json) -> Any:
     """One more object in the list that holds the one at `path`. In a Scenario, one object counts as a list."""
     if isinstance(path[-1], str):
         held = value_at(root, path)
-        return _with(root, path, [*(held if isinstance(held, list) else [held]), data])
+        return with_value(root, path, [*(held if isinstance(held, list) else [held]), data])
     if path[-2:-1] == ("items",) and value_at(root, (*path[:-2], "kind")) not in (None, "List"):
         raise Unsafe("its file is a list of another kind")
-    return _with(root, path[:-1], [*value_at(root, path[:-1]), data])
+    return with_value(root, path[:-1], [*value_at(root, path[:-1]), data])
 
 
 def _carried_over(written: Any, old: Any, new: Any) -> Any:

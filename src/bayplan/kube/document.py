@@ -7,7 +7,7 @@ import msgspec
 
 from bayplan.kube.canonical import filled
 from bayplan.kube.kinds import KINDS, ObjectId, make_ref, object_id, qualified_kind
-from bayplan.kube.meta import FieldPath, Json, Object
+from bayplan.kube.meta import FieldPath, Json, Object, value_at
 from bayplan.kube.mismatch import explain_mismatch, find_slip
 from bayplan.kube.quantity import decode_hook as decode_hook
 
@@ -129,11 +129,10 @@ class Document:
             raise self.error(cause, field) from None
 
     def error(self, cause: str, field: FieldPath = ()) -> InputError:
-        metadata = self.data.get("metadata")
-        name = metadata.get("name") if isinstance(metadata, dict) else None
+        name = value_at(self.data, ("metadata", "name"))
         subject = self.kind.partition(".")[0] + (f" {name:.253}" if name and isinstance(name, str) else "")
         if self.kind in KINDS:  # custom kinds, such as policies, have templates of their own
-            cause = _unrendered(self.data, field) or cause
+            cause = _unrendered(value_at(self.data, field)) or cause
         text = f"{subject}: {format_path(field)}: {cause}" if field else f"{subject}: {cause}"
         return located(self.source, text, field)
 
@@ -145,13 +144,8 @@ class Origin(NamedTuple):
     field: FieldPath = ()
 
 
-def _unrendered(value: Any, field: FieldPath) -> str | None:
+def _unrendered(value: Any) -> str | None:
     """Whatever is wrong with a value that is still a placeholder, that is the cause."""
-    try:
-        for step in field:
-            value = value[step]
-    except (LookupError, TypeError):
-        return None
     if isinstance(value, str) and (placeholder := re.fullmatch(r"[^{\n]*(\{\{.*\}\}|\$\{\w+\})[^}\n]*", value[:300])):
         return _VARIABLE_LEFT if placeholder[1].startswith("$") else TEMPLATE_LEFT
     return None

@@ -1,14 +1,13 @@
 """What `kubectl apply` leaves on the server."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 
 from bayplan.kube.defaults import JOB_LABELS
 from bayplan.kube.document import Document, Source, decode_json
 from bayplan.kube.kinds import KINDS
-from bayplan.kube.meta import FieldPath, Json, value_at
+from bayplan.kube.meta import FieldPath, Json, value_at, with_value
 from bayplan.kube.patch import path_before, three_way
 from bayplan.kube.updates import refusal
 
@@ -51,8 +50,9 @@ def apply(live: Document | None, new: Document, last: Json | None) -> Document:
         merged = _replace(live, manifest)
     else:
         merged = three_way(_as_stored(live), last or {}, manifest, strategic="." not in new.kind)
-        if new.kind == "PodDisruptionBudget":  # its selector is replaced whole
-            merged = _with(merged, ("spec", "selector"), value_at(manifest, ("spec", "selector")))
+        selector = value_at(manifest, ("spec", "selector"))
+        if new.kind == "PodDisruptionBudget" and selector is not None:  # its selector is replaced whole
+            merged = with_value(merged, ("spec", "selector"), selector)
     merged["metadata"] |= {
         key: value
         for key, value in (live.data.get("metadata") or {}).items()
@@ -82,9 +82,11 @@ def _as_stored(live: Document) -> Json:
     if live.obj.metadata.uid or live.kind not in KINDS:
         return data
     pod = ("spec", "template", "spec")
-    data = _with(data, (*pod, "serviceAccount"), value_at(data, (*pod, "serviceAccountName")))
+    if (account := value_at(data, (*pod, "serviceAccountName"))) is not None:
+        data = with_value(data, (*pod, "serviceAccount"), account)
     if live.kind == "StatefulSet" and not value_at(data, ("spec", "updateStrategy")):
-        data = _with(data, ("spec", "updateStrategy"), {"type": "RollingUpdate", "rollingUpdate": {"partition": 0}})
+        strategy = {"type": "RollingUpdate", "rollingUpdate": {"partition": 0}}
+        data = with_value(data, ("spec", "updateStrategy"), strategy)
     return data
 
 
@@ -92,18 +94,9 @@ def _replace(live: Document, manifest: Json) -> Json:
     metadata = three_way(live.data.get("metadata") or {}, {}, manifest["metadata"], strategic=True)
     merged = manifest | {"metadata": metadata}
     for field in _KEPT + _KEPT_BY_KIND.get(live.kind, ()):
-        if value_at(merged, field) is None:
-            merged = _with(merged, field, value_at(live.data, field))
+        if value_at(merged, field) is None and (kept := value_at(live.data, field)) is not None:
+            merged = with_value(merged, field, kept)
     return merged
-
-
-def _with(data: Json, field: FieldPath, value: Any) -> Json:
-    """A copy with a field set. None leaves it as it is."""
-    if value is None:
-        return data
-    key = str(field[0])
-    child = data.get(key)
-    return data | {key: _with(child if isinstance(child, dict) else {}, field[1:], value) if field[1:] else value}
 
 
 @dataclass(frozen=True)

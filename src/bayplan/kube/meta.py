@@ -75,7 +75,7 @@ def with_value(data: Any, path: FieldPath, value: object) -> Any:
     """A copy in which a field is set. Mappings that are missing on the way to it are made."""
     if not path:
         return value
-    copy = data.copy() if data else {}
+    copy: Any = data.copy() if isinstance(data, dict) or has_step(data, path[0]) else {}
     copy[path[0]] = with_value(value_at(data, path[:1]), path[1:], value)
     return copy
 

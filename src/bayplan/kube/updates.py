@@ -6,7 +6,7 @@ from typing import Any
 from bayplan.kube.canonical import canonical
 from bayplan.kube.defaults import canonical_template
 from bayplan.kube.document import Document, format_path
-from bayplan.kube.meta import FieldPath, Json
+from bayplan.kube.meta import FieldPath, Json, value_at
 from bayplan.kube.quantity import format_quantity
 from bayplan.kube.storage import Claim
 from bayplan.kube.taints import NOT_READY, UNREACHABLE
@@ -72,9 +72,8 @@ def _changes(live: Document, merged: Document, old: Json, new: Json) -> Iterator
 
 
 def _get(data: Any, path: str, default: Any = None) -> Any:
-    for key in path.split("."):
-        data = data.get(key) if isinstance(data, dict) else None
-    return default if data is None or data == "" else data
+    value = value_at(data, tuple(path.split(".")))
+    return default if value is None or value == "" else value
 
 
 def _immutable(kind: str, *field: str | int) -> Refusal:
