@@ -1,4 +1,4 @@
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -14,13 +14,8 @@ from bayplan.cli import options
 @options.output()
 @options.everything
 @options.seed
-@click.option("--runs", metavar="N", type=click.IntRange(min=1), default=3, help="Seeds to try each with. Default 3.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(["error", "warning", "never"]),
-    default="error",
-    help="The least severe finding left that makes the exit status 1. Default error.",
-)
+@options.runs(3, "Seeds to try each with. Default 3.")
+@options.fail_on("finding left")
 def fix(
     write: bool,
     pick: tuple[str, ...],
@@ -28,7 +23,7 @@ def fix(
     everything: bool,
     seed: int,
     runs: int,
-    fail_on: Literal["error", "warning", "never"],
+    fail_on: options.FailOn,
     **inputs: Any,
 ) -> None:
     """Which edit cures it? Prints a diff that has been tried.

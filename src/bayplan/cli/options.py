@@ -1,11 +1,12 @@
 """The flags that commands share."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar, get_args
 
 import click
 
 F = TypeVar("F", bound=Callable[..., Any])
+FailOn = Literal["error", "warning", "never"]
 _PATH = click.Path(allow_dash=True, readable=False)
 
 
@@ -80,18 +81,14 @@ def output(*formats: str) -> Callable[[F], F]:
 
 
 seed = click.option("--seed", metavar="N", type=int, default=0, help="Decides ties. Default 0.")
-runs = click.option(
-    "--runs",
-    metavar="N",
-    type=click.IntRange(min=1),
-    default=1,
-    help="Repeat with N seeds, to see what depends on ties.",
-)
 group_by = click.option("--group-by", metavar="LABEL", help="Group nodes by this label, not by pool.")
 everything = click.option("--all", "everything", is_flag=True, help="Do not cut long lists short.")
-fail_on = click.option(
-    "--fail-on",
-    type=click.Choice(["error", "warning", "never"]),
-    default="error",
-    help="The least severe new finding that makes the exit status 1. Default error.",
-)
+
+
+def runs(default: int = 1, help: str = "Repeat with N seeds, to see what depends on ties.") -> Callable[[F], F]:
+    return click.option("--runs", metavar="N", type=click.IntRange(min=1), default=default, help=help)
+
+
+def fail_on(which: str = "new finding") -> Callable[[F], F]:
+    help = f"The least severe {which} that makes the exit status 1. Default error."
+    return click.option("--fail-on", type=click.Choice(get_args(FailOn)), default="error", help=help)

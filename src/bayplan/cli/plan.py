@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -15,15 +15,15 @@ if TYPE_CHECKING:
 @options.group_by
 @options.everything
 @options.seed
-@options.runs
-@options.fail_on
+@options.runs()
+@options.fail_on()
 def plan(
     output: str,
     group_by: str | None,
     everything: bool,
     seed: int,
     runs: int,
-    fail_on: Literal["error", "warning", "never"],
+    fail_on: options.FailOn,
     **inputs: Any,
 ) -> None:
     """What will this change do? With none: what is wrong now?

@@ -29,7 +29,7 @@ def snapshot(out: str, context: str | None, kubeconfig: str | None, output: str)
     """
     from bayplan.cli.session import session, show
     from bayplan.planning.snapshot import snapshot as save
-    from bayplan.report.page import printable
+    from bayplan.report.escaping import printable
     from bayplan.results.words import count
 
     with session() as listener:

@@ -1,5 +1,5 @@
 import os
-from typing import Any, Literal
+from typing import Any
 
 import click
 
@@ -24,7 +24,7 @@ _MOST_JOBS = 4  # each may come to hold a copy of the cluster
     default=lambda: min(os.cpu_count() or 1, _MOST_JOBS),
     help=f"Processes for a long sweep, on Linux. Default: one a core, up to {_MOST_JOBS}.",
 )
-@options.fail_on
+@options.fail_on()
 def survive(
     by: str,
     drain: bool,
@@ -32,7 +32,7 @@ def survive(
     everything: bool,
     seed: int,
     jobs: int,
-    fail_on: Literal["error", "warning", "never"],
+    fail_on: options.FailOn,
     **inputs: Any,
 ) -> None:
     """What breaks when any one node, zone or pool is lost, or drained?"""

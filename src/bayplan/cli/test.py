@@ -7,7 +7,7 @@ from bayplan.cli import options
 @click.argument("scenarios", metavar="SCENARIO...", nargs=-1, required=True, type=click.Path(readable=False))
 @options.output("junit")
 @options.seed
-@options.runs
+@options.runs()
 def test(scenarios: tuple[str, ...], output: str, seed: int, runs: int) -> None:
     """Do these scenarios still meet their expectations?
 

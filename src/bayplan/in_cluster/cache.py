@@ -3,11 +3,12 @@
 import threading
 import time
 from collections.abc import Callable, Hashable, Sequence
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 import msgspec
 
 from bayplan.in_cluster import logs, metrics
+from bayplan.in_cluster.records import Record
 from bayplan.in_cluster.work_queue import Key
 from bayplan.kube.document import InputError
 from bayplan.kube.meta import Model
@@ -18,17 +19,7 @@ _METADATA = "application/json;as=PartialObjectMetadata{};g=meta.k8s.io;v=v1"
 _LONGEST_PAUSE = 5.0  # an API server that is back should be noticed soon
 _ABSENT_PAUSE = 10.0
 
-
-class Cached(Protocol):
-    @property
-    def key(self) -> Key: ...
-    @property
-    def uid(self) -> str: ...
-    @property
-    def version(self) -> str: ...
-
-
-T = TypeVar("T", bound=Cached)
+T = TypeVar("T", bound=Record)
 
 
 class _Identity(Model, frozen=True):

@@ -1,7 +1,9 @@
 """Logs as one JSON object a line, on stderr."""
 
 import logging
+from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import partial
 
 import msgspec
 
@@ -27,18 +29,11 @@ def configure(level: str) -> None:
     _logger.setLevel(level.upper())
 
 
-def debug(message: str, /, **fields: object) -> None:
-    _logger.debug(message, extra={"fields": fields})
+def _log(write: Callable[..., None], message: str, /, **fields: object) -> None:
+    write(message, extra={"fields": fields})
 
 
-def info(message: str, /, **fields: object) -> None:
-    _logger.info(message, extra={"fields": fields})
-
-
-def warning(message: str, /, **fields: object) -> None:
-    _logger.warning(message, extra={"fields": fields})
-
-
-def fault(message: str, /, **fields: object) -> None:
-    """A bug of ours: logs the exception that is being handled."""
-    _logger.exception(message, extra={"fields": fields})
+debug = partial(_log, _logger.debug)
+info = partial(_log, _logger.info)
+warning = partial(_log, _logger.warning)
+fault = partial(_log, _logger.exception)  # a bug of ours: logs the exception that is being handled

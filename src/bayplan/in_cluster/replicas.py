@@ -43,11 +43,8 @@ class Replicas(Duty):
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
-        self._deployments, self._nodes, self._hpas = (
-            context.caches.deployments,
-            context.caches.nodes,
-            context.caches.hpas,
-        )
+        caches = context.caches
+        self._deployments, self._nodes, self._hpas = caches.deployments, caches.nodes, caches.hpas
         self._memories: dict[Key, _Memory] = {}
         self._rivals: dict[Key, str] = {}  # a standby keeps these too
         self._node_changes = 0

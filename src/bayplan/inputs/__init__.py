@@ -1,8 +1,9 @@
 """Files, folders and streams to Documents, each of which knows its file and line."""
 
+from bayplan.inputs.expect import Expect, WorkloadExpect
 from bayplan.inputs.files import File, FileSource
 from bayplan.inputs.reader import FileReader, documents, read
-from bayplan.inputs.scenario import Expect, Scenario, Step, WorkloadExpect, find_scenarios, read_scenario
+from bayplan.inputs.scenario import Scenario, find_scenarios, read_scenario
 
 __all__ = [
     "Expect",
@@ -10,7 +11,6 @@ __all__ = [
     "FileReader",
     "FileSource",
     "Scenario",
-    "Step",
     "WorkloadExpect",
     "documents",
     "find_scenarios",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from bayplan.inputs.expect import Expect, WorkloadExpect, read_expect
+from bayplan.inputs.expect import Expect, read_expect
 from bayplan.inputs.fields import Field
 from bayplan.inputs.files import File, NotText
 from bayplan.inputs.loader import Loader
@@ -21,8 +21,6 @@ from bayplan.kube.taints import parse_taint
 from bayplan.kube.validation.basics import Invalid
 from bayplan.kube.validation.objects import MAX_NODES, check_taints
 from bayplan.kube.validation.workloads import MAX_REPLICAS
-
-__all__ = ["Expect", "Scenario", "Step", "WorkloadExpect", "find_scenarios", "read_scenario"]
 
 _ON_NODES = ("cordon", "uncordon", "drain", "fail", "replace")
 _ACTIONS = ("apply", "delete", "scale", "restart", *_ON_NODES, "resize", "taint")

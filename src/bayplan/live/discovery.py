@@ -1,6 +1,7 @@
 """At which version a server has a kind, if it has it at all."""
 
 from bayplan.kube.meta import Model
+from bayplan.kube.pod import Named
 from bayplan.live.client import Client
 from bayplan.live.errors import ApiError
 from bayplan.platforms.declaration import ApiKind
@@ -20,12 +21,8 @@ class _Groups(Model, frozen=True):
     groups: tuple[_Group, ...] | None = None
 
 
-class _Resource(Model, frozen=True):
-    name: str
-
-
 class _Resources(Model, frozen=True):
-    resources: tuple[_Resource, ...] | None = None
+    resources: tuple[Named, ...] | None = None
 
 
 class Discovery:
@@ -42,7 +39,9 @@ class Discovery:
     def version_of(self, wanted: ApiKind) -> str | None:
         """The group's preferred version need not have all of its kinds."""
         group = self._groups.get(wanted.group)
-        versions = (each.version for each in (group.preferred_version, *group.versions)) if group else ()
+        if group is None:
+            return None
+        versions = (each.version for each in (group.preferred_version, *group.versions))
         return next((v for v in versions if v and wanted.plural in self._plurals(f"/apis/{wanted.group}/{v}")), None)
 
     def _plurals(self, path: str) -> set[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bayplan.report.outline import by_reason
-from bayplan.report.page import Page, Span
+from bayplan.report.page import Cell, Page, Span
 from bayplan.results.base import Gap
 from bayplan.results.plan import Finding, Severity
 from bayplan.results.words import listed
@@ -15,16 +15,14 @@ _MOST_DETAILS = 5
 _MOST_GAPS = 10
 
 
+def title(finding: Finding, style: str = "") -> tuple[Cell, ...]:
+    return Span(f"{finding.severity}: {finding.code}", style or _STYLES[finding.severity]), "  ", finding.object
+
+
 def in_full(page: Page, findings: Sequence[Finding], runs: int) -> None:
     for finding in page.some(findings, _MOST_IN_FULL, "findings"):
         chance = f"  (in {finding.seen_in_runs} of {runs} runs)" if finding.seen_in_runs else ""
-        page.flow(
-            Span(f"{finding.severity}: {finding.code}", _STYLES[finding.severity]),
-            "  ",
-            finding.object,
-            chance,
-            indent=2,
-        )
+        page.flow(*title(finding), chance, indent=2)
         page.prose(finding.message, indent=4)
         for detail in page.some(finding.details, _MOST_DETAILS, "reasons", indent=4):
             page.prose(f"- {detail}", indent=4, hang=2)
@@ -36,7 +34,7 @@ def in_full(page: Page, findings: Sequence[Finding], runs: int) -> None:
 
 def in_brief(page: Page, findings: Sequence[Finding]) -> None:
     for finding in page.some(findings, _MOST_IN_BRIEF, "findings"):
-        page.flow(Span(f"{finding.severity}: {finding.code}", "dim"), "  ", finding.object, indent=2)
+        page.flow(*title(finding, "dim"), indent=2)
 
 
 def waived(page: Page, findings: Sequence[Finding], indent: int = 2) -> None:

@@ -17,7 +17,6 @@ _MARGIN = "# "
 _LABEL = 12
 _MOST_UNCURED = 12
 _MOST_EFFECTS = 4
-_STYLES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -55,7 +54,7 @@ def _alike(fixes: Sequence[Fix]) -> list[list[Fix]]:
 def _fix(page: Page, fix: Fix, steps: bool, alike: Sequence[Fix] = ()) -> None:
     finding = fix.finding
     where = f"  (step {fix.step})" if steps else ""
-    page.line(Span(f"{finding.severity}: {finding.code}", _STYLES[finding.severity]), "  ", finding.object, where)
+    page.line(*findings_text.title(finding), where)
     page.prose(finding.message, indent=2)
     _row(page, "likewise", listed((each.finding.object for each in alike), len(alike) if page.everything else 3))
     if fix.cure:

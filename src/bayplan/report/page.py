@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
-from bayplan.report.escaping import printable as printable
+from bayplan.report.escaping import printable
 
 T = TypeVar("T")
 
@@ -68,7 +68,7 @@ class Page:
                 )
 
         beside = indent + widths[0] + 2 + max(widths[1:], default=0) <= self.width
-        for number, band in enumerate(_bands(widths, self.width - indent - 2 - widths[0] * beside)):
+        for number, band in enumerate(_bands(widths, self.width - indent - 2 - (widths[0] if beside else 0))):
             if number:
                 self.gap()
             for row in spans:
