@@ -2,12 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import cache
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeVar, cast
+
+import msgspec
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube import merge
 from bayplan.kube.document import Document, format_path
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import FieldPath, Model, Object, value_at
+
+M = TypeVar("M", bound=Model)
 
 
 class Field(NamedTuple):
@@ -22,13 +28,7 @@ class Field(NamedTuple):
 
     @property
     def written(self) -> Any:
-        value: Any = self.document.data
-        for key in self.path:
-            if isinstance(key, int):
-                value = value[key] if isinstance(value, list) and key < len(value) else None
-            else:
-                value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return value_at(self.document.data, self.path)
 
     @property
     def value(self) -> Any:
@@ -45,6 +45,23 @@ class Refusal(NamedTuple):
 
 def spec_of(document: Document) -> Field:
     return Field(document, ("spec",))
+
+
+def decode_at(document: Document | None, dotted: str, type_: type[M], *, check_metadata: bool = False) -> M:
+    """One part of an object as a type, with the errors of `Document.decode`. An absent part has the type's defaults."""
+    if document is None:
+        return type_()
+    holder = document.decode(_holder(dotted, type_, Object if check_metadata else Model))
+    return cast(M, attrgetter(dotted)(holder))
+
+
+@cache
+def _holder(dotted: str, type_: type[Model], base: type[Model]) -> type[Any]:
+    """A type that has `type_` at this path."""
+    key, _, rest = dotted.partition(".")
+    inner = _holder(rest, type_, Model) if rest else type_
+    required = any(field.required for field in msgspec.structs.fields(inner))
+    return msgspec.defstruct("Holder", [(key, inner) if required else (key, inner, inner())], bases=(base,))
 
 
 def pruned(value: Any) -> Any:

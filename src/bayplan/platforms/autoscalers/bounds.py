@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document, Origin
-from bayplan.kube.meta import Labels, Model
+from bayplan.kube.meta import Model
 from bayplan.kube.spelling import quoted
 from bayplan.platforms.autoscalers.settings import STATUS, Settings, config_map
+from bayplan.platforms.fields import decode_at
+from bayplan.platforms.programs import config_data
 from bayplan.simulation.node_groups import NodeGroup
 
 _MACHINE_KINDS = tuple(f"{kind}.cluster.x-k8s.io" for kind in ("MachineDeployment", "MachinePool"))
@@ -29,10 +31,6 @@ class Bounds(NamedTuple):
         return replace(group, min_size=self.least, max_size=self.most, max_origin=self.origin, cloud_name=self.name)
 
 
-class ConfigMap(Model, frozen=True):
-    data: Labels = {}
-
-
 class _Counts(Model, frozen=True):
     min_count: int = 0
     max_count: int = 0
@@ -45,10 +43,6 @@ class _Workers(Model, frozen=True):
 
 class _AnywhereSpec(Model, frozen=True):
     worker_node_group_configurations: tuple[_Workers, ...] = ()
-
-
-class _Anywhere(Model, frozen=True):
-    spec: _AnywhereSpec = _AnywhereSpec()
 
 
 def listed_bounds(cluster: Cluster, settings: Settings) -> tuple[list[Bounds], bool]:
@@ -103,7 +97,7 @@ def _min_max_name(text: str) -> tuple[str, int, int]:
 def _reported(status: Document) -> Iterator[Bounds]:
     groups: dict[str, dict[str, int]] = {}
     sizes: dict[str, int] = {}
-    for key, value in _STATUS_FIELD.findall(status.decode(ConfigMap).data.get("status", "")):
+    for key, value in _STATUS_FIELD.findall(config_data(status).get("status", "")):
         if key.lower() == "name":
             sizes = groups[value] = {}
         elif _is_count(value):
@@ -129,7 +123,7 @@ def _annotated(cluster: Cluster) -> Iterator[Bounds]:
 def _of_anywhere(cluster: Cluster) -> Iterator[Bounds]:
     """Under the names of the MachineDeployments that EKS Anywhere makes."""
     for document in cluster.objects.all(_ANYWHERE):
-        for index, group in enumerate(document.decode(_Anywhere).spec.worker_node_group_configurations):
+        for index, group in enumerate(decode_at(document, "spec", _AnywhereSpec).worker_node_group_configurations):
             if counts := group.autoscaling_configuration:
                 field = ("spec", "workerNodeGroupConfigurations", index, "autoscalingConfiguration", "maxCount")
                 yield Bounds(

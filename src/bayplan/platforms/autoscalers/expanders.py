@@ -7,10 +7,10 @@ from typing import NamedTuple
 from bayplan.cluster.state import Cluster
 from bayplan.kube.quantity import to_units
 from bayplan.kube.spelling import quoted
-from bayplan.platforms.autoscalers.bounds import ConfigMap
 from bayplan.platforms.autoscalers.packing import Filled
 from bayplan.platforms.autoscalers.settings import NAME, Settings, config_map
 from bayplan.platforms.autoscalers.templates import amount
+from bayplan.platforms.programs import config_data
 from bayplan.simulation.node_groups import NodeGroup
 from bayplan.simulation.run import Run
 
@@ -72,7 +72,7 @@ def _priorities(cluster: Cluster) -> list[tuple[int, re.Pattern[str]]]:
     import yaml
 
     try:
-        table = yaml.load(document.decode(ConfigMap).data.get("priorities", ""), yaml.BaseLoader)
+        table = yaml.load(config_data(document).get("priorities", ""), yaml.BaseLoader)
         return [(int(rank), re.compile(pattern)) for rank, patterns in table.items() for pattern in patterns]
     except (yaml.YAMLError, re.error, ValueError, TypeError, AttributeError, RecursionError):
         cause = "must map whole numbers to lists of regular expressions"

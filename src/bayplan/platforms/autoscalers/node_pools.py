@@ -12,6 +12,7 @@ from bayplan.kube.node import Node
 from bayplan.kube.quantity import Quantity, ResourceList
 from bayplan.kube.selectors import Requirement
 from bayplan.kube.taints import Taint
+from bayplan.platforms.fields import decode_at
 
 NAME = "Karpenter"
 KIND = "NodePool.karpenter.sh"
@@ -76,10 +77,6 @@ class _Spec(Model, frozen=True):
     weight: int = 0
     replicas: int | None = None
     disruption: Disruption = Disruption()
-
-
-class _NodePool(Model, frozen=True):
-    spec: _Spec = _Spec()
 
 
 class _Disk(Model, frozen=True):
@@ -157,7 +154,7 @@ def _read_pools(documents: Iterable[Document]) -> list[NodePool]:
 
 
 def _read_pool(document: Document) -> NodePool:
-    spec = document.decode(_NodePool).spec
+    spec = decode_at(document, "spec", _Spec)
     written = enumerate(spec.template.spec.requirements)
     return NodePool(document.name, document, spec, tuple(_requirement(document, *each) for each in written))
 

@@ -11,9 +11,11 @@ from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document, Origin
-from bayplan.kube.meta import FieldPath, Model
+from bayplan.kube.meta import Model
 from bayplan.kube.pod import PodSpec
 from bayplan.kube.spelling import quoted
+from bayplan.platforms.fields import decode_at
+from bayplan.platforms.programs import Word, command_line, pod_spec
 from bayplan.simulation.gaps import MODELLED_VERSION
 
 NAME = "cluster-autoscaler"
@@ -32,33 +34,6 @@ _TRUTH = dict.fromkeys(("", "1", "t", "true"), True) | dict.fromkeys(("0", "f", 
 class _Spec(Model, frozen=True, forbid_unknown_fields=True):
     version: str = ""
     flags: tuple[str, ...] = ()
-
-
-class _AskedFor(Model, frozen=True):
-    spec: _Spec = _Spec()
-
-
-class _Container(Model, frozen=True):
-    name: str = ""
-    image: str = ""
-    command: tuple[str, ...] = ()
-    args: tuple[str, ...] = ()
-
-
-class _PodSpec(Model, frozen=True):
-    containers: tuple[_Container, ...] = ()
-
-
-class _PodTemplate(Model, frozen=True):
-    spec: _PodSpec = _PodSpec()
-
-
-class _PodOrWorkloadSpec(_PodSpec, frozen=True):
-    template: _PodTemplate = _PodTemplate()
-
-
-class _PodOrWorkload(Model, frozen=True):
-    spec: _PodOrWorkloadSpec = _PodOrWorkloadSpec()
 
 
 class Flag(NamedTuple):
@@ -114,10 +89,10 @@ def find_settings(cluster: Cluster) -> Settings | None:
             tag, flags = read_container(document) if document else ("", {})
             return Settings(workload.ref, _minor(tag) or _minor_of_nodes(cluster), flags, workload)
     for document in cluster.objects.all(KIND):
-        spec = document.decode(_AskedFor).spec
+        spec = decode_at(document, "spec", _Spec)
         if spec.version and not _minor(spec.version):
             raise document.error(f"{quoted(spec.version)} is not a version; write it like v1.34.0", ("spec", "version"))
-        flags = _parse((word, Origin(document, ("spec", "flags", n))) for n, word in enumerate(spec.flags))
+        flags = _parse(document, [Word(word, ("spec", "flags", n)) for n, word in enumerate(spec.flags)])
         return Settings("cluster", _minor(spec.version) or _minor_of_nodes(cluster), flags)
     if config_map(cluster, STATUS) and not any(map(_is_autoscaler, cluster.workloads.values())):
         return Settings("cluster", _minor_of_nodes(cluster), {})
@@ -153,19 +128,12 @@ def _is_autoscaler(workload: Workload) -> bool:
 
 def read_container(document: Document) -> tuple[str, dict[str, list[Flag]]]:
     """The image tag and the flags, from a pod or a workload."""
-    spec = document.decode(_PodOrWorkload).spec
-    base: FieldPath = ("spec",) if spec.containers else ("spec", "template", "spec")
-    containers = spec.containers or spec.template.spec.containers
+    containers = pod_spec(document).containers
     if not containers:
         return "", {}
     index, container = max(enumerate(containers), key=lambda each: _is_its_container(each[1].name, each[1].image))
-    words = [
-        (word, Origin(document, (*base, "containers", index, key, n)))
-        for key, items in (("command", container.command), ("args", container.args))
-        for n, item in enumerate(items)
-        for word in item.split()  # a shell's whole command line is one item
-    ]
-    return container.image.partition("@")[0].rpartition("/")[2].partition(":")[2], _parse(words)
+    tag = container.image.partition("@")[0].rpartition("/")[2].partition(":")[2]
+    return tag, _parse(document, command_line(document, index, str.split))
 
 
 def config_map(cluster: Cluster, name: str) -> Document | None:
@@ -176,15 +144,15 @@ def _own_config_maps(documents: Iterable[Document]) -> dict[str, Document]:
     return {document.name: document for document in documents if document.name.startswith(NAME)}
 
 
-def _parse(words: Iterable[tuple[str, Origin]]) -> dict[str, list[Flag]]:
-    given = [each for each in words if each[0] != "\\"]
+def _parse(document: Document, words: list[Word]) -> dict[str, list[Flag]]:
+    given = [each for each in words if each.value != "\\"]
     flags: dict[str, list[Flag]] = {}
-    for (word, origin), (following, _) in pairwise([*given, ("", Origin())]):
+    for (word, field), (following, _) in pairwise([*given, Word("", ())]):
         if word.startswith("-"):
             name, equals, value = word.lstrip("-").partition("=")
             if not equals and re.match(r"[^-]|-\d", following):
                 value = following
-            flags.setdefault(name, []).append(Flag(value.strip("'\""), origin))
+            flags.setdefault(name, []).append(Flag(value.strip("'\""), Origin(document, field)))
     return flags
 
 

@@ -8,6 +8,8 @@ from bayplan.cluster.objects import Objects
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Model
+from bayplan.platforms.fields import decode_at
+from bayplan.platforms.programs import config_data
 
 AWS_NODE = "daemonset/kube-system/aws-node"
 ENI_CONFIG = "ENIConfig.crd.k8s.amazonaws.com"
@@ -87,14 +89,10 @@ class _Pods(Model, frozen=True):
         return min(self.containers, key=lambda each: each.name != "aws-node", default=_Container())
 
 
-class _ConfigMap(Model, frozen=True):
-    data: dict[str, str] = {}
-
-
 def config_map(objects: Objects, name: str) -> dict[str, str] | None:
     """The data of a ConfigMap in kube-system."""
     document = objects.get("ConfigMap", f"configmap/kube-system/{name}")
-    return document.decode(_ConfigMap).data if document else None
+    return config_data(document) if document else None
 
 
 def read_settings(aws_node: Document, objects: Objects) -> tuple[CniSettings, list[str]]:
@@ -132,10 +130,6 @@ class _EniConfigSpec(Model, frozen=True):
     subnet: str = ""
 
 
-class _EniConfig(Model, frozen=True):
-    spec: _EniConfigSpec = _EniConfigSpec()
-
-
 def eni_config_subnets(documents: Iterable[Document]) -> dict[str, str]:
     """Each ENIConfig's subnet, by its name."""
-    return {document.name: document.decode(_EniConfig).spec.subnet for document in documents}
+    return {document.name: decode_at(document, "spec", _EniConfigSpec).subnet for document in documents}

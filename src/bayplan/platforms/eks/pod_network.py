@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Model
+from bayplan.kube.meta import Model, value_at
 from bayplan.kube.pod import Resources
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.selectors import LabelSelector, compile_selector
@@ -18,6 +18,7 @@ from bayplan.platforms.aws.labels import BRANCH_ENI, FARGATE_SCHEDULER, MANAGED_
 from bayplan.platforms.eks import pod_cidr
 from bayplan.platforms.eks.allocator import allocator_of
 from bayplan.platforms.eks.ledger import STATE
+from bayplan.platforms.fields import decode_at
 from bayplan.simulation.run import Run
 
 _POLICY = "SecurityGroupPolicy.vpcresources.k8s.aws"
@@ -73,14 +74,10 @@ class _PolicySpec(Model, frozen=True):
     service_account_selector: LabelSelector | None = None
 
 
-class _Policy(Model, frozen=True):
-    spec: _PolicySpec = _PolicySpec()
-
-
 def _policies(documents: Iterable[Document]) -> dict[str, list[_PolicySpec]]:
     by_namespace: dict[str, list[_PolicySpec]] = {}
     for document in documents:
-        by_namespace.setdefault(document.namespace, []).append(document.decode(_Policy).spec)
+        by_namespace.setdefault(document.namespace, []).append(decode_at(document, "spec", _PolicySpec))
     return by_namespace
 
 
@@ -100,10 +97,8 @@ def _selects(cluster: Cluster, policy: _PolicySpec, cls: PodClass) -> bool:
 
 def _service_account(cluster: Cluster, cls: PodClass) -> str:
     workload = cluster.workloads[cls.owner]
-    spec = workload.document.data if workload.document else {}
-    for key in workload.pod_spec_field:
-        spec = spec.get(str(key)) or {}
-    return str(spec.get("serviceAccountName") or "default")
+    data = workload.document.data if workload.document else {}
+    return str(value_at(data, (*workload.pod_spec_field, "serviceAccountName")) or "default")
 
 
 def _asking_for(cls: PodClass, resource: str) -> PodClass:

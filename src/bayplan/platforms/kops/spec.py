@@ -7,11 +7,11 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Labels, Model, Object
+from bayplan.kube.meta import Labels, Model
 from bayplan.kube.quantity import ResourceList
 from bayplan.kube.validation.basics import Invalid, check_labels, check_share
 from bayplan.kube.validation.objects import MAX_NODES, check_taints
-from bayplan.platforms.fields import release_of
+from bayplan.platforms.fields import decode_at, release_of
 from bayplan.platforms.kops.kinds import CLUSTER_KINDS, GROUP_KINDS
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_NODES)]
@@ -98,14 +98,6 @@ class InstanceGroupSpec(Model, frozen=True):
         return least, max(default, least) if self.max_size is None else self.max_size
 
 
-class _Cluster(Object, frozen=True):
-    spec: ClusterSpec = ClusterSpec()
-
-
-class _InstanceGroupObject(Model, frozen=True):
-    spec: InstanceGroupSpec
-
-
 class InstanceGroup(NamedTuple):
     document: Document
     spec: InstanceGroupSpec
@@ -125,17 +117,18 @@ def read_cluster(documents: Iterable[Document]) -> KopsCluster:
     clusters = list({d.name: d for d in given if d.kind in CLUSTER_KINDS}.values())
     if len(clusters) > 1:
         raise clusters[1].error(f"a plan is for one cluster, and the input has the kOps cluster {clusters[0].name} too")
-    spec = clusters[0].decode(_Cluster).spec if clusters else ClusterSpec()
+    document = next(iter(clusters), None)
+    spec = decode_at(document, "spec", ClusterSpec, check_metadata=True)
     groups = [_group(d) for d in {d.name: d for d in given if d.kind in GROUP_KINDS}.values()]
     groups.sort(key=lambda group: (not group.spec.control_plane, group.spec.role == "Node", group.document.name))
-    if clusters:
-        _check(clusters[0], InstanceGroupSpec("Node", kubelet=spec.kubelet, rolling_update=spec.rolling_update))
+    if document:
+        _check(document, InstanceGroupSpec("Node", kubelet=spec.kubelet, rolling_update=spec.rolling_update))
     named = {group.document.name: group for group in groups if group.spec.role != "Bastion"}
-    return KopsCluster(next(iter(clusters), None), spec, named)
+    return KopsCluster(document, spec, named)
 
 
 def _group(document: Document) -> InstanceGroup:
-    spec = document.decode(_InstanceGroupObject).spec
+    spec = decode_at(document, "spec", InstanceGroupSpec)
     _check(document, spec)
     if spec.bounds[0] > spec.bounds[1]:
         raise document.error("must be at least minSize", ("spec", "maxSize"))

@@ -7,11 +7,12 @@ from functools import cached_property
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import Json
+from bayplan.platforms.fields import decode_at
 from bayplan.platforms.kyverno.kinds import AUTOGEN
 from bayplan.platforms.kyverno.lookups import mentions_placement
 from bayplan.platforms.kyverno.matching import is_kind
 from bayplan.platforms.kyverno.patterns import as_text
-from bayplan.platforms.kyverno.policy import Patch, Policy, PolicySpec, Rule
+from bayplan.platforms.kyverno.policy import Patch, PolicySpec, Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +117,7 @@ def read(documents: Iterable[Document]) -> list[Entry]:
     """Raises InputError for a malformed policy."""
     entries = []
     for document in sorted(documents, key=lambda document: document.ref):
-        spec = document.decode(Policy).spec
+        spec = decode_at(document, "spec", PolicySpec, check_metadata=True)
         if spec.admission and spec.rules:
             written = [each for each in document.data["spec"]["rules"] if each is not None]
             entries += [Entry(document, spec, *each) for each in zip(spec.rules, written, strict=False)]

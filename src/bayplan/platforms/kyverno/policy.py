@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from bayplan.kube.meta import Json, Labels, Model, Object
+from bayplan.kube.meta import Json, Labels, Model
 from bayplan.kube.selectors import LabelSelector
 
 Operator = Literal[
@@ -146,7 +146,3 @@ class PolicySpec(Model, frozen=True):
     validation_failure_action: str = ""
     mutate_existing_on_policy_update: bool = False
     webhook_configuration: Webhook = Webhook()
-
-
-class Policy(Object, frozen=True):
-    spec: PolicySpec = PolicySpec()

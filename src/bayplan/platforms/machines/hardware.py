@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Labels, Model, Object
+from bayplan.kube.meta import Labels, Model
 from bayplan.kube.quantity import ResourceList
 from bayplan.kube.selectors import EVERYTHING, LabelSelector, Selector, compile_selector
+from bayplan.platforms.fields import decode_at
 
 HARDWARE = "Hardware.tinkerbell.org"
 ROW = "HardwareRow"  # a line of hardware.csv, which unlike a Hardware object cannot say who owns it
@@ -25,19 +26,16 @@ class _Spec(Model, frozen=True):
     resources: ResourceList = {}
 
 
-class _HardwareObject(Object, frozen=True):
-    spec: _Spec = _Spec()
-
-
 def inventory(objects: Iterable[Document], rows: Iterable[Document]) -> dict[str, Hardware]:
     """By name. A row updates the object of its hostname, which keeps its owner."""
     found = {}
     for document in objects:
         labels = document.obj.metadata.labels
-        size = document.decode(_HardwareObject).spec.resources
+        size = decode_at(document, "spec", _Spec, check_metadata=True).resources
         found[document.name] = Hardware(document.name, labels, size, labels.get(OWNER, ""))
     for document in rows:
-        spec, known = document.decode(_HardwareObject).spec, found.get(document.name, Hardware("", {}, {}))
+        spec = decode_at(document, "spec", _Spec, check_metadata=True)
+        known = found.get(document.name, Hardware("", {}, {}))
         found[document.name] = Hardware(document.name, spec.labels, spec.resources or known.size, known.owner)
     return dict(sorted(found.items()))
 

@@ -8,16 +8,11 @@ from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import ObjectId, make_ref, referenced
-from bayplan.kube.meta import FieldPath, Model
 from bayplan.kube.workloads import HorizontalPodAutoscaler
+from bayplan.platforms.programs import Word, command_line
 
 PROGRAM = "cluster-proportional-autoscaler"
 FLAGS = ("target", "configmap", "namespace", "default-params", "nodelabels")
-
-
-class Flag(NamedTuple):
-    value: str
-    field: FieldPath
 
 
 class Autoscaler(NamedTuple):
@@ -25,7 +20,7 @@ class Autoscaler(NamedTuple):
 
     workload: Workload
     document: Document  # its Deployment, or failing that one of its pods
-    flags: dict[str, Flag]
+    flags: dict[str, Word]
 
     def flag(self, name: str) -> str:
         return self.flags[name].value if name in self.flags else ""
@@ -44,27 +39,6 @@ class Autoscaler(NamedTuple):
     def targets(self) -> list[str]:
         targets = (each.strip().lower().partition("/") for each in self.flag("target").split(","))
         return [make_ref(kind, self.namespace, name) for kind, _, name in targets if name]
-
-
-class _Container(Model, frozen=True):
-    command: tuple[str, ...] = ()
-    args: tuple[str, ...] = ()
-
-
-class _PodSpec(Model, frozen=True):
-    containers: tuple[_Container, ...] = ()
-
-
-class _Pod(Model, frozen=True):
-    spec: _PodSpec = _PodSpec()
-
-
-class _Template(Model, frozen=True):
-    template: _Pod = _Pod()
-
-
-class _Deployment(Model, frozen=True):
-    spec: _Template = _Template()
 
 
 def hpas(cluster: Cluster) -> dict[str, Document]:
@@ -97,19 +71,7 @@ def _by_target(documents: Iterable[Document]) -> dict[ObjectId, Document]:
 
 def _read(cluster: Cluster, workload: Workload, index: int) -> Autoscaler | None:
     document = workload.document or next((pod.seen for pod in cluster.pods.of(workload.ref) if pod.seen), None)
-    if document is None:
-        return None
-    is_pod = document.kind == "Pod"
-    pod = document.decode(_Pod) if is_pod else document.decode(_Deployment).spec.template
-    field: FieldPath = ("spec", "containers", index) if is_pod else (*workload.pod_spec_field, "containers", index)
-    words = [
-        Flag(word, (*field, part, position))
-        for container in pod.spec.containers[index : index + 1]
-        for part, given in (("command", container.command), ("args", container.args))
-        for position, item in enumerate(given)
-        for word in _words(item)
-    ]
-    return Autoscaler(workload, document, _flags(words))
+    return Autoscaler(workload, document, _flags(command_line(document, index, _words))) if document else None
 
 
 def _words(item: str) -> list[str]:
@@ -120,14 +82,14 @@ def _words(item: str) -> list[str]:
         return [item]
 
 
-def _flags(words: list[Flag]) -> dict[str, Flag]:
+def _flags(words: list[Word]) -> dict[str, Word]:
     """Both `--name=value` and `--name value`."""
     flags = {}
     for position, word in enumerate(words):
         name, equals, value = word.value.removeprefix("--").partition("=")
         if word.value.startswith("--") and name in FLAGS:
             if equals:
-                flags[name] = Flag(value, word.field)
+                flags[name] = Word(value, word.field)
             elif position + 1 < len(words):
                 flags[name] = words[position + 1]
     return flags

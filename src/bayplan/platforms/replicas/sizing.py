@@ -9,8 +9,9 @@ from bayplan.cluster.state import Cluster
 from bayplan.cluster.usage import CHANGES
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath, Labels, Model
+from bayplan.kube.meta import FieldPath
 from bayplan.kube.selectors import EVERYTHING, Selector, parse_selector
+from bayplan.platforms.programs import config_data
 from bayplan.platforms.replicas import owners, proportional
 from bayplan.platforms.replicas.deletion_costs import takes_annotations
 from bayplan.platforms.replicas.owners import Autoscaler
@@ -58,10 +59,6 @@ class Mistake(Exception):
     def __init__(self, cause: str, document: Document, field: FieldPath) -> None:
         super().__init__(cause)
         self.cause, self.document, self.field = cause, document, field
-
-
-class _ConfigMap(Model, frozen=True):
-    data: Labels = {}
 
 
 class AnnotatedReplicas(SetsReplicas):
@@ -112,7 +109,7 @@ def read_setting(cluster: Cluster, autoscaler: Autoscaler) -> Setting | None:
     document = cluster.objects.get("ConfigMap", autoscaler.config_map)
     defaults = autoscaler.flags.get("default-params")
     if document:
-        data = document.decode(_ConfigMap).data
+        data = config_data(document)
         field = ("data", *list(data)[:1])
         try:
             return Setting(proportional.parse_config_map(data), document, field)

@@ -6,23 +6,18 @@ from typing import Annotated
 import msgspec
 
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Labels, Model, Object
+from bayplan.kube.meta import Labels, Model
 from bayplan.kube.selectors import equal_to
 from bayplan.kube.taints import Taint
-from bayplan.platforms.fields import Field, release_of, spec_of
+from bayplan.platforms.fields import Field, decode_at, release_of, spec_of
+from bayplan.platforms.machines.cluster_api.types import Count, Ref
 from bayplan.platforms.machines.hardware import Affinity, HardwareAffinity
-from bayplan.platforms.machines.model import CONTROL_PLANE, MOST_MACHINES
+from bayplan.platforms.machines.model import CONTROL_PLANE
 from bayplan.platforms.machines.objects import ANYWHERE, ANYWHERE_CLUSTER, MachineObjects
 
 CONTROL_PLANE_FIELD = "controlPlaneConfiguration"
 WORKERS_FIELD = "workerNodeGroupConfigurations"
-Count = Annotated[int, msgspec.Meta(ge=0, le=MOST_MACHINES)]
 Amount = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
-
-
-class Ref(Model, frozen=True):
-    kind: str = ""
-    name: str = ""
 
 
 class RollingUpdate(Model, frozen=True):
@@ -67,10 +62,6 @@ class ClusterSpec(Model, frozen=True):
     identity_provider_refs: tuple[Ref, ...] = ()
 
 
-class _ClusterObject(Model, frozen=True):
-    spec: ClusterSpec
-
-
 class MachineConfig(Model, frozen=True):
     num_cpus: Amount = msgspec.field(default=0, name="numCPUs")
     memory_mib: Amount = msgspec.field(default=0, name="memoryMiB")
@@ -87,14 +78,6 @@ class TinkerbellConfig(Model, frozen=True):
         if self.hardware_affinity:
             return self.hardware_affinity.compiled()
         return Affinity((equal_to(self.hardware_selector),)) if self.hardware_selector else None
-
-
-class _MachineConfigObject(Object, frozen=True):
-    spec: MachineConfig = MachineConfig()
-
-
-class _TinkerbellConfigObject(Object, frozen=True):
-    spec: TinkerbellConfig = TinkerbellConfig()
 
 
 @dataclass(frozen=True)
@@ -122,11 +105,11 @@ class Member:
 
     @property
     def tinkerbell(self) -> TinkerbellConfig:
-        return self.config.decode(_TinkerbellConfigObject).spec if self.config else TinkerbellConfig()
+        return decode_at(self.config, "spec", TinkerbellConfig, check_metadata=True)
 
     @property
     def virtual(self) -> MachineConfig:
-        return self.config.decode(_MachineConfigObject).spec if self.config else MachineConfig()
+        return decode_at(self.config, "spec", MachineConfig, check_metadata=True)
 
 
 @dataclass(frozen=True)
@@ -204,7 +187,7 @@ class Spec:
 
 def specs(objects: MachineObjects) -> dict[str, Spec]:
     """By cluster name."""
-    return {d.name: Spec(d, d.decode(_ClusterObject).spec, objects) for d in objects.all(ANYWHERE_CLUSTER)}
+    return {d.name: Spec(d, decode_at(d, "spec", ClusterSpec), objects) for d in objects.all(ANYWHERE_CLUSTER)}
 
 
 def version_text(written: str | float) -> str:

@@ -8,7 +8,7 @@ from bayplan.kube.meta import scaled
 from bayplan.kube.node import ZONE
 from bayplan.kube.quantity import Quantity, parse_quantity
 from bayplan.kube.validation.basics import Invalid, check_share
-from bayplan.platforms.fields import Field, spec_of
+from bayplan.platforms.fields import Field, decode_at, spec_of
 from bayplan.platforms.machines import model
 from bayplan.platforms.machines.cluster_api import kubeadm, types
 from bayplan.platforms.machines.model import Key, MachineGroupSpec, Setting, Strategy
@@ -94,7 +94,7 @@ def missing_templates(objects: MachineObjects, document: Document) -> Iterator[t
 
 
 def _template(document: Document | None) -> types.TemplateSpec:
-    return document.decode(types.TemplateObject).spec.template.spec if document else types.TemplateSpec()
+    return decode_at(document, "spec.template.spec", types.TemplateSpec, check_metadata=True)
 
 
 def _paused(document: Document | None) -> bool:

@@ -138,15 +138,3 @@ class TemplateSpec(KubeadmConfig, frozen=True):
     hardware_affinity: HardwareAffinity = HardwareAffinity()
     num_cpus: Count = msgspec.field(default=0, name="numCPUs")
     memory_mib: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = msgspec.field(default=0, name="memoryMiB")
-
-
-class _Inner(Model, frozen=True):
-    spec: TemplateSpec = TemplateSpec()
-
-
-class _Outer(Model, frozen=True):
-    template: _Inner = _Inner()
-
-
-class TemplateObject(Object, frozen=True):
-    spec: _Outer = _Outer()
