@@ -7,42 +7,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from bayplan.kube.document import InputError
-    from bayplan.planning.capacity import capacity
-    from bayplan.planning.fix import fix
-    from bayplan.planning.inputs import Inputs, Listener
-    from bayplan.planning.plan import plan
-    from bayplan.planning.snapshot import snapshot
-    from bayplan.planning.survive import survive
-    from bayplan.planning.testing import test
-    from bayplan.planning.why import why
-    from bayplan.results.capacity import Capacity
-    from bayplan.results.fix import Fixes
-    from bayplan.results.plan import Plan
-    from bayplan.results.snapshot import Snapshot
-    from bayplan.results.survive import Survival
-    from bayplan.results.tests import TestReport
-    from bayplan.results.why import Why
-
-__all__ = [
-    "Capacity",
-    "Fixes",
-    "InputError",
-    "Inputs",
-    "Listener",
-    "Plan",
-    "Snapshot",
-    "Survival",
-    "TestReport",
-    "Why",
-    "capacity",
-    "fix",
-    "plan",
-    "snapshot",
-    "survive",
-    "test",
-    "why",
-]
+    from bayplan.kube.document import InputError as InputError
+    from bayplan.planning.capacity import capacity as capacity
+    from bayplan.planning.fix import fix as fix
+    from bayplan.planning.inputs import Inputs as Inputs
+    from bayplan.planning.inputs import Listener as Listener
+    from bayplan.planning.plan import plan as plan
+    from bayplan.planning.snapshot import snapshot as snapshot
+    from bayplan.planning.survive import survive as survive
+    from bayplan.planning.testing import test as test
+    from bayplan.planning.why import why as why
+    from bayplan.results.capacity import Capacity as Capacity
+    from bayplan.results.fix import Fixes as Fixes
+    from bayplan.results.plan import Plan as Plan
+    from bayplan.results.snapshot import Snapshot as Snapshot
+    from bayplan.results.survive import Survival as Survival
+    from bayplan.results.tests import TestReport as TestReport
+    from bayplan.results.why import Why as Why
 
 # Imported on first use, so that the command line starts without NumPy.
 _HOMES = {
@@ -66,6 +47,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
 
     def __getattr__(name: str) -> Any:
         if name not in _HOMES:

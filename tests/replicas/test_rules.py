@@ -81,7 +81,7 @@ SIZES = {
 @pytest.mark.parametrize(("formula", "given", "replicas"), SIZES.values(), ids=SIZES)
 def test_wanted_replicas(formula, given, replicas):
     parsed = proportional.parse_annotation(json.dumps(formula))
-    assert proportional.wanted_replicas(parsed, [Document.of(each).obj for each in given]) == replicas
+    assert parsed.replicas(proportional.size_of(parsed, [Document.of(each).obj for each in given])) == replicas
 
 
 MISTAKES = {

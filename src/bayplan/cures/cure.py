@@ -93,6 +93,16 @@ class Case:
         """The finding's object, if that is a workload."""
         return self.context.cluster.workloads.get(self.finding.object)
 
+    def least(self, candidate: Callable[[int], Candidate], most: int) -> int | None:
+        """The least number, from 1 to `most`, for which a candidate works, supposing that all above it do."""
+        fails, passes = 0, most
+        if most < 1 or not self.works(candidate(most)):  # so a hopeless search costs one try
+            return None
+        while passes - fails > 1:
+            middle = min((fails + passes) // 2, 2 * fails or 1)  # small answers are the usual ones
+            fails, passes = (fails, middle) if self.works(candidate(middle)) else (middle, passes)
+        return passes
+
     def is_of(self, *rules: Rule) -> bool:
         return any(rule.code == self.finding.code for rule in rules)
 

@@ -32,9 +32,7 @@ def propose(case: Case) -> Iterator[Candidate]:
             cost="a pod that is not ready may go even if it was about to be",
             edits=[Edit(budget, (Set(("spec", "unhealthyPodEvictionPolicy"), "AlwaysAllow"),)) for budget in budgets],
         )
-    if loosened := [
-        _one_may_go(budget) for budget in budgets if budget_spec(budget).max_unavailable in (None, 0, "0%")
-    ]:
+    if loosened := [one_may_go(budget) for budget in budgets if budget_spec(budget).max_unavailable in (None, 0, "0%")]:
         yield Candidate(
             name="loosen-budget",
             summary=f"set maxUnavailable to 1 in {listed(edit.document.name for edit in loosened)}",
@@ -44,7 +42,7 @@ def propose(case: Case) -> Iterator[Candidate]:
         )
 
 
-def _one_may_go(budget: Document) -> Edit:
+def one_may_go(budget: Document) -> Edit:
     return Edit(budget, (Set(("spec", "maxUnavailable"), 1), Remove(("spec", "minAvailable"))))
 
 

@@ -1,11 +1,10 @@
 """Where no edit helps: how many nodes of which group would, or else what a node must be like."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 from bayplan.cluster.pods import PodClass
-from bayplan.cures.bisection import least
 from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.findings.context import Context
 from bayplan.findings.eks import pod_without_ip
@@ -43,19 +42,15 @@ def propose(case: Case) -> Iterator[Candidate]:
     if found or not state.pending:
         return
     # A group may be unable to grow, as for lack of hardware. Count with copies, and let the trial say what it lacks.
-    if groups and groups[0].nodes and (more := _least(case, partial(_like, groups[0].nodes[-1]), short + _HEADROOM)):
+    if groups and groups[0].nodes and (more := case.least(partial(_like, groups[0].nodes[-1]), short + _HEADROOM)):
         yield _grown(groups[0], more)
-    elif number := _least(case, partial(_made_to_fit, context, cls), short):
+    elif number := case.least(partial(_made_to_fit, context, cls), short):
         yield _made_to_fit(context, cls, number)
-
-
-def _least(case: Case, candidate: Callable[[int], Candidate], most: int) -> int | None:
-    return least(lambda number: case.works(candidate(number)), most)
 
 
 def _least_growth(case: Case, group: NodeGroup, short: int) -> tuple[int, Candidate] | None:
     # A group grows evenly over its zones, and only one of them may be of use.
-    more = _least(case, partial(_grown, group), short * len(group.zones) + _HEADROOM)
+    more = case.least(partial(_grown, group), short * len(group.zones) + _HEADROOM)
     return (more, _grown(group, more)) if more else None
 
 

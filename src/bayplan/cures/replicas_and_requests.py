@@ -1,8 +1,8 @@
 """Fewer replicas or smaller requests. These hide a shortage more than they cure it, so they wait to be picked."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from bayplan.cures.bisection import least
 from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import Set
@@ -46,7 +46,7 @@ def smaller_requests(case: Case) -> Iterator[Candidate]:
         if (written := template.get("containers", index, "resources", "requests", resource))
     }
     most = 100 // _PERCENT_A_STEP - 1 if requests else 0
-    if steps := least(lambda steps: case.works(_cut(template, dict(requests), steps)), most):
+    if steps := case.least(partial(_cut, template, dict(requests)), most):
         yield _cut(template, dict(requests), steps)
 
 

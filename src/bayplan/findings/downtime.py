@@ -22,7 +22,8 @@ def check(context: Context) -> Iterator[Problem]:
         ):
             recreated = _recreated(context, workload)
             message = f"{workload.name} drops to 0 of {state.desired} ready before it recovers"
-            message += ": Recreate stops every old pod before it starts a new one" * recreated
+            if recreated:
+                message += ": Recreate stops every old pod before it starts a new one"
             source = locate(workload.document, ("spec", "strategy" if recreated else "replicas"))
             # One replica cannot avoid it, and a drain would otherwise warn of every such workload.
             yield Problem(

@@ -32,7 +32,7 @@ def _turned_down(context: Context, workload: Workload, state: WorkloadState, stu
     pending = len(stuck.pods)
     subject = workload.name if workload.traits.bare else f"{count(pending, 'pod')} of {workload.name}"
     message = f"{subject} {agree(pending, 'fits', 'fit')} on no node: {context.cause(stuck)}"
-    details = context.other_causes(stuck) + _unusable_domain(context, stuck)
+    details = context.other_causes(stuck) + _unusable_domain(stuck)
     if estimate := stuck.cycle.cls.estimate:
         details.append(f"estimate: it counts what live pods carry beyond the template ({estimate})")
     queued = workload.traits.finishes and state.running > 0
@@ -47,7 +47,7 @@ def _turned_down(context: Context, workload: Workload, state: WorkloadState, stu
     )
 
 
-def _unusable_domain(context: Context, stuck: Stuck) -> list[str]:
+def _unusable_domain(stuck: Stuck) -> list[str]:
     """The usual surprise with spread: the emptiest domain is one that the pod cannot enter."""
     check = stuck.obstacles[-1].check if stuck.obstacles else None
     if not isinstance(check, RequiredSpread) or check.too_few_domains:
@@ -55,9 +55,8 @@ def _unusable_domain(context: Context, stuck: Stuck) -> list[str]:
     domains = check.rule.domains
     if (stuck.cycle.eligible & (domains.codes == check.emptiest())).any():
         return []
-    policy = "; nodeTaintsPolicy: Honor leaves tainted nodes out" * (
-        check.rule.constraint.node_taints_policy != "Honor"
-    )
+    honors = check.rule.constraint.node_taints_policy == "Honor"
+    policy = "" if honors else "; nodeTaintsPolicy: Honor leaves tainted nodes out"
     return [f"the spread counts {domains.values[check.emptiest()]}, where the pod cannot run{policy}"]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from bayplan.cures.bisection import least
 from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.cures.platforms.group_files import GroupFile, group_file
 from bayplan.platforms.autoscalers import has_node_autoscaler
@@ -42,7 +41,7 @@ def _least_raise(case: Case, name: str, file: GroupFile) -> Candidate | None:
             edits=[file.setting((field,), limit + more)],
         )
 
-    more = least(lambda more: case.works(raised(more)), max(case.finding.pods, 1))
+    more = case.least(raised, max(case.finding.pods, 1))
     return raised(more) if more else None
 
 

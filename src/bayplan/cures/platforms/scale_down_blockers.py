@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
+from bayplan.cures.disruption_budgets import one_may_go
 from bayplan.cures.platforms.stable_nodes import stable_nodes
 from bayplan.cures.pod_template import PREFERRED_NODES, EditableTemplate, template_of
 from bayplan.edits import Append, Edit, NewObject, Operation, Remove, Set
@@ -159,9 +160,8 @@ def _looser_budget(case: Case, blocker: Blocker) -> Release | None:
     budget = case.written(blocker.budget)
     if budget is None:
         return None
-    edit = Edit(budget, (Set(("spec", "maxUnavailable"), 1), Remove(("spec", "minAvailable"))))
     summary = f"set maxUnavailable to 1 in the budget {budget.name}"
-    return Release(summary, "one of its pods may be down at a time", Loss.DROPPED, [edit], [])
+    return Release(summary, "one of its pods may be down at a time", Loss.DROPPED, [one_may_go(budget)], [])
 
 
 CURE = Cure((node_blocks_scale_down.RULE,), propose)

@@ -1,18 +1,5 @@
 """Findings about node autoscalers."""
 
-from bayplan.findings.autoscalers import (
-    node_blocks_scale_down,
-    replacement_blocked,
-    scale_up_blocked,
-    scale_up_unconfirmed,
-    underused_nodes,
-)
-from bayplan.findings.rule import Rule
+from bayplan.findings.discovery import rules_in
 
-RULES: tuple[Rule, ...] = (
-    node_blocks_scale_down.RULE,
-    replacement_blocked.RULE,
-    scale_up_blocked.RULE,
-    scale_up_unconfirmed.RULE,
-    underused_nodes.RULE,
-)
+RULES = rules_in(__name__)

@@ -30,9 +30,8 @@ def check(context: Context) -> Iterator[Problem]:
         of = "" if work.title == work.group.name else f" of {work.group.key.cluster}"
         message = f"{machines}{of} {agree(work.replace, 'is', 'are')} replaced: {cause.text}"
         if roll.closes:
-            message += (
-                f"; workloads will leave the control plane{f' ({listed(roll.displaced)})' * bool(roll.displaced)}"
-            )
+            displaced = f" ({listed(roll.displaced)})" if roll.displaced else ""
+            message += f"; workloads will leave the control plane{displaced}"
         elif roll.opens:
             message += "; any workload may then run on the control plane"
         details = [f"also, {other.text}" for other in others]

@@ -11,9 +11,9 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.traits import traits_of
 from bayplan.kube.validation.objects import MAX_NODES
+from bayplan.kube.workloads import WorkloadObject
 from bayplan.platforms.autoscalers import node_pools, pending, settings
 from bayplan.platforms.autoscalers.records import Hold, Undisrupted
-from bayplan.platforms.programs import pod_spec
 from bayplan.simulation.editing import live_document
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.run import Run
@@ -111,7 +111,9 @@ def _scale_up(run: Run) -> bool:
 
 
 def _reconfigures(cluster: Cluster, document: Document) -> bool:
-    if traits_of(document.kind).replica_sets and settings.runs_autoscaler(pod_spec(document)):
+    if traits_of(document.kind).replica_sets and settings.runs_autoscaler(
+        document.view(WorkloadObject).spec.template.spec
+    ):
         live = live_document(cluster, document.kind, document.ref)
         return live is None or _flags(live) != _flags(document)
     if document.kind in (node_pools.KIND, settings.KIND, "NodeGroup"):

@@ -76,17 +76,8 @@ class _Container(Model, frozen=True):
     env_from: tuple[_From, ...] = ()
 
 
-class _Pods(Model, frozen=True):
-    """A Pod or a DaemonSet, or any level on the way down to their containers."""
-
-    spec: "_Pods | None" = None
-    template: "_Pods | None" = None
+class _PodSpec(Model, frozen=True):
     containers: tuple[_Container, ...] = ()
-
-    def main(self) -> _Container:
-        if inner := self.spec or self.template:
-            return inner.main()
-        return min(self.containers, key=lambda each: each.name != "aws-node", default=_Container())
 
 
 def config_map(objects: Objects, name: str) -> dict[str, str] | None:
@@ -97,11 +88,14 @@ def config_map(objects: Objects, name: str) -> dict[str, str] | None:
 
 def read_settings(aws_node: Document, objects: Objects) -> tuple[CniSettings, list[str]]:
     """From the DaemonSet or one of its pods. Also returns the ConfigMaps that it reads and the input lacks."""
-    container, env, missing = aws_node.decode(_Pods).main(), dict[str, str](), list[str]()
+    spec = decode_at(aws_node, "spec" if aws_node.kind == "Pod" else "spec.template.spec", _PodSpec)
+    container = min(spec.containers, key=lambda each: each.name != "aws-node", default=_Container())
+    env, missing = dict[str, str](), list[str]()
 
     def data(reference: _Reference) -> dict[str, str]:
         found = config_map(objects, reference.name)
-        missing.extend([reference.name] if found is None and reference.name not in missing else [])
+        if found is None and reference.name not in missing:
+            missing.append(reference.name)
         return found or {}
 
     for source in container.env_from:

@@ -47,7 +47,8 @@ Catalog = Mapping[str, InstanceType]
 def built_in() -> Catalog:
     """The shipped table, in order of name."""
     rows = [line.split(",") for line in TABLE.read_text().splitlines() if not line.startswith("#")]
-    return {row[0]: _from_row(*row) for row in rows[1:]}
+    records = [[*cells, branch_enis or None] for *cells, branch_enis in rows[1:]]
+    return {each.name: each for each in msgspec.convert(records, list[InstanceType], strict=False)}
 
 
 def catalog(objects: Objects) -> Catalog:
@@ -76,24 +77,6 @@ def unknown_type(name: str, known: Catalog) -> str:
     return (
         f"{name} is not a known EC2 instance type{hint}; "
         "for a newer one, pass the JSON output of aws ec2 describe-instance-types"
-    )
-
-
-def _from_row(name: str, *cells: str) -> InstanceType:
-    vcpus, memory, architecture, gpus, maker, neuron, enis, addresses, hypervisor, metal, branches = cells
-    return InstanceType(
-        name,
-        int(vcpus),
-        int(memory),
-        architecture,
-        int(gpus),
-        maker,
-        int(neuron),
-        int(enis),
-        int(addresses),
-        hypervisor,
-        metal == "1",
-        int(branches) if branches else None,
     )
 
 

@@ -37,20 +37,17 @@ def kube_reserved(instance: InstanceType, pods: int) -> dict[str, int]:
 
 def allocatable(
     instance: InstanceType,
-    pods: int | None = None,
+    pods: int,
     *,
-    volume_gib: int | None = None,
-    reserved: Mapping[str, int] | None = None,
+    volume_gib: int | None,
+    reserved: Mapping[str, int],
     eviction_memory: int = _EVICTION_MEMORY,
 ) -> ResourceList:
-    """`reserved` defaults to the image's own figures, which an explicit max-pods does not alter."""
-    if reserved is None:
-        reserved = kube_reserved(instance, default_max_pods(instance))
     amounts = {"cpu": instance.vcpus * 1000, "memory": memory_capacity(instance) - eviction_memory}
     if volume_gib is not None:
         amounts["ephemeral-storage"] = volume_gib * _GIB * 9 // 10
     amounts = {name: max(amount - reserved.get(name, 0), 0) for name, amount in amounts.items()}
-    amounts["pods"] = 1000 * (default_max_pods(instance) if pods is None else pods)
+    amounts["pods"] = 1000 * pods
     if instance.gpus and instance.gpu_maker in _GPU_RESOURCES:
         amounts[_GPU_RESOURCES[instance.gpu_maker]] = 1000 * instance.gpus
     if instance.neuron_devices:

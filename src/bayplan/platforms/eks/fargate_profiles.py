@@ -1,8 +1,7 @@
 """Fargate profiles: which pods they select, and what a dump's pods give away about them."""
 
-import re
 from collections.abc import Iterable
-from functools import lru_cache
+from fnmatch import fnmatchcase
 
 import msgspec
 
@@ -66,12 +65,5 @@ def inferred(pods: Iterable[Document], known: Iterable[str]) -> list[Document]:
 
 
 def _fits(pattern: str, text: str) -> bool:
-    return _compiled(pattern).match(text) is not None if "*" in pattern or "?" in pattern else pattern == text
-
-
-@lru_cache(maxsize=256)
-def _compiled(pattern: str) -> re.Pattern[str]:
     """Only * and ? are wildcards."""
-    from fnmatch import translate
-
-    return re.compile(translate(pattern.replace("[", "[[]")))
+    return fnmatchcase(text, pattern.replace("[", "[[]"))

@@ -11,7 +11,3 @@ class RuleError(Exception):
 
 class MissingKey(RuleError):
     """A plain path names a key that is not there."""
-
-    def __init__(self, expression: str) -> None:
-        super().__init__(f"{expression} does not exist")
-        self.expression = expression

@@ -98,5 +98,5 @@ def _follow(expression: str, path: tuple[str | int, ...], data: Any) -> Any:
         elif step in data:
             data = data.get(step)
         else:
-            raise MissingKey(expression)
+            raise MissingKey(f"{expression} does not exist")
     return data

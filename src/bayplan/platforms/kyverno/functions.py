@@ -7,6 +7,7 @@ import operator
 import re
 from collections.abc import Callable
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import msgspec
@@ -71,13 +72,6 @@ def _alike(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
 
 _add = _alike(operator.add)
-
-
-def _sum(items: list[Any]) -> Any:
-    total, *rest = items
-    for item in rest:
-        total = _add(total, item)
-    return total
 
 
 def _multiply(a: Any, b: Any) -> Any:
@@ -151,7 +145,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "sha256": lambda text: hashlib.sha256(text.encode()).hexdigest(),
     "split": lambda text, separator: text.split(separator) if separator else list(text),
     "subtract": _alike(operator.sub),
-    "sum": _sum,
+    "sum": lambda items: reduce(_add, items),
     "to_boolean": _to_boolean,
     "to_lower": str.lower,
     "to_string": as_text,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from urllib.parse import unquote
 
 import msgspec
 
@@ -107,8 +108,6 @@ class Api:
         return owner.document.data | {"kind": "ReplicaSet", "metadata": metadata | references}
 
     def _list(self, kind: str, namespace: str, selector: str) -> list[Json]:
-        from urllib.parse import unquote
-
         cluster = self.cluster
         try:
             wanted = parse_selector(unquote(selector))

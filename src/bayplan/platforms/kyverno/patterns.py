@@ -3,7 +3,7 @@
 import operator
 import re
 from collections.abc import Callable
-from functools import lru_cache
+from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
@@ -26,7 +26,7 @@ def like(text: str, pattern: str) -> bool:
     """`*` stands for any characters, and `?` for one."""
     if "*" not in pattern and "?" not in pattern:
         return text == pattern
-    return _compiled(pattern)(text) is not None
+    return fnmatchcase(text, pattern.replace("[", "[[]"))
 
 
 def as_text(value: Any) -> str:
@@ -84,10 +84,3 @@ def _scalar_fits(text: str, pattern: str) -> bool:
     if pattern.startswith("!"):
         return not _scalar_fits(text, pattern[1:].strip())
     return like(text, pattern) or (amount is not None and amount == quantity(pattern))
-
-
-@lru_cache(maxsize=1024)
-def _compiled(pattern: str) -> Callable[[str], re.Match[str] | None]:
-    from fnmatch import translate
-
-    return re.compile(translate(pattern.replace("[", "[[]"))).match

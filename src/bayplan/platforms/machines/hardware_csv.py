@@ -6,6 +6,7 @@ No message quotes a cell: in a row whose columns have slipped, any cell may be a
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
+from ipaddress import ip_address
 from itertools import islice
 from typing import NamedTuple
 
@@ -162,17 +163,11 @@ def _labels(cell: str) -> Labels:
     return labels
 
 
-def _address(cell: str) -> object:
-    from ipaddress import ip_address
-
-    return ip_address(cell)
-
-
 def _matches(pattern: str) -> Callable[[str], bool]:
     return lambda cell: re.fullmatch(pattern, cell, re.ASCII) is not None
 
 
-_IP = (_address, "an IP address, such as 192.0.2.21")
+_IP = (ip_address, "an IP address, such as 192.0.2.21")
 _RULES: dict[str, tuple[Callable[[str], object], str]] = {
     "hostname": (lambda cell: check_name(cell, ()), "a DNS name: lower-case letters, digits, '-' and '.'"),
     "ip_address": _IP,

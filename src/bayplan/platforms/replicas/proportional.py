@@ -89,10 +89,6 @@ def size_of(formula: Formula, nodes: Iterable[Node]) -> Size:
     return Size(len(counted), -(-sum(node.allocatable.get("cpu", 0) for node in counted) // 1000))
 
 
-def wanted_replicas(formula: Formula, nodes: Iterable[Node]) -> int:
-    return formula.replicas(size_of(formula, nodes))
-
-
 def capped(current: int, wanted: int, placeable: int) -> int:
     """The count to set. Lack of room limits growth, and is never a reason to shrink."""
     return min(wanted, max(current, placeable))

@@ -22,7 +22,8 @@ class _Values(Model, frozen=True):
 
 def installed(config: ClusterConfig) -> list[str]:
     plain = not (config.addons_config.disable_default_addons or config.auto_mode_config.enabled)
-    return list(dict.fromkeys([*_DEFAULTS * plain, *(addon.name for addon in config.addons)]))
+    defaults = _DEFAULTS if plain else ()
+    return list(dict.fromkeys([*defaults, *(addon.name for addon in config.addons)]))
 
 
 def cni_env(document: Document, config: ClusterConfig) -> dict[str, str]:

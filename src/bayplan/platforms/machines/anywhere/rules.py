@@ -31,7 +31,8 @@ def faults(spec: Spec) -> Iterator[Refusal]:
         names.add(member.name)
         yield from _member_faults(member)
         yield from _strategy_faults(spec, member)
-        yield from _selector_faults(member) if spec.bare_metal else ()
+        if spec.bare_metal:
+            yield from _selector_faults(member)
 
 
 def upgrade_faults(spec: Spec) -> Iterator[Refusal]:
