@@ -5,20 +5,9 @@ import json
 import textwrap
 from pathlib import Path
 
+from bayplan.kube.validation.schema import is_checked
+
 TABLE = Path(__file__).parent.parent / "src/bayplan/kube/validation/api_types.py"
-KINDS = {
-    "v1": "ConfigMap LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod ReplicationController "
-    "ResourceQuota Secret Service ServiceAccount",
-    "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
-    "autoscaling/v2": "HorizontalPodAutoscaler",
-    "batch/v1": "CronJob Job",
-    "networking.k8s.io/v1": "Ingress NetworkPolicy",
-    "node.k8s.io/v1": "RuntimeClass",
-    "policy/v1": "PodDisruptionBudget",
-    "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
-    "scheduling.k8s.io/v1": "PriorityClass",
-    "storage.k8s.io/v1": "CSIDriver CSINode StorageClass",
-}
 SCALARS = {"Quantity": "quantity", "IntOrString": "intstr", "Time": "time"}
 FORMATS = {"byte": "base64", "int32": "int32", "int64": "int64"}
 # Not looked into: what the server writes or drops, and disks that have given way to CSI.
@@ -82,19 +71,13 @@ class Table:
 
 
 def render(definitions: dict[str, dict]) -> str:
-    table, kinds = Table(definitions), {}
+    table = Table(definitions)
     for full_name, definition in definitions.items():
         for each in definition.get("x-kubernetes-group-version-kind", ()):
             version = f"{each['group']}/{each['version']}".removeprefix("/")
-            if each["kind"] in KINDS.get(version, "").split():
-                kinds[table.add(full_name)] = version
-    lines = [
-        HEADER,
-        "API_VERSIONS = {",
-        *(f'    "{kind}": "{kinds[kind]}",' for kind in sorted(kinds)),
-        "}",
-        "TYPES = {",
-    ]
+            if is_checked(version, each["kind"]):
+                table.add(full_name)
+    lines = [HEADER, "TYPES = {"]
     for name, fields in sorted(table.types.items()):
         key = f'    "{name}": '
         wrapped = textwrap.wrap(" ".join(fields), 113, initial_indent=" " * (len(key) - 4), break_long_words=False)

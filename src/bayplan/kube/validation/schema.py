@@ -6,10 +6,29 @@ from typing import NamedTuple
 
 from bayplan.kube.validation.api_types import TYPES
 
+# The kinds that the table is generated for.
+_KINDS = {
+    "v1": "ConfigMap LimitRange Namespace Node PersistentVolume PersistentVolumeClaim Pod ReplicationController "
+    "ResourceQuota Secret Service ServiceAccount",
+    "apps/v1": "DaemonSet Deployment ReplicaSet StatefulSet",
+    "autoscaling/v2": "HorizontalPodAutoscaler",
+    "batch/v1": "CronJob Job",
+    "networking.k8s.io/v1": "Ingress NetworkPolicy",
+    "node.k8s.io/v1": "RuntimeClass",
+    "policy/v1": "PodDisruptionBudget",
+    "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding Role RoleBinding",
+    "scheduling.k8s.io/v1": "PriorityClass",
+    "storage.k8s.io/v1": "CSIDriver CSINode StorageClass",
+}
+
 
 class Field(NamedTuple):
     type: str
     required: bool
+
+
+def is_checked(api_version: str, kind: str) -> bool:
+    return kind in _KINDS.get(api_version, "").split()
 
 
 @cache

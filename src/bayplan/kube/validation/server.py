@@ -15,10 +15,10 @@ from bayplan.kube.meta import FieldPath, Json
 from bayplan.kube.mismatch import wrong_type
 from bayplan.kube.quantity import Quantity, decode_hook
 from bayplan.kube.spelling import closest
-from bayplan.kube.validation.api_types import API_VERSIONS, TYPES
+from bayplan.kube.validation.api_types import TYPES
 from bayplan.kube.validation.basics import Invalid, check_choice
 from bayplan.kube.validation.formats import FORMATS, Format
-from bayplan.kube.validation.schema import fields_of
+from bayplan.kube.validation.schema import fields_of, is_checked
 from bayplan.kube.validation.strays import MAX_STRAYS, Stray
 from bayplan.kube.validation.structs import RULES
 
@@ -30,7 +30,7 @@ _BASE64 = re.compile(r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]
 def check_as_server(data: Json) -> list[Stray]:
     """Raise Invalid for the first fault, or return the unknown fields. Kinds outside the table pass."""
     unknown: list[Stray] = []
-    if API_VERSIONS.get(data["kind"]) == data["apiVersion"]:
+    if is_checked(data["apiVersion"], data["kind"]):
         _check(data["kind"], data, (), unknown)
     return unknown
 
