@@ -36,10 +36,10 @@ def check_as_server(data: Json) -> list[Stray]:
 
 
 def _check(type_: str, value: Any, at: FieldPath, unknown: list[Stray]) -> None:
-    if type_ in _SCALARS:
-        _SCALARS[type_](value, at)
-    elif type_ in TYPES:
+    if type_ in TYPES:
         _check_struct(type_, value, at, unknown)
+    elif type_ in _SCALARS:
+        _SCALARS[type_](value, at)
     elif type_.startswith("["):
         _expect(list, value, at)
         item_type = type_[1:-1]
@@ -61,14 +61,15 @@ def _check_struct(name: str, struct: Any, at: FieldPath, unknown: list[Stray]) -
     _expect(dict, struct, at)
     fields, formats = fields_of(name), FORMATS.get(name, {})
     for key, value in struct.items():
-        if key not in fields:
+        field = fields.get(key)
+        if field is None:
             if len(unknown) < MAX_STRAYS:
                 match = closest(key, fields)
                 cause = f"unknown field; did you mean {match}?" if match else "unknown field, which is ignored"
                 unknown.append(Stray((*at, key), cause, False))
         elif value is not None:
-            if fields[key].type != "str" or type(value) is not str:
-                _check(fields[key].type, value, (*at, key), unknown)
+            if type(value) is not str or field.type != "str":
+                _check(field.type, value, (*at, key), unknown)
             if key in formats and value != "":
                 formats[key](value, (*at, key))
     for key in _required(name):
