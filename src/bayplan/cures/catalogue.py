@@ -7,13 +7,13 @@ from bayplan.cures import (
     more_nodes,
     node_roles,
     placement_rules,
-    platforms,
     quota,
     replicas_and_requests,
     rollout_strategy,
     topology_spread,
 )
 from bayplan.cures.cure import Cure
+from bayplan.cures.platforms import group_limit, hardware, max_pods, prefix_delegation, scale_down_blockers, scale_in
 
 CURES: tuple[Cure, ...] = (
     daemonset_nodes.CURE,
@@ -22,7 +22,12 @@ CURES: tuple[Cure, ...] = (
     *node_roles.CURES,
     daemonset_priority.CURE,
     disruption_budgets.CURE,
-    *platforms.CURES,
+    max_pods.CURE,
+    prefix_delegation.CURE,
+    scale_in.CURE,
+    hardware.CURE,
+    scale_down_blockers.CURE,
+    group_limit.CURE,
     placement_rules.CURE,
     quota.CURE,
     *replicas_and_requests.CURES,

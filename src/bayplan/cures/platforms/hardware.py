@@ -61,12 +61,8 @@ def _weakening(work: Work) -> str:
 def _more_hardware(shortage: Shortage) -> Candidate:
     """The rows are blanks to fill in. Nothing is copied from the user's, which hold BMC passwords."""
     names = [f"new-{shortage.work[0].group.name}-{number + 1}" for number in range(shortage.missing)]
-    rows = [
-        Document.of(
-            {"apiVersion": "bayplan/v1", "kind": ROW, "metadata": {"name": name}, "spec": {"labels": shortage.labels}}
-        )
-        for name in names
-    ]
+    row = {"apiVersion": "bayplan/v1", "kind": ROW, "spec": {"labels": shortage.affinity.labels}}
+    rows = [Document.of(row | {"metadata": {"name": name}}) for name in names]
     blank = f"HOSTNAME,MAC,IP,NETMASK,GATEWAY,NAMESERVER,DISK,{shortage.label_column}\n"
     snippet = Snippet("in hardware.csv, with the BMC columns if you use them", f"{_COLUMNS}\n{blank * len(names)}")
     replaces = any(work.replace for work in shortage.work)

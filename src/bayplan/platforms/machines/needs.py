@@ -86,4 +86,5 @@ def _preflight_needs(work: Work) -> tuple[int, int]:
     group = work.group
     if not group.preflight or work.under_way:
         return 0, 0
-    return group.strategy.surge * any(cause.preflight for cause in work.causes), work.create
+    checked = any(cause.preflight for cause in work.causes)
+    return group.strategy.surge if checked else 0, work.create

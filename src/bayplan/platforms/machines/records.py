@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from bayplan.kube.meta import Labels
 from bayplan.platforms.machines.hardware import Affinity
 from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, Cause, Joining, MachineGroupSpec
 from bayplan.results.words import count
@@ -41,19 +40,14 @@ class Shortage(NamedTuple):
     preflight: str  # what EKS Anywhere's own check would say; empty if it passes, or there is none
 
     @property
-    def labels(self) -> Labels:
-        """What the missing machines must carry."""
-        return self.affinity.labels
-
-    @property
     def label_column(self) -> str:
         """The missing machines' labels, as hardware.csv spells them."""
-        return "|".join(f"{key}={value}" for key, value in self.labels.items())
+        return "|".join(f"{key}={value}" for key, value in self.affinity.labels.items())
 
     @property
     def wanted(self) -> str:
         machines = count(self.missing, "machine")
-        return f"{machines} labelled {self.label_column}" if self.labels else machines
+        return f"{machines} labelled {self.label_column}" if self.affinity.labels else machines
 
 
 class ControlPlaneRoll(NamedTuple):
