@@ -4,7 +4,8 @@ import pytest
 
 from bayplan.inputs import read
 from bayplan.kube.defaults import template_digest
-from bayplan.kube.merge import LAST_APPLIED, RESTARTED_AT, apply, last_applied, refusal
+from bayplan.kube.merge import LAST_APPLIED, RESTARTED_AT, apply, last_applied
+from bayplan.kube.updates import refusal
 from tests.kube.builders import claim, document, flow, job, obj, overlaid, pod, workload
 
 RESTARTED = f"annotations: {{{RESTARTED_AT}: now}}"

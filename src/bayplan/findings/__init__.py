@@ -1,1 +1,1 @@
-"""One module per finding: its check and its explanation. To add one, list it in `rules.RULES`."""
+"""One module per finding: its check and its explanation. `rules` finds each by its `RULE`."""

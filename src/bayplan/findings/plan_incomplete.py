@@ -17,9 +17,8 @@ _GRANT = "Read the cluster with the role in deploy/reader.yaml, or add those obj
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for record in context.log.records:
-        if isinstance(record, Missing):
-            yield Problem("error", record.object, record.message, help=record.help)
+    for record in context.log.of(Missing):
+        yield Problem("error", record.object, record.message, help=record.help)
     yield from _unread(context)
     if len(context.cluster.nodes) or "Node" in context.cluster.unread:
         return

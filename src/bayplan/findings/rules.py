@@ -1,61 +1,27 @@
 """Every rule, and running them."""
 
 from collections.abc import Sequence
+from importlib import import_module
+from pkgutil import walk_packages
 
 from msgspec.structs import replace
 
-from bayplan.findings import (
-    autoscalers,
-    change_refused,
-    daemonset_cannot_run,
-    does_not_settle,
-    downtime,
-    drain_blocked,
-    eks,
-    machines,
-    next_rollout_stalls,
-    plan_incomplete,
-    pod_lost,
-    pod_not_created,
-    pod_preempted,
-    pods_unready,
-    preference_not_met,
-    replicas,
-    replicas_exceed_eligible_nodes,
-    rollout_stalled,
-    scale_in_leaves_preferred_nodes,
-    unschedulable,
-)
+from bayplan import findings as package
 from bayplan.findings.context import Context
 from bayplan.findings.rule import Rule
 from bayplan.findings.waivers import waived
 from bayplan.results.plan import RANK, Finding
 
-RULES: tuple[Rule, ...] = (
-    change_refused.RULE,
-    daemonset_cannot_run.RULE,
-    does_not_settle.RULE,
-    downtime.RULE,
-    drain_blocked.RULE,
-    next_rollout_stalls.RULE,
-    plan_incomplete.RULE,
-    pod_lost.RULE,
-    pod_not_created.RULE,
-    pod_preempted.RULE,
-    pods_unready.RULE,
-    preference_not_met.RULE,
-    replicas_exceed_eligible_nodes.RULE,
-    rollout_stalled.RULE,
-    scale_in_leaves_preferred_nodes.RULE,
-    unschedulable.RULE,
-    *autoscalers.RULES,
-    *eks.RULES,
-    *machines.RULES,
-    *replicas.RULES,
-)
+
+def _all_rules() -> tuple[Rule, ...]:
+    """The `RULE` of each module that has one: the core's first, then each platform's, by name."""
+    names = [each.name for each in walk_packages(package.__path__, f"{package.__name__}.") if each.name != __name__]
+    modules = map(import_module, sorted(names, key=lambda name: (name.count("."), name)))
+    return tuple(module.RULE for module in modules if hasattr(module, "RULE"))
+
+
+RULES = _all_rules()
 CODES = tuple(rule.code for rule in RULES)
-
-
 DAMAGE = tuple(rule for rule in RULES if rule.damage)
 
 

@@ -9,9 +9,6 @@ from bayplan.kube.document import Document, Source, decode_json
 from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import FieldPath, Json, value_at, with_value
 from bayplan.kube.patch import path_before, three_way
-from bayplan.kube.updates import refusal
-
-__all__ = ["LAST_APPLIED", "OUTLINE", "RESTARTED_AT", "apply", "last_applied", "refusal"]
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 OUTLINE = "bayplan/last-applied-outline"  # in a snapshot, in place of that: its fields without their values

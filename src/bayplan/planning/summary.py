@@ -34,7 +34,7 @@ def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
         change=describe(stage.change) if stage.change else "",
         workloads=list(context.states.values()),
         drained=dict(sorted(log.drained.items())),
-        machines=[record for record in log.records if isinstance(record, MachineGroup)],
+        machines=log.of(MachineGroup),
         findings=find(context, earlier.findings if earlier else None),
         pools=_pools(stage, pool_of),
     )

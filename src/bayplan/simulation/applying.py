@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from bayplan.cluster.state import Cluster
-from bayplan.kube import merge
+from bayplan.kube import merge, updates
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
 from bayplan.kube.meta import Json
@@ -58,7 +58,7 @@ class Release:
         run, key = self._run, document.id
         live = editing.live_document(run.cluster, document.kind, document.ref)
         merged = merge.apply(live, document, self._last_applied(key, live))
-        if live is not None and (refusal := merge.refusal(live, merged)):
+        if live is not None and (refusal := updates.refusal(live, merged)):
             run.log.refuse(merged, *refusal)
             return
         run.cluster.last_applied[key] = document.data

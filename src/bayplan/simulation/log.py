@@ -2,13 +2,15 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from bayplan.cluster.pods import Pod
 from bayplan.controllers.eviction import Denial
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
 from bayplan.scheduler.scheduler import Preemption
+
+T = TypeVar("T")
 
 
 class RefusedChange(NamedTuple):
@@ -47,6 +49,9 @@ class Log:
     refused: list[RefusedChange] = field(default_factory=list)
     looping: dict[str, str] = field(default_factory=dict)  # what kept repeating
     records: list[object] = field(default_factory=list)  # platforms' own, for their findings and results
+
+    def of(self, type_: type[T]) -> list[T]:
+        return [record for record in self.records if isinstance(record, type_)]
 
     def refuse(self, document: Document, field: FieldPath, reason: str) -> None:
         self.refused.append(RefusedChange(document, field, reason))

@@ -43,7 +43,7 @@ class Run:
         self.scheduler = Scheduler(cluster, self.rng, observer)
         self.log = Log(preemptions=self.scheduler.preemptions, endless=self.scheduler.endless)
         self.memos = Memory()  # platforms' working notes
-        self.later: list[Callable[[], None]] = []  # platforms' work for when the change has been applied
+        self.later: list[Callable[[], object]] = []  # platforms' work for when the change has been applied
         self._progress, self._tried = progress, 0
         self._agenda = Agenda()
         self._dirty: dict[str, list[Pod]] = {}

@@ -15,8 +15,8 @@ _COLUMNS = "hostname,mac,ip_address,netmask,gateway,nameservers,disk,labels"
 
 
 def propose(case: Case) -> Iterator[Candidate]:
-    for shortage in case.context.log.records:
-        if isinstance(shortage, Shortage) and shortage.work[0].group.ref == case.finding.object:
+    for shortage in case.context.log.of(Shortage):
+        if shortage.work[0].group.ref == case.finding.object:
             yield from _without_surge(case, shortage)
             yield _more_hardware(shortage)
 

@@ -15,18 +15,17 @@ annotation on pods. `kubectl drain` ignores it altogether, and so does `--drain`
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for record in context.log.records:
-        if isinstance(record, Undisrupted):
-            first, *others = record.blockers
-            yield Problem(
-                "error",
-                f"node/{record.node}",
-                f"Karpenter will not replace {record.node}: {first}",
-                pods=sum(blocker.pod is not None for blocker in record.blockers),
-                details=list(map(str, others)),
-                help="Remove the annotation for the upgrade, or drain the node yourself.",
-                source=locate_blocker(context, record.node, first),
-            )
+    for record in context.log.of(Undisrupted):
+        first, *others = record.blockers
+        yield Problem(
+            "error",
+            f"node/{record.node}",
+            f"Karpenter will not replace {record.node}: {first}",
+            pods=sum(blocker.pod is not None for blocker in record.blockers),
+            details=list(map(str, others)),
+            help="Remove the annotation for the upgrade, or drain the node yourself.",
+            source=locate_blocker(context, record.node, first),
+        )
 
 
 RULE = Rule("replacement-blocked", "Karpenter will not replace a node.", EXPLANATION, check)

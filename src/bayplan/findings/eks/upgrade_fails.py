@@ -15,11 +15,10 @@ An update that a PodDisruptionBudget stops is reported as `drain-blocked`.
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for failure in context.log.records:
-        if isinstance(failure, UpgradeFailure):
-            message = f"the update of {failure.group} fails with {failure.error}: {failure.cause}"
-            source = locate(group_document(context.cluster, failure.group))
-            yield Problem("error", f"nodegroup/{failure.group}", message, help=failure.remedy, source=source)
+    for failure in context.log.of(UpgradeFailure):
+        message = f"the update of {failure.group} fails with {failure.error}: {failure.cause}"
+        source = locate(group_document(context.cluster, failure.group))
+        yield Problem("error", f"nodegroup/{failure.group}", message, help=failure.remedy, source=source)
 
 
 RULE = Rule("upgrade-fails", "A managed node group's update fails.", EXPLANATION, check)

@@ -20,9 +20,7 @@ control plane today.
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for roll in context.log.records:
-        if not isinstance(roll, ControlPlaneRoll):
-            continue
+    for roll in context.log.of(ControlPlaneRoll):
         work, (cause, *others) = roll.work, roll.work.causes
         machines = count(work.replace, "control-plane machine")
         if work.replace == work.count:

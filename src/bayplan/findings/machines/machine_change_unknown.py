@@ -13,11 +13,10 @@ Look the field up for your release, or have a spare machine ready. `--replace` s
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for record in context.log.records:
-        if isinstance(record, UnknownEffect):
-            field, doubt = record
-            help_ = "Do not take it for harmless: --replace shows what a rollout would do."
-            yield Problem("warning", field.document.ref, f"{field} changes; {doubt}", help=help_, source=locate(*field))
+    for record in context.log.of(UnknownEffect):
+        field, doubt = record
+        help_ = "Do not take it for harmless: --replace shows what a rollout would do."
+        yield Problem("warning", field.document.ref, f"{field} changes; {doubt}", help=help_, source=locate(*field))
 
 
 RULE = Rule("machine-change-unknown", "A changed field may replace machines.", EXPLANATION, check)

@@ -19,9 +19,8 @@ plan: the usual cause on bare metal is that none is spare.
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for held in context.log.records:
-        if isinstance(held, Held):
-            yield _never_joined(held.work, held.joining) if held.joining else _unready(held)
+    for held in context.log.of(Held):
+        yield _never_joined(held.work, held.joining) if held.joining else _unready(held)
 
 
 def _unready(held: Held) -> Problem:

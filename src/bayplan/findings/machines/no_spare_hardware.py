@@ -23,18 +23,17 @@ _REGISTER = "eksctl anywhere generate hardware -z hardware.csv | kubectl apply -
 
 
 def check(context: Context) -> Iterator[Problem]:
-    for shortage in context.log.records:
-        if isinstance(shortage, Shortage):
-            group = shortage.work[0].group
-            yield Problem(
-                "error" if shortage.stalls or shortage.preflight else "warning",
-                group.ref,
-                _message(shortage),
-                pods=shortage.missing,  # so that a shortage that grows counts as new
-                details=_details(shortage),
-                help=_help(shortage),
-                source=locate(*(group.hardware_field or group.count_field)),
-            )
+    for shortage in context.log.of(Shortage):
+        group = shortage.work[0].group
+        yield Problem(
+            "error" if shortage.stalls or shortage.preflight else "warning",
+            group.ref,
+            _message(shortage),
+            pods=shortage.missing,  # so that a shortage that grows counts as new
+            details=_details(shortage),
+            help=_help(shortage),
+            source=locate(*(group.hardware_field or group.count_field)),
+        )
 
 
 def _message(shortage: Shortage) -> str:

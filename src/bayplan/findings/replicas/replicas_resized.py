@@ -17,9 +17,8 @@ Leave `replicas` out of such a manifest, so that applying it does not reset the 
 
 def check(context: Context) -> Iterator[Problem]:
     changes: dict[str, list[Resized]] = {}
-    for record in context.log.records:
-        if isinstance(record, Resized):
-            changes.setdefault(record.wish.ref, []).append(record)
+    for record in context.log.of(Resized):
+        changes.setdefault(record.wish.ref, []).append(record)
     for ref, records in changes.items():
         before, (wish, _, after) = records[0].before, records[-1]
         # One that stops short of its wish is reported as held back.

@@ -40,12 +40,8 @@ def review(run: Run, documents: list[Document]) -> list[Document]:
         if was and was.spec.role != spec.role and not (was.spec.control_plane and spec.control_plane):
             run.log.refuse(document, ("spec", "role"), "a group cannot change its role; add a new group")
             refused.append(document)
-    run.later.append(partial(_follow, run))  # outside `reconcile`, drains get the help of autoscalers
+    run.later.append(partial(follow, run))  # outside `reconcile`, drains get the help of autoscalers
     return [document for document in documents if applied.get(document) not in refused]
-
-
-def _follow(run: Run) -> None:
-    follow(run)
 
 
 def follow(run: Run) -> bool:

@@ -106,11 +106,8 @@ def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, 
 
 def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]) -> None:
     cluster = run.cluster
-    for record in run.log.records:
-        if isinstance(record, UnknownEffect):
-            cluster.note(
-                record.field.document.ref, f"the effect of changing {format_path(record.field.path)} is unknown"
-            )
+    for record in run.log.of(UnknownEffect):
+        cluster.note(record.field.document.ref, f"the effect of changing {format_path(record.field.path)} is unknown")
     for group in groups.values():
         if not group.anywhere:
             for kind in (ref.kind for ref in missing_templates(objects, group.count_field.document)):

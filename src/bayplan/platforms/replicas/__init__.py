@@ -9,8 +9,6 @@ from bayplan.platforms.replicas.owners import FLAGS, PROGRAM
 from bayplan.platforms.replicas.sizing import AnnotatedReplicas, ProportionalAutoscaler
 from bayplan.platforms.replicas.tigera import TigeraOperator
 
-_USUALLY_SCALED = ("calico-typha-horizontal", "coredns", "dns", "kube-dns")
-
 
 def _config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
     for document, spec in pod_specs(documents):
