@@ -143,12 +143,6 @@ def test_a_cluster_without_nodes_is_an_incomplete_plan():
     assert codes(after([obj("v1", "Namespace", "default")], apply=[deployment()])) == {"plan-incomplete"}
 
 
-def test_a_custom_resource_that_makes_pods_is_named():
-    database = obj("example.com/v1", "Database", "db", spec={"replicas": 3})
-    result = plan(nodes(1), apply=[database, obj("example.com/v1", "Dashboard", "d", spec={"title": "x"})])
-    assert [gap.object for gap in result.not_modelled] == ["database/default/db"]
-
-
 def test_host_ports_under_pod_security_are_named():
     strict = obj("v1", "Namespace", "default", metadata={"labels": {"pod-security.kubernetes.io/enforce": "baseline"}})
     result = plan([*nodes(1), strict], apply=[deployment("edge", port=443), deployment("plain")])

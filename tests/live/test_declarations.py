@@ -11,7 +11,6 @@ import bayplan
 from bayplan import platforms
 from bayplan.live import catalogue
 from bayplan.platforms.declaration import Declaration, Kept, custom_kinds
-from bayplan.simulation import gaps
 from scripts import what_is_read
 from tests.builders import obj
 from tests.live import stand_in
@@ -56,10 +55,6 @@ def test_each_kind_is_declared_once_and_after_the_one_that_it_depends_on():
         assert each.kind not in earlier
         assert not each.only_with or each.only_with in earlier
         earlier.add(each.kind)
-
-
-def test_the_kinds_that_are_reported_as_gaps_are_read():
-    assert gaps._KINDS.keys() <= {each.kind for each in catalogue.listed()}
 
 
 def test_the_chart_lets_the_controller_list_only_what_is_declared():

@@ -150,7 +150,7 @@ def test_a_refusal_holds_back_the_rest_of_the_file():
 def test_a_field_of_unknown_effect_is_not_taken_for_harmless(new):
     result = plan([*two(), *PLENTY], apply=new)
     assert "newFeature" in finding(result.steps[0], "machine-change-unknown").message
-    assert "newFeature is unknown" in gaps(result)
+    assert "newFeature" in finding(result.steps[0], "change-not-simulated").message
 
 
 def test_in_place_needs_no_spare_and_moves_no_pod():
@@ -165,7 +165,7 @@ def test_in_place_needs_no_spare_and_moves_no_pod():
 def test_in_place_is_not_known_to_change_taints():
     old = spec(control_plane=IN_PLACE)
     state = after([*old, *hardware(cp=1, worker=1)], apply=spec(workers(**IN_PLACE), control_plane=IN_PLACE))
-    assert codes(state) == {"machine-change-unknown"}
+    assert codes(state) == {"machine-change-unknown", "change-not-simulated"}
 
 
 def test_what_a_live_object_got_by_default_is_no_change():

@@ -71,10 +71,10 @@ class Cluster:
         namespace = parts[1] if len(parts) == 3 else ""
         kinds = {*self.objects.kinds(), *(workload.kind for workload in self.workloads.values()), *_UNSTORED}
         named = [object_id(kind, namespace, name) for kind in sorted(kinds) if _is_spelled(kind, typed)]
-        found = [each for each in named if self._has(each)] or [each for each in named if each.kind in _UNSTORED]
+        found = [each for each in named if self.has(each)] or [each for each in named if each.kind in _UNSTORED]
         return [each for each in found if "." not in each.kind] or found
 
-    def _has(self, target: ObjectId) -> bool:
+    def has(self, target: ObjectId) -> bool:
         workload = self.workloads.get(self.refs.of(target))
         return bool(self.objects.get(target.kind, target.ref) or (workload and workload.id == target))
 

@@ -11,6 +11,7 @@ from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
+from bayplan.findings.changes import Accounted, account
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.node import Node
@@ -48,6 +49,10 @@ class Context:
     @cached_property
     def stalled(self) -> list[tuple[Workload, WorkloadState]]:
         return [(workload, state) for workload, state in self.workloads() if state.rollout == "stalled"]
+
+    @cached_property
+    def changes(self) -> list[Accounted]:
+        return list(account(self.before, self.cluster, self.log)) if self.before else []
 
     def pods(self, workload: Workload) -> list[Pod]:
         return [pod for pod in self.cluster.pods.of(workload.ref) if not pod.terminating]

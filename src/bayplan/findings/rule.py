@@ -30,6 +30,7 @@ class Rule:
     # The more general findings that it makes redundant, on its own object and on those that it explains.
     supersedes: tuple[str, ...] = ()
     damage: bool = False  # it reports harm done, and not advice. A sweep runs only these
+    event: bool = False  # it reports something that happened in the step, so it is new each time
 
 
 # What a finding that explains a workload's stuck pods supersedes.

@@ -23,6 +23,7 @@ def _all_rules() -> tuple[Rule, ...]:
 RULES = _all_rules()
 CODES = tuple(rule.code for rule in RULES)
 DAMAGE = tuple(rule for rule in RULES if rule.damage)
+_EVENTS = {rule.code for rule in RULES if rule.event}
 
 
 def find(context: Context, earlier: Sequence[Finding] | None, rules: Sequence[Rule] = RULES) -> list[Finding]:
@@ -52,12 +53,14 @@ def find(context: Context, earlier: Sequence[Finding] | None, rules: Sequence[Ru
 
 
 def marked(findings: Sequence[Finding], earlier: Sequence[Finding]) -> list[Finding]:
-    """A finding is new unless it was there before, at least as severe and affecting as many pods."""
+    """A finding is new if it is about an event, or was absent before, or is more severe or affects more pods."""
     known: dict[tuple[str, str], list[Finding]] = {}
     for old in earlier:
         known.setdefault((old.code, old.object), []).append(old)
 
     def is_new(finding: Finding) -> bool:
+        if finding.code in _EVENTS:
+            return True
         olds = known.get((finding.code, finding.object), ())
         return not any(finding.pods <= old.pods and RANK[finding.severity] <= RANK[old.severity] for old in olds)
 

@@ -28,7 +28,7 @@ class Stage(NamedTuple):
 def load(documents: Sequence[Document], changes: Sequence[Change] = ()) -> Cluster:
     waivers.check_names(documents)
     cluster = loading.load(documents, HOOKS, changes)
-    gaps.note_cluster(cluster, HOOKS)
+    gaps.note_cluster(cluster)
     return cluster
 
 

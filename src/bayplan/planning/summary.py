@@ -16,7 +16,7 @@ from bayplan.kube.change import Change
 from bayplan.kube.node import Node
 from bayplan.planning.stages import Stage
 from bayplan.platforms import HOOKS
-from bayplan.results.plan import MachineGroup, Pool, State, Usage, WorkloadState
+from bayplan.results.plan import MachineGroup, ObjectChange, Pool, State, Usage, WorkloadState
 from bayplan.results.words import count, listed
 
 PoolOf = Callable[[Node], str]
@@ -33,6 +33,10 @@ def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
     return State(
         change=describe(stage.change) if stage.change else "",
         workloads=list(context.states.values()),
+        changes=[
+            ObjectChange(object=stage.cluster.refs.of(diff.id), action=diff.action, effect=effect.name)
+            for diff, effect, _ in context.changes
+        ],
         drained=dict(sorted(log.drained.items())),
         machines=log.of(MachineGroup),
         findings=find(context, earlier.findings if earlier else None),

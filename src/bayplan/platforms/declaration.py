@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from bayplan.cluster.state import Cluster
 from bayplan.inputs import FileReader
+from bayplan.kube.coverage import Coverage
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import qualified_kind
 from bayplan.kube.meta import Json
@@ -67,6 +69,8 @@ class Declaration(NamedTuple):
     hooks: Sequence[Platform] = ()
     readers: Sequence[FileReader] = ()  # of files that hold no Kubernetes objects
     kinds: Sequence[ApiKind] = ()
+    # What a change to each field of an object amounts to; empty for an object that is not the platform's.
+    coverage: Callable[[Cluster, Document], Coverage] = lambda cluster, document: {}
     kept: Kept = Kept()
     annotations: Sequence[str] = ()  # that it reads, on any object; they may hold wildcards
     programs: Sequence[Program] = ()

@@ -70,7 +70,7 @@ def command_line(document: Document, index: int, split: Callable[[str], Iterable
 
 def pod_specs(documents: Sequence[Document]) -> Iterator[tuple[Document, PodSpec]]:
     """Pods stand in only if their owners could not be read."""
-    owned = any(document.kind == "Deployment" for document in documents)
+    owned = any(traits_of(document.kind).replica_sets for document in documents)
     for document in documents:
         is_owner = document.kind in WORKLOAD_KINDS and document.kind != "ReplicaSet"
         if is_owner or (document.kind == "Pod" and not owned):

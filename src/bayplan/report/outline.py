@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from bayplan.report.changes import machine_counts, workload_changes
 from bayplan.results.base import Gap
-from bayplan.results.plan import RANK, Finding, Plan, State
+from bayplan.results.plan import RANK, Finding, ObjectChange, Plan, State
 from bayplan.results.words import count
 
 
@@ -57,10 +57,27 @@ def tally(findings: Sequence[Finding], adjective: str = "") -> str:
     return ", ".join(count(counts[severity], f"{adjective}{severity}") for severity in worst_first)
 
 
+def with_effect(effect: str, *states: State) -> list[ObjectChange]:
+    return [change for state in states for change in state.changes if change.effect == effect]
+
+
+def outcome(findings: Sequence[Finding], steps: Sequence[State]) -> str:
+    """`1 new warning, 1 change not simulated`. It claims that there are no problems only where it looked."""
+    adjective = "new " if steps else ""
+    parts = [tally(findings, adjective)]
+    if unknown := with_effect("unknown", *steps):
+        parts.append(f"{count(len(unknown), 'change')} not simulated")
+    return ", ".join(filter(None, parts)) or f"no {adjective}problems"
+
+
+def no_moves(*states: State) -> str:
+    return "no pod moves in what was simulated" if with_effect("unknown", *states) else "no pod moves"
+
+
 def verdict(plan: Plan) -> str:
     """`1 new error, 2 waived`"""
-    adjective, waived = "new " if plan.steps else "", len(plan.waived())
-    problems = tally(plan.at_issue(), adjective) or f"no {adjective}problems"
+    waived = len(plan.waived())
+    problems = outcome(plan.at_issue(), plan.steps)
     return f"{problems}, {waived:,} waived" if waived else problems
 
 
@@ -83,5 +100,5 @@ def totals(plan: Plan) -> str:
         f"{signs['+']:,} to add, {signs['~']:,} to change, {signs['-']:,} to remove; "
         f"{count(started, 'pod')} created, {stopped:,} deleted"
     )
-    parts = (machines and f"machines: {machines}", moves if changes else "no pod moves", verdict(plan))
+    parts = (machines and f"machines: {machines}", moves if changes else no_moves(*plan.steps), verdict(plan))
     return f"Plan: {'; '.join(filter(None, parts))}."

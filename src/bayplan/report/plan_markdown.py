@@ -11,7 +11,7 @@ from bayplan.results.words import listed
 # What a reviewer can least do without comes first.
 _NOUNS = (
     *("error", "modelling gap", "warning", "waived finding", "node change", "workload", "note"),
-    *("unused waiver", "varying count", "cured problem", "old problem"),
+    *("unused waiver", "varying count", "cured problem", "old problem", "harmless change"),
 )
 _LONGEST_TEXT = 600
 _MOST_IN_FULL = 20
@@ -52,6 +52,8 @@ def _changes(title: str, plan: Plan, before: State | None, after: State) -> Iter
         yield folded._replace(opening=heading + folded.opening)
     else:
         yield Section(heading + _WORKLOADS, rows)
+    harmless = [Item(f"- {_code(change.object)}", "harmless change") for change in outline.with_effect("none", after)]
+    yield _folded(f"No effect on placement ({len(harmless):,})", "", harmless)
     varying = [Item(f"- {_code(ref)}: {_text(text)}", "varying count") for ref, text in outline.ranges(after).items()]
     yield _folded(f"Depends on ties (over {plan.runs} runs)", "", varying)
 

@@ -9,6 +9,7 @@ from bayplan.results.words import listed
 _SIGNS = {"+": "green", "~": "yellow", "-": "red"}
 _MOST_WORKLOADS = 30
 _MOST_POOLS = 12
+_MOST_HARMLESS = 3
 _MOST_POOLS_PER_WORKLOAD = 5
 _MOST_VARIATIONS = 12
 _MOST_WAIVERS = 8
@@ -56,7 +57,10 @@ def _step(page: Page, plan: Plan, before: State, after: State) -> None:
     changes = workload_changes(before, after, plan.node_pools)
     _workloads(page, changes)
     if not changes:
-        page.line("No pod moves.", indent=2)
+        page.line(f"{outline.no_moves(after).capitalize()}.", indent=2)
+    if harmless := [change.object for change in outline.with_effect("none", after)]:
+        names = listed(harmless, len(harmless) if page.everything else _MOST_HARMLESS)
+        page.prose(f"No effect on placement: {names}", indent=2, hang=2, style="dim")
     _variations(page, after, plan.runs)
     if new := outline.brought(after):
         page.heading("New problems")

@@ -75,6 +75,12 @@ class MachineGroup(Record, frozen=True, kw_only=True):
     causes: list[str] = []
 
 
+class ObjectChange(Record, frozen=True, kw_only=True):
+    object: str
+    action: Literal["create", "update", "delete"]
+    effect: Literal["simulated", "none", "unknown"]  # on placement
+
+
 class Usage(Record, frozen=True, kw_only=True):
     """In millicores, bytes or pods."""
 
@@ -106,6 +112,7 @@ class Variation(Record, frozen=True, kw_only=True):
 class State(Record, frozen=True, kw_only=True):
     change: str = ""  # what the step did, in words
     workloads: list[WorkloadState]
+    changes: list[ObjectChange] = []
     drained: dict[str, bool] = {}
     machines: list[MachineGroup] = []
     findings: list[Finding]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube import merge, updates
+from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
 from bayplan.kube.meta import Json
@@ -30,6 +31,8 @@ class Release:
     def apply(self) -> None:
         run, documents = self._run, self._objects
         kept = {document.id for document in documents}
+        for document in documents:
+            self._log_diff(document)
         if documents:
             for judge in run.hooks.all(ChangeJudge):
                 documents = judge.judge(run, documents)
@@ -37,6 +40,8 @@ class Release:
             self._apply_one(document)
         gaps.note_namespaces(run.cluster, documents)
         for gone in sorted(self._previous.keys() - kept):
+            live = editing.live_document(run.cluster, gone.kind, gone.ref)
+            run.log.diffs[gone] = Diff(gone, "delete", live or self._previous[gone])
             editing.delete(run, gone)
 
     def run_hooks(self, moment: str) -> None:
@@ -47,12 +52,25 @@ class Release:
             if _makes_pods(hook):
                 editing.delete(run, hook.id)
                 run.settle()
+            self._log_diff(hook)
             editing.store(run, hook)
             finish(run)
             pods = run.cluster.pods.of(hook.ref)
             if _makes_pods(hook) and any(pod.ready for pod in pods):
                 editing.delete(run, hook.id)
                 run.settle()
+
+    def _log_diff(self, document: Document) -> None:
+        key = document.id
+        live = editing.live_document(self._run.cluster, document.kind, document.ref)
+        # An input may lack a kind that the cluster has. The last manifest then shows what is there.
+        before, last = live or self._previous.get(key), self._last_applied(key, live)
+        if before is None:
+            diff = Diff(key, "update" if self._run.cluster.has(key) else "create", None, document)
+        else:
+            has_defaults = last is None and bool(before.obj.metadata.uid)
+            diff = Diff(key, "update", before, merge.apply(before, document, last), has_defaults)
+        self._run.log.diffs[key] = diff
 
     def _apply_one(self, document: Document) -> None:
         run, key = self._run, document.id
@@ -63,7 +81,7 @@ class Release:
             return
         run.cluster.last_applied[key] = document.data
         editing.store(run, merged)
-        gaps.note_object(run.cluster, run.hooks, merged, applied=True)
+        gaps.note_object(run.cluster, merged)
 
     def _last_applied(self, key: ObjectId, live: Document | None) -> Json | None:
         if key in self._previous:

@@ -1,12 +1,12 @@
 """What bears on placement and is not modelled, so that a plan can say so."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
 from bayplan.cluster.workloads import Workload
+from bayplan.kube import webhooks
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, referenced
 from bayplan.kube.meta import find_condition
@@ -17,25 +17,16 @@ from bayplan.kube.storage import CsiDriver
 from bayplan.kube.workloads import HorizontalPodAutoscaler
 from bayplan.scheduler.profile import CONFIGURATION, profiles
 from bayplan.scheduler.scheduler import profile_for
-from bayplan.simulation.hooks import Hooks, KindReader
+from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.log import Log
 from bayplan.simulation.run import PodPlacer
 
 MODELLED_VERSION = "1.34"
-# Fields that suggest that a custom resource makes pods, or changes their number or size.
-_POD_MAKING = {"replicas", "template", "podTemplate", "image", "containers", "instances", "resources", "nodeSelector"}
-_POD_MAKING |= {"scaleTargetRef", "targetRef", "chart", "source", "sources", "nodeSets"}
-_KINDS = {
-    "CronJob": "it will start Jobs later; they are not placed",
-    "ReplicationController": "ReplicationControllers are not simulated; their pods keep their places",
-    "MutatingAdmissionPolicy": "it may change new pods",
-}
 
 
-def note_cluster(cluster: Cluster, hooks: Hooks) -> None:
+def note_cluster(cluster: Cluster) -> None:
     for document in cluster.objects:
-        if document.kind not in ("Node", "Event", "Service"):
-            note_object(cluster, hooks, document, applied=False)
+        note_object(cluster, document)
     for profile_name, profile in profiles(cluster).items():
         for plugin in profile.unknown_plugins:
             cluster.note(f"scheduler/{profile_name}", f"its plugin {plugin} is not modelled")
@@ -46,10 +37,9 @@ def note_cluster(cluster: Cluster, hooks: Hooks) -> None:
         cluster.note(f"node/{name}", "it is not in the input; its pods are taken to keep running")
 
 
-def note_object(cluster: Cluster, hooks: Hooks, document: Document, *, applied: bool) -> None:
-    reason = _gap(document, applied=applied)
-    if reason and not any(platform.understands(document) for platform in hooks.all(KindReader)):
-        cluster.note(cluster.refs.of(document.id), reason)
+def note_object(cluster: Cluster, document: Document) -> None:
+    if reason := _gap(document):
+        cluster.note(document.ref, reason)
 
 
 def note_namespaces(cluster: Cluster, applied: Iterable[Document]) -> None:
@@ -66,6 +56,8 @@ def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
     for workload in filter(None, map(cluster.workloads.get, refs)):
         for reason in _workload_gaps(cluster, hooks, workload):
             cluster.note(workload.ref, reason)
+            if workload.id in log.diffs and not reason.startswith("estimate:"):
+                log.not_simulated(workload.id, reason)
     for document in cluster.objects.all("HorizontalPodAutoscaler"):
         target = document.view(HorizontalPodAutoscaler).spec.scale_target_ref
         if (ref := cluster.refs.of(referenced(target, document.namespace))) in refs:
@@ -82,12 +74,10 @@ def note_disagreements(cluster: Cluster, given: Cluster, log: Log) -> None:
                 cluster.note(pod.ref, f"it fits here, but the cluster said: {seen.message or 'Unschedulable'}")
 
 
-def _gap(document: Document, *, applied: bool) -> str | None:
+def _gap(document: Document) -> str | None:
     kind = document.kind
-    if kind == "MutatingWebhookConfiguration":
-        rules = (rule for hook in _list(document.data.get("webhooks")) for rule in _list(hook.get("rules")))
-        mutates_pods = any({"pods", "*", "*/*"} & set(map(str, rule.get("resources") or ())) for rule in rules)
-        return "it may change new pods; only what live pods already show is carried over" if mutates_pods else None
+    if kind == webhooks.MUTATING and webhooks.for_pods(document) and not _is_ours(document):
+        return "it may change new pods; only what live pods already show is carried over"
     if kind == CONFIGURATION and document.view(SchedulerConfiguration).extenders:
         return "its extenders are not called"
     if kind == "CSIDriver" and document.view(CsiDriver).spec.storage_capacity:
@@ -98,10 +88,11 @@ def _gap(document: Document, *, applied: bool) -> str | None:
             name for name in hard if name.endswith(("requests.storage", "persistentvolumeclaims", ".apps", ".batch"))
         ]
         return f"its limits on {', '.join(others)} are not enforced" if others else None
-    spec = document.data.get("spec") if "." in kind else None
-    if isinstance(spec, dict) and _POD_MAKING & spec.keys():
-        return f"its operator may {'create or change' if applied else 'change'} pods; they are not in this plan"
-    return _KINDS.get(kind)
+    return "it may change new pods" if kind == "MutatingAdmissionPolicy" else None
+
+
+def _is_ours(configuration: Document) -> bool:
+    return any(label.startswith("bayplan/") for label in configuration.obj.metadata.labels)
 
 
 def _workload_gaps(cluster: Cluster, hooks: Hooks, workload: Workload) -> Iterator[str]:
@@ -134,7 +125,3 @@ def _pod_security(cluster: Cluster, namespace: str) -> str | None:
     found = cluster.objects.get("Namespace", f"namespace/{namespace}")
     level = found.obj.metadata.labels.get("pod-security.kubernetes.io/enforce") if found else None
     return level if level in ("baseline", "restricted") else None
-
-
-def _list(value: Any) -> list[dict[str, Any]]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

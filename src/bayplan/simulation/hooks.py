@@ -50,12 +50,6 @@ class NodeSupplier(Protocol):
         """Whether one more such pod, if it fitted nowhere, would get a new node."""
 
 
-@runtime_checkable
-class KindReader(Protocol):
-    def understands(self, document: Document) -> bool:
-        """Whether it models this object, which is then not reported as a gap."""
-
-
 @dataclass(frozen=True)
 class Hooks:
     platforms: Sequence[Platform] = ()

@@ -6,7 +6,10 @@ from typing import NamedTuple, TypeVar
 
 from bayplan.cluster.pods import Pod
 from bayplan.controllers.eviction import Denial
+from bayplan.kube.coverage import Effect, unknown
+from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
+from bayplan.kube.kinds import ObjectId
 from bayplan.kube.meta import FieldPath
 from bayplan.scheduler.scheduler import Preemption
 
@@ -47,11 +50,17 @@ class Log:
     drained: dict[str, bool] = field(default_factory=dict)
     blocked: dict[str, Blocked] = field(default_factory=dict)  # by node
     refused: list[RefusedChange] = field(default_factory=list)
+    diffs: dict[ObjectId, Diff] = field(default_factory=dict)  # what the step itself does to objects
+    unsimulated: dict[ObjectId, list[tuple[Effect, FieldPath]]] = field(default_factory=dict)
     looping: dict[str, str] = field(default_factory=dict)  # what kept repeating
     records: list[object] = field(default_factory=list)  # platforms' own, for their findings and results
 
     def of(self, type_: type[T]) -> list[T]:
         return [record for record in self.records if isinstance(record, type_)]
+
+    def not_simulated(self, changed: ObjectId, reason: str, field: FieldPath = (), help: str = "") -> None:
+        """The step changes this object, and some of what follows is left out. It overrules the kind's coverage."""
+        self.unsimulated.setdefault(changed, []).append((unknown(reason, help), field))
 
     def refuse(self, document: Document, field: FieldPath, reason: str) -> None:
         self.refused.append(RefusedChange(document, field, reason))

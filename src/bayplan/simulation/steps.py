@@ -7,8 +7,9 @@ from functools import partial
 from bayplan.cluster.workloads import Workload
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.change import Change
+from bayplan.kube.diff import Diff
 from bayplan.kube.document import InputError
-from bayplan.kube.kinds import ObjectId
+from bayplan.kube.kinds import ObjectId, object_id
 from bayplan.kube.taints import EFFECTS, Taint, parse_taint
 from bayplan.kube.well_known import pool_of
 from bayplan.simulation import editing, limits, resizing
@@ -55,18 +56,28 @@ class _Step:
 
     def edit_objects(self) -> None:
         for ref in self.change.delete:
-            if not editing.delete(self.run, self._identify(ref)):
+            target = self._identify(ref)
+            self.run.log.diffs[target] = Diff(target, "delete", self.cluster.objects.get(target.kind, target.ref))
+            if not editing.delete(self.run, target):
                 raise self._missing(ref)
         for ref, replicas in self.change.scale.items():
             workload = self._workload(ref)
             if not workload.traits.replicas_field:
                 raise self._error(f"cannot scale {ref}: that works for a Deployment, StatefulSet, ReplicaSet or Job")
             editing.scale(self.run, workload.ref, replicas)
+            self._log_update(workload.id)
         for ref in self.change.restart:
             workload = self._workload(ref)
             if not workload.traits.rolls:
                 raise self._error(f"cannot restart {ref}: that works for a Deployment, StatefulSet or DaemonSet")
             editing.restart(self.run, workload.ref)
+            self._log_update(workload.id)
+
+    def _log_update(self, target: ObjectId) -> None:
+        """What a manifest of the same step changes says more, unless it changes nothing."""
+        applied = self.run.log.diffs.get(target)
+        if applied is None or (applied.action == "update" and not applied.fields):
+            self.run.log.diffs[target] = Diff(target, "update")
 
     def mark_nodes(self) -> None:
         cluster, change = self.cluster, self.change
@@ -100,6 +111,7 @@ class _Step:
             resizing.resize(self.run, group, size)
 
     def nodes(self, selections: Sequence[str]) -> list[str]:
+        """The nodes that the step acts on."""
         names: dict[str, None] = {}
         for text in selections:
             try:
@@ -111,6 +123,8 @@ class _Step:
                     f"no node has the name or the labels {text!r}{did_you_mean(text, self.cluster.nodes.rows)}"
                 )
             names |= dict.fromkeys(found)
+        for name in names:
+            self._log_update(object_id("Node", "", name))
         return list(names)
 
     def _identify(self, ref: str) -> ObjectId:

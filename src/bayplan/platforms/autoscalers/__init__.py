@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 
+from bayplan.cluster.state import Cluster
+from bayplan.kube.coverage import SIMULATED, Coverage, unknown
+from bayplan.kube.document import Document
 from bayplan.kube.pod import Container, PodSpec
 from bayplan.platforms.autoscalers.expanders import PRIORITIES
 from bayplan.platforms.autoscalers.platform import NodeAutoscalers, has_node_autoscaler
@@ -21,9 +24,16 @@ def _config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
             yield ConfigMapKeys(namespace, PRIORITIES, ["priorities"])
 
 
+def _coverage(cluster: Cluster, document: Document) -> Coverage:
+    if document.kind.endswith((".karpenter.sh", ".karpenter.k8s.aws")):
+        return {"": unknown("Karpenter may replace or remove the nodes that were made from it")}
+    return {"": SIMULATED} if document.kind == "ConfigMap" and document.name == PRIORITIES else {}
+
+
 DECLARATION = Declaration(
     "Karpenter and cluster-autoscaler",
     hooks=[NodeAutoscalers()],
+    coverage=_coverage,
     kinds=[
         *custom_kinds("karpenter.sh", "NodePool", namespaced=False),
         *custom_kinds("karpenter.k8s.aws", "EC2NodeClass", namespaced=False),

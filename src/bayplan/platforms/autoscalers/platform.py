@@ -56,9 +56,6 @@ class NodeAutoscalers:
     def is_present(self, cluster: Cluster) -> bool:
         return has_node_autoscaler(cluster)
 
-    def understands(self, document: Document) -> bool:
-        return document.kind == node_pools.KIND
-
     def judge(self, run: Run, documents: list[Document]) -> list[Document]:
         if any(_reconfigures(run.cluster, document) for document in documents):
             pending.forget_waiting(run.cluster)

@@ -2,8 +2,13 @@
 
 from collections.abc import Iterator
 
+from bayplan.cluster.state import Cluster
+from bayplan.kube.coverage import SIMULATED, Coverage
+from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
+from bayplan.kube.traits import traits_of
 from bayplan.kube.trees import mappings, under
+from bayplan.platforms.aws.cni import AWS_NODE, ENI_CONFIG
 from bayplan.platforms.declaration import ApiKind, ConfigMapKeys, Declaration, Documents, Kept, custom_kinds
 from bayplan.platforms.eks.aws_files import AwsFiles
 from bayplan.platforms.eks.eksctl import Eksctl
@@ -25,7 +30,7 @@ CNI_VARIABLES = frozenset(
 def _cni_variables(documents: Documents) -> Iterator[Json]:
     """The items of aws-node's `env` and `envFrom`."""
     for document in documents:
-        if document.kind == "DaemonSet" and (document.namespace, document.name) == (SYSTEM, _CNI):
+        if traits_of(document.kind).per_node and document.ref == AWS_NODE:
             for containers in under(document.data["spec"], "containers"):
                 container = min(mappings(containers), key=lambda each: each.get("name") != _CNI, default={})
                 yield from mappings([*(container.get("env") or ()), *(container.get("envFrom") or ())])
@@ -38,7 +43,7 @@ def _config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
             yield ConfigMapKeys(SYSTEM, str(reference.get("name")), keys)
         for reference in mappings(under(variable, "configMapRef")):
             yield ConfigMapKeys(SYSTEM, str(reference.get("name")), CNI_VARIABLES)
-    if any(document.kind == "DaemonSet" and document.name == "cilium" for document in documents):
+    if any(traits_of(document.kind).per_node and document.name == "cilium" for document in documents):
         yield ConfigMapKeys(SYSTEM, "cilium-config", ["ipam", "cluster-pool-ipv4-mask-size"])
 
 
@@ -48,10 +53,20 @@ def _annotations(documents: Documents) -> list[str]:
     ]
 
 
+def _coverage(cluster: Cluster, document: Document) -> Coverage:
+    custom = document.kind.endswith((".aws.bayplan", ".eksctl.io")) or document.kind in (
+        ENI_CONFIG,
+        _SECURITY_GROUPS.kind,
+    )
+    settings = document.kind == "ConfigMap" and f"{document.namespace}/{document.name}" in DECLARATION.usual_config_maps
+    return {"": SIMULATED} if custom or settings else {}
+
+
 DECLARATION = Declaration(
     "Amazon EKS",
     # Fargate comes before the webhook, which leaves its pods alone.
     hooks=[Eksctl(), InstanceSizes(), PodAddresses(), Fargate(), ResourceWebhook(), ManagedUpgrades()],
+    coverage=_coverage,
     readers=[AwsFiles()],
     kinds=[
         *custom_kinds("crd.k8s.amazonaws.com", "ENIConfig", namespaced=False),

@@ -13,9 +13,6 @@ class Kops:
     def is_present(self, cluster: Cluster) -> bool:
         return STATE in cluster.platform_state or any(map(cluster.objects.has, KINDS))
 
-    def understands(self, document: Document) -> bool:
-        return document.kind in KINDS
-
     def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
         if not any(document.kind in KINDS for document in documents):
             return documents

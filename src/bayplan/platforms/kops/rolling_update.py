@@ -57,7 +57,7 @@ def follow(run: Run) -> bool:
         return False
     for field in effects.unknowns(old, new):
         run.log.records.append(UnknownEffect(field))
-        cluster.note(field.document.ref, f"the effect of changing {field} is unknown")
+        run.log.not_simulated(field.document.id, "it may replace machines", field.path)
     _update_typha(run, old, new)
     # `update` sets every group's size and template at once; the rolling update then takes them in turn.
     updates = [_Update(run, old, new, group) for group in new.groups.values()]

@@ -1,13 +1,26 @@
 """Kyverno's mutate rules for pods."""
 
+from bayplan.cluster.state import Cluster
+from bayplan.kube.coverage import Coverage
+from bayplan.kube.document import Document
 from bayplan.platforms.declaration import Declaration, Kept, custom_kinds
 from bayplan.platforms.kyverno import lookups, redaction
 from bayplan.platforms.kyverno.kinds import AUTOGEN
 from bayplan.platforms.kyverno.platform import Kyverno
 
+
+def _coverage(cluster: Cluster, document: Document) -> Coverage:
+    if not document.kind.endswith("kyverno.io"):
+        return {}
+    from bayplan.platforms.kyverno.coverage import coverage
+
+    return coverage(document)
+
+
 DECLARATION = Declaration(
     "Kyverno",
     hooks=[Kyverno()],
+    coverage=_coverage,
     kinds=[
         *custom_kinds("kyverno.io", "ClusterPolicy", namespaced=False, redact=redaction.policy),
         *custom_kinds("kyverno.io", "Policy", redact=redaction.policy),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
+from bayplan.kube.traits import traits_of
 from bayplan.kube.trees import mappings, mappings_under, under
 from bayplan.platforms.declaration import ConfigMapKeys, Documents
 from bayplan.platforms.kyverno.kinds import POLICY_KINDS
@@ -49,7 +50,7 @@ def annotations(documents: Documents) -> Iterator[str]:
 
 def config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
     for document, spec in pod_specs(documents):
-        if document.kind == "Deployment" and any(container.name == "kyverno" for container in spec.containers):
+        if traits_of(document.kind).replica_sets and any(container.name == "kyverno" for container in spec.containers):
             variables = mappings_under(document.data["spec"], "env")
             name = next((each.get("value") for each in variables if each.get("name") == "INIT_CONFIG"), None)
             yield ConfigMapKeys(document.namespace, str(name or "kyverno"), ["resourceFilters"])

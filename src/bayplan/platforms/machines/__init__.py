@@ -6,10 +6,14 @@
 
 import re
 
+from bayplan.cluster.state import Cluster
+from bayplan.kube.coverage import SIMULATED, Coverage, unknown
+from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
 from bayplan.platforms.declaration import ApiKind, Declaration, Hider, Kept, custom_kinds
 from bayplan.platforms.machines.hardware_csv import HardwareCsv
 from bayplan.platforms.machines.hooks import Machines
+from bayplan.platforms.machines.objects import GROUP_KINDS, is_relevant
 
 _ANYWHERE_PROVIDERS = ("Tinkerbell", "VSphere", "CloudStack", "Nutanix", "Snow")
 _CLUSTER_API_PROVIDERS = ["Tinkerbell", "VSphere", "CloudStack", "Nutanix", "AWSSnow", "Docker", "Metal3"]
@@ -33,9 +37,18 @@ def _redact_text(hider: Hider, key: str, text: str, parent: Json) -> str:
     return hider.text(text)
 
 
+def _coverage(cluster: Cluster, document: Document) -> Coverage:
+    kind = document.kind.partition(".")[0]
+    modelled = kind in ("Machine", "MachineSet") or kind.endswith(("MachineTemplate", "ConfigTemplate", "Config"))
+    if document.kind in GROUP_KINDS or (is_relevant(document.kind) and (modelled or kind.startswith("Hardware"))):
+        return {"": SIMULATED, "metadata": SIMULATED}
+    return {"": unknown("it may add or replace machines")} if is_relevant(document.kind) else {}
+
+
 DECLARATION = Declaration(
     "Cluster API, EKS Anywhere and Tinkerbell",
     hooks=[Machines()],
+    coverage=_coverage,
     readers=[HardwareCsv()],
     kinds=[
         *custom_kinds("cluster.x-k8s.io", "Cluster", "Machine", "MachineDeployment", "MachinePool", "MachineDrainRule"),

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
-from bayplan.kube.document import Document, format_path
+from bayplan.kube.document import Document
 from bayplan.platforms.fields import UnknownEffect
 from bayplan.platforms.machines import validation
 from bayplan.platforms.machines.cluster_api.groups import missing_templates
@@ -107,7 +107,9 @@ def _roll(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, 
 def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]) -> None:
     cluster = run.cluster
     for record in run.log.of(UnknownEffect):
-        cluster.note(record.field.document.ref, f"the effect of changing {format_path(record.field.path)} is unknown")
+        changed, path = record.field
+        if changed.id in run.log.diffs:
+            run.log.not_simulated(changed.id, "it may replace machines", path)
     for group in groups.values():
         if not group.anywhere:
             for kind in (ref.kind for ref in missing_templates(objects, group.count_field.document)):

@@ -13,13 +13,6 @@ class Machines:
     def is_present(self, cluster: Cluster) -> bool:
         return STATE in cluster.platform_state or any(map(cluster.objects.has, GROUP_KINDS))
 
-    def understands(self, document: Document) -> bool:
-        kind = document.kind.partition(".")[0]
-        modelled = kind in ("Machine", "MachineSet") or kind.endswith(("MachineTemplate", "ConfigTemplate", "Config"))
-        return document.kind in GROUP_KINDS or (
-            is_relevant(document.kind) and (modelled or kind.startswith("Hardware"))
-        )
-
     def expand(self, documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
         if not any(document.kind in GROUP_KINDS for document in documents):
             return documents

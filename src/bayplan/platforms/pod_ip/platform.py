@@ -19,7 +19,7 @@ from bayplan.platforms.aws import addresses, cni, instances
 from bayplan.platforms.aws.labels import POD_IP
 from bayplan.platforms.eks.network import Network
 from bayplan.platforms.pod_ip import rules
-from bayplan.platforms.pod_ip.presence import MODE, Presence, find_presence, opted_in, shows_signs
+from bayplan.platforms.pod_ip.presence import Presence, find_presence, opted_in, shows_signs
 from bayplan.platforms.pod_ip.rules import Share
 from bayplan.simulation.run import Run
 
@@ -31,9 +31,6 @@ _ONE = {POD_IP: Quantity(1000)}
 class PodIp:
     def is_present(self, cluster: Cluster) -> bool:
         return _PRESENCE in cluster.platform_state or shows_signs(cluster)
-
-    def understands(self, document: Document) -> bool:
-        return document.kind == "MutatingWebhookConfiguration" and MODE in document.obj.metadata.labels
 
     def cluster_changed(self, run: Run) -> None:
         cluster = run.cluster

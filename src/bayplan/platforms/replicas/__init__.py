@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
+from bayplan.cluster.state import Cluster
+from bayplan.kube.coverage import SIMULATED, Coverage
+from bayplan.kube.document import Document
 from bayplan.platforms.declaration import ConfigMapKeys, Declaration, Documents
 from bayplan.platforms.programs import SYSTEM, Program, flag_value, pod_specs
 from bayplan.platforms.replicas.deletion_costs import DeletionCosts
-from bayplan.platforms.replicas.owners import FLAGS, PROGRAM
+from bayplan.platforms.replicas.owners import FLAGS, PROGRAM, autoscalers
 from bayplan.platforms.replicas.sizing import AnnotatedReplicas, ProportionalAutoscaler
 from bayplan.platforms.replicas.tigera import TigeraOperator
 
@@ -17,10 +20,17 @@ def _config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
             yield ConfigMapKeys(namespace, flag_value(document, "configmap"), ["linear", "ladder"])
 
 
+def _coverage(cluster: Cluster, document: Document) -> Coverage:
+    if document.kind == "ConfigMap" and any(each.config_map == document.ref for each in autoscalers(cluster)):
+        return {"": SIMULATED}
+    return {}
+
+
 DECLARATION = Declaration(
     "cluster-proportional-autoscaler",
     # Costs come first, so that they are in place when a count falls.
     hooks=[DeletionCosts(), ProportionalAutoscaler(), TigeraOperator(), AnnotatedReplicas()],
+    coverage=_coverage,
     programs=[Program(lambda name, image: PROGRAM in image, flags="|".join(FLAGS))],
     usual_config_maps=[
         f"{SYSTEM}/{name}-autoscaler" for name in ("calico-typha-horizontal", "coredns", "dns", "kube-dns")

@@ -54,13 +54,12 @@ def step_views(picture: Picture) -> list[StepView]:
     for number, state in enumerate(states):
         before = states[number - 1] if number else None
         at_issue = [finding for finding in state.findings if not finding.waived and (finding.new or not before)]
-        adjective = "new " if before else ""
         made.append(
             StepView(
                 name=_name(number, len(plan.steps)),
                 state=state,
                 tone=_tone(at_issue),
-                outcome=outline.tally(at_issue, adjective) or f"no {adjective}problems",
+                outcome=outline.outcome(at_issue, [state] if before else []),
                 sections=_sections(state, _fixes_up_to(number, picture.fixes or []), first=before is None),
                 cured=outline.cured(before, state) if before else [],
                 node_changes=_node_changes(before, state),
