@@ -94,11 +94,12 @@ PIECES = [
     st.sampled_from([yaml.safe_dump(SAMPLE), json.dumps([SAMPLE], indent=1)]),
     st.lists(st.tuples(st.integers(0, 600), st.integers(0, 12), st.sampled_from(PIECES)), min_size=1, max_size=3),
 )
-def test_a_damaged_file_is_read_or_refused_with_a_line(write, text, edits):
+def test_a_damaged_file_is_read_or_refused_with_a_line(write, blanks, text, edits):
     for start, length, piece in edits:
         text = text[:start] + piece + text[start + length :]
     try:
         lines = [document.source.line(("spec", "replicas")) for document in read(write(text), manifest=True)]
     except InputError as error:
         lines = [error.line]
+    blanks.clear()  # errors quote the damaged keys
     assert all(1 <= line <= text.count("\n") + 2 for line in lines)

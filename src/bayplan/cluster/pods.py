@@ -12,7 +12,7 @@ from bayplan.kube import resources
 from bayplan.kube.affinity import PodAffinityTerm
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels
-from bayplan.kube.pod import PodSpec
+from bayplan.kube.pod import MIRROR, PodSpec
 from bayplan.kube.selectors import LabelSelector, Requirement, Selector, compile_selector
 
 ANY_ADDRESS = "0.0.0.0"
@@ -158,6 +158,11 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
         if self.annotated is not None:
             return self.annotated
         return self.seen.obj.metadata.annotations if self.seen else self.cls.annotations
+
+    @property
+    def static(self) -> bool:
+        """Whether its kubelet runs it from a file, so that nothing can evict it."""
+        return MIRROR in self.annotations
 
     @property
     def ready(self) -> bool:

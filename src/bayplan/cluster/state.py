@@ -37,6 +37,9 @@ class Cluster:
         # Kinds that the real cluster may have and the input does not show.
         self.unlisted: frozenset[str] = frozenset()
         self.unread: frozenset[str] = frozenset()  # those of them that a live read asked for and did not get
+        self.lacking_pods = ""  # what shows that a dump has only some of the pods
+        self.static_pods: dict[str, dict[str, Pod]] = {}  # by node, even a removed one, and manifest
+        self.replica_failures: dict[str, Refused] = {}  # by workload: the refusals that the input reports
         self.last_applied: dict[ObjectId, Json] = {}  # what steps have applied
         # What admission said of each workload and revision. It holds until an object changes.
         self.admitted: dict[tuple[str, str], PodClass | Refused] = {}

@@ -42,6 +42,7 @@ class Refused:
     reason: str
     by: Document | None = None  # the quota or limit range, if one is the cause
     field: FieldPath = ()  # in the pod's spec
+    reported: bool = False  # the input says so of earlier pods, and the cause is not simulated
 
 
 @dataclass(frozen=True)

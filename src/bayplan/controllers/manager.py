@@ -32,6 +32,8 @@ class Manager:
             admitted = admit(self.cluster, workload, revision, spec or revision.template.spec)
             for mutate in self._mutators:
                 admitted = admitted if isinstance(admitted, Refused) else mutate(self.cluster, admitted)
+            if not isinstance(admitted, Refused):
+                admitted = self.cluster.replica_failures.get(workload.ref, admitted)
             self.cluster.admitted[key] = admitted
         return self.cluster.admitted[key]
 

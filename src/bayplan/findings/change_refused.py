@@ -20,4 +20,4 @@ def check(context: Context) -> Iterator[Problem]:
         yield Problem("error", document.ref, message, source=locate(document, field))
 
 
-RULE = Rule("change-refused", "The cluster would reject the change.", EXPLANATION, check)
+RULE = Rule("change-refused", "The cluster would reject the change.", EXPLANATION, check, event=True)

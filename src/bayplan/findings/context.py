@@ -119,6 +119,6 @@ def locate(document: Document | None, path: FieldPath = ()) -> Location | None:
 
 
 def on_down_node(cluster: Cluster, pod: Pod) -> bool:
-    """Such a DaemonSet pod is left out of counts and findings, since the node is the problem."""
-    node = cluster.nodes.get(pod.node or pod.target) if pod.cls.daemon else None
+    """Such a DaemonSet pod or static pod is left out of counts and findings, since the node is the problem."""
+    node = cluster.nodes.get(pod.node or pod.target) if pod.cls.daemon or pod.static else None
     return node is not None and node.readiness == "Unknown"

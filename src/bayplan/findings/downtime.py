@@ -36,4 +36,4 @@ def _recreated(context: Context, workload: Workload) -> bool:
     return workload.spec.strategy.type == "Recreate" and was is not None and was.digest != workload.digest
 
 
-RULE = Rule("downtime", "A workload has no ready pod for a while.", EXPLANATION, check, damage=True)
+RULE = Rule("downtime", "A workload has no ready pod for a while.", EXPLANATION, check, damage=True, event=True)

@@ -67,4 +67,4 @@ def _help(context: Context, denial: Denial) -> str:
     )
 
 
-RULE = Rule("drain-blocked", "A budget stops a drain.", EXPLANATION, check, damage=True)
+RULE = Rule("drain-blocked", "A budget stops a drain.", EXPLANATION, check, damage=True, event=True)

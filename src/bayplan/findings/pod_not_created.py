@@ -22,8 +22,10 @@ def check(context: Context) -> Iterator[Problem]:
         lead = f"the rollout of {workload.name} stalls, as its next pod is" if rolling else None
         lead = lead or f"{workload.name} is {count(state.not_created, 'pod')} short, as they are"
         by_quota = refused.by is not None and refused.by.kind == "ResourceQuota"
+        # What refused earlier pods will probably refuse these too.
+        probable = refused.reported and context.before is not None and workload.ref in context.log.touched
         yield Problem(
-            "error",
+            "warning" if probable else "error",
             workload.ref,
             f"{lead} refused at admission: {refused.reason}",
             pods=state.not_created,

@@ -32,4 +32,6 @@ def check(context: Context) -> Iterator[Problem]:
         )
 
 
-RULE = Rule("pod-preempted", "Pods are evicted for one of higher priority.", EXPLANATION, check, damage=True)
+RULE = Rule(
+    "pod-preempted", "Pods are evicted for one of higher priority.", EXPLANATION, check, damage=True, event=True
+)

@@ -45,7 +45,8 @@ def _held(context: Context, workload: Workload, state: WorkloadState) -> Problem
         # A dump may have caught a rollout on its way. Only one that this step began is sure to wait.
         was = context.before.workloads.get(workload.ref) if context.before else None
         severity: Severity = "error" if was and was.digest != workload.digest else "warning"
-        message = f"{headline}: it waits for {unready} to be ready"
+        cause = f"it waits for {unready} to be ready" if unready else "its strategy lets no more pods be replaced"
+        message = f"{headline}: {cause}"
         return Problem(severity, workload.ref, message, state.outdated, source=source)
     newest, pod = workload.newest, stuck.pods[-1]
     if workload.traits.identity and newest and pod.cls.revision != newest.hash:

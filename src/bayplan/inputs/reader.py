@@ -17,6 +17,7 @@ from bayplan.inputs.files import IN_MEMORY, MIB, File, NotText, looks_like_json
 from bayplan.inputs.json_file import JsonSyntaxError, json_values
 from bayplan.inputs.loader import Loader, NotAnObject
 from bayplan.inputs.versions import is_read
+from bayplan.inputs.yaml_faults import KubectlOutput
 from bayplan.kube.document import Document, InputError, decode_json, located
 from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import Json
@@ -160,7 +161,7 @@ def _read_found(file: File, loader: Loader, readers: Sequence[FileReader]) -> li
         if found or (re.search(rb"(?m)^apiVersion: *[a-z]", content) and re.search(rb"(?m)^kind: *[A-Z]", content)):
             raise
     except InputError as error:
-        if found or _MANIFEST_SIGN.search(content):
+        if found or isinstance(error, KubectlOutput) or _MANIFEST_SIGN.search(content):
             raise
         loader.warn(f"{error} (skipped, as it does not look like a manifest)")
     return [

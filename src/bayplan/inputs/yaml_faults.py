@@ -34,14 +34,19 @@ _DUMP_START = re.compile(r"^apiVersion: v1\r?\nitems:\r?\n- ", re.MULTILINE)
 _DUMP_END = re.compile(r"\nkind: \w*List\b")
 
 
+class KubectlOutput(InputError):
+    """What kubectl prints for people, saved where its objects were meant to be."""
+
+
 def check_text(file: File, text: str) -> None:
     """Refuse what shows at a glance to be something else, or only part of a dump."""
     head = text[:4096].lstrip()
     for sign, what in _OTHER_OUTPUT:
         if re.match(sign, head):
-            raise file.error(f"this is {what}", 1)
+            raise KubectlOutput(*file.error(f"this is {what}", 1).args)
     if re.match(_MESSAGE[0], head) and "kind" not in text:
-        raise file.error(_MESSAGE[1], 1)
+        error = file.error(_MESSAGE[1], 1)  # some other tool's settings may start with `error:` too
+        raise KubectlOutput(*error.args) if head.startswith(("Error from server", "The connection to")) else error
     # kubectl writes a list's kind after its items, and YAML that is cut between two lines is still YAML.
     last = text.rfind("\nitems:")
     if (start := _DUMP_START.search(text, max(last - 16, 0), last + 12)) and not _DUMP_END.search(text, start.end()):

@@ -23,16 +23,33 @@ def observed(cluster: Cluster, pod: Pod, explanation: PodExplanation) -> Observe
     if pod.seen is None:
         return None
     seen = pod.seen.view(PodObject)
-    events = cluster.objects.derived("Event", _by_pod).get(pod.ref, [])[-_MOST_EVENTS:]
+    events = _latest(cluster, pod.ref)
     conditions = [_condition(each) for each in seen.status.conditions if each.status == "False"]
     scheduled = find_condition(seen.status.conditions, "PodScheduled")
-    refusals = [event.message or event.note for event in events if event.reason == "FailedScheduling"]
+    refusals = [event.message or event.note for event in events if _topic(event) == ("FailedScheduling", True)]
     if scheduled and scheduled.reason == "Unschedulable":
         refusals.append(scheduled.message)
     disagreement = _disagreement(refusals[-1], explanation) if refusals and not seen.spec.node_name else None
     if not (conditions or events):
         return None
     return Observed(conditions=conditions, events=list(map(_event, events)), disagreement=disagreement)
+
+
+def events_of(cluster: Cluster, ref: str) -> list[str]:
+    return list(map(_event, _latest(cluster, ref)))
+
+
+def _latest(cluster: Cluster, ref: str) -> list[Event]:
+    """The last few, and before them the last of each other sort, so that retries do not crowd out an autoscaler."""
+    events = cluster.objects.derived("Event", _by_pod).get(ref, [])
+    recent = events[-_MOST_EVENTS:]
+    shown = set(map(_topic, recent))
+    return [*{_topic(event): event for event in events if _topic(event) not in shown}.values(), *recent]
+
+
+def _topic(event: Event) -> tuple[str, bool]:
+    """Its reason, and whether kube-scheduler may have written it. Karpenter says FailedScheduling too."""
+    return event.reason, not (event.message or event.note).startswith("Failed to schedule pod")
 
 
 def _disagreement(said: str, explanation: PodExplanation) -> str | None:
@@ -54,7 +71,8 @@ def _condition(condition: Condition) -> str:
 
 
 def _event(event: Event) -> str:
-    return f"{event.reason}{f' ({event.count} times)' if event.count > 1 else ''}: {event.message or event.note}"
+    times, said = f" ({event.count} times)" if event.count > 1 else "", event.message or event.note
+    return f"{event.reason}{times}" + (f": {said}" if said else "")
 
 
 def _by_pod(documents: Iterable[Document]) -> dict[str, list[Event]]:

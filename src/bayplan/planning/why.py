@@ -7,15 +7,18 @@ from msgspec.structs import replace
 from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
+from bayplan.findings.autoscalers import scale_up_blocked
 from bayplan.findings.eks import pod_without_ip
 from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
+from bayplan.planning.departed import explain_departed
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
 from bayplan.planning.observations import observed
 from bayplan.planning.plan import gaps_of
 from bayplan.planning.stages import Stage, load, simulate
-from bayplan.planning.summary import PoolOf, grouping, summarise
+from bayplan.planning.summary import PoolOf, context_of, grouping, summarise
 from bayplan.planning.verdicts import explain_choice, explain_pending, explain_placed
+from bayplan.platforms.autoscalers.records import launched
 from bayplan.results.why import PodExplanation, Why
 from bayplan.scheduler.cycle import Cycle
 from bayplan.simulation.steps import did_you_mean
@@ -35,12 +38,16 @@ def why(
     question = read_inputs(inputs, listener)
     given, pool_of = load(question.cluster, question.changes), grouping(group_by)
     wanted = [given.refs.printed(ref) for ref in wanted]
-    *_, last = simulate(given, question.changes, seed, listener)
+    stages = list(simulate(given, question.changes, seed, listener))
+    last = stages[-1]
+    departed = {ref: found for ref in wanted if (found := explain_departed(ref, question.cluster, stages))}
     subjects = _Subjects(given if not question.changes else None, last.cluster)
-    pending, placed, refused = subjects.choose(wanted, pool_of)
+    pending, placed, refused = subjects.choose(
+        [ref for ref in wanted if ref not in departed], pool_of, everything=not wanted
+    )
     simulated = [group[0] for group in placed if _was_placed(given, group[0])]
     decided = _replay(given, question.changes, seed, listener, simulated, pool_of)
-    pods = _explain_all(pending, pool_of)
+    pods = [*departed.values(), *_explain_all(pending, last, pool_of)]
     causes = _why_no_start(last, pool_of) if any(group[0].cannot_start for group in placed) else {}
     for pod, *others in placed:
         explanation = decided.get(pod.id) or explain_placed(last.cluster, pod, pool_of)
@@ -62,10 +69,12 @@ class _Subjects:
         as_given = {pod.id: (given, pod) for pod in given.pods.unbound.values()} if given else {}
         self._pods = {pod.id: (settled, pod) for pod in settled.pods if not pod.terminating} | as_given
 
-    def choose(self, refs: list[str], pool_of: PoolOf) -> tuple[list[tuple[Cluster, Pod]], list[list[Pod]], list[str]]:
+    def choose(
+        self, refs: list[str], pool_of: PoolOf, *, everything: bool
+    ) -> tuple[list[tuple[Cluster, Pod]], list[list[Pod]], list[str]]:
         """Pending pods, groups of placed ones, and workloads whose pods admission refuses."""
         everyone = sorted(self._pods.values(), key=lambda each: (each[1].cls.owner, each[1].id))
-        if not refs:
+        if everything:
             stranded = _alike(self._settled, (pod for _, pod in everyone if pod.cannot_start), pool_of)
             return [each for each in everyone if each[1].pending], stranded, []
         pending: dict[int, tuple[Cluster, Pod]] = {}
@@ -116,7 +125,8 @@ def _replay(
     return caught
 
 
-def _explain_all(pending: list[tuple[Cluster, Pod]], pool_of: PoolOf) -> list[PodExplanation]:
+def _explain_all(pending: list[tuple[Cluster, Pod]], last: Stage, pool_of: PoolOf) -> list[PodExplanation]:
+    autoscalers = _autoscalers(last, pool_of) if pending else {}
     first: dict[Hashable, PodExplanation] = {}
     explained = []
     for cluster, pod in pending:
@@ -125,5 +135,18 @@ def _explain_all(pending: list[tuple[Cluster, Pod]], pool_of: PoolOf) -> list[Po
             explanation = replace(first[key], ref=pod.ref, same_as=first[key].ref)
         else:
             explanation = first[key] = explain_pending(cluster, pod, pool_of)
-        explained.append(replace(explanation, observed=observed(cluster, pod, explanation)))
+        said = autoscalers.get(pod.cls.owner, [])
+        explained.append(replace(explanation, autoscaler=said, observed=observed(cluster, pod, explanation)))
     return explained
+
+
+def _autoscalers(stage: Stage, pool_of: PoolOf) -> dict[str, list[str]]:
+    """By workload: where nodes are added for it, and why no more are."""
+    said: dict[str, list[str]] = {}
+    for launch in launched(stage.cluster).values():
+        doubt = f", but {launch.doubt}" if launch.doubt else ""
+        for owner in launch.owners:
+            said.setdefault(owner, []).append(f"{launch.autoscaler} grows {launch.group} for this workload{doubt}")
+    for problem in scale_up_blocked.check(context_of(stage, None, pool_of)):
+        said.setdefault(problem.object, []).extend([problem.message, *problem.details])
+    return said

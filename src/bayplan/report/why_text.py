@@ -42,6 +42,8 @@ def _pod(page: Page, pod: PodExplanation) -> None:
         first, *ties = pod.preemption.candidates
         also = f" ({count(len(ties), 'other node')} would do as well)" if ties else ""
         page.prose(f"It would preempt {listed(first.victims)} on {first.node}{also}.", indent=2)
+    for line in pod.autoscaler:
+        page.prose(f"Autoscaler: {line}", indent=2, hang=2)
     if pod.message:
         page.prose(f"Predicted event: {pod.message}", indent=2, hang=2, style="dim")
     if pod.observed:

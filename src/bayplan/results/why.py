@@ -49,6 +49,7 @@ class PodExplanation(Record, frozen=True, kw_only=True):
     nodes: list[NodeVerdict] = []
     refused: list[NodeGroupVerdict] = []
     preemption: PreemptionOptions | None = None
+    autoscaler: list[str] = []  # for a pending pod: the node that one would add, or why none does
     observed: Observed | None = None
 
 

@@ -12,7 +12,7 @@ from bayplan.kube.meta import Json
 from bayplan.kube.pod import PodTemplate
 from bayplan.kube.traits import traits_of
 from bayplan.kube.workloads import WorkloadObject
-from bayplan.simulation import inference
+from bayplan.simulation import inference, replica_failure
 from bayplan.simulation.observed import add_pods, is_finished, unix_time
 from bayplan.simulation.ownership import Families, Family
 
@@ -31,6 +31,7 @@ def adopt(cluster: Cluster, workloads: list[Document], pods: list[Document]) -> 
             continue
         added = {key: add_pods(cluster, workload, key, documents) for key, documents in family.pods.items()}
         cluster.workloads[ref] = _with_extras(workload, added)
+        replica_failure.believe(cluster, ref, list(filter(None, (family.document, *family.replica_sets.values()))))
         if not added and family.document and _claims_pods(family.document):
             cluster.note(ref, "estimate: its pods are not in the input, so they were placed afresh")
 

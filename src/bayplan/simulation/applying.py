@@ -81,7 +81,6 @@ class Release:
             return
         run.cluster.last_applied[key] = document.data
         editing.store(run, merged)
-        gaps.note_object(run.cluster, merged)
 
     def _last_applied(self, key: ObjectId, live: Document | None) -> Json | None:
         if key in self._previous:

@@ -8,7 +8,6 @@ from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.controllers.eviction import grant_evictions
 from bayplan.kube.node import Node
-from bayplan.kube.pod import MIRROR
 from bayplan.simulation.log import Blocked
 from bayplan.simulation.run import Run
 
@@ -19,7 +18,7 @@ def update_nodes(cluster: Cluster, names: Iterable[str], change: Callable[[Node]
 
 
 def is_evictable(pod: Pod) -> bool:
-    return bool(pod.node) and not pod.cls.daemon and MIRROR not in pod.annotations
+    return bool(pod.node) and not pod.cls.daemon and not pod.static
 
 
 def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evictable) -> bool:

@@ -25,21 +25,8 @@ MODELLED_VERSION = "1.34"
 
 
 def note_cluster(cluster: Cluster) -> None:
-    for document in cluster.objects:
-        note_object(cluster, document)
-    for profile_name, profile in profiles(cluster).items():
-        for plugin in profile.unknown_plugins:
-            cluster.note(f"scheduler/{profile_name}", f"its plugin {plugin} is not modelled")
-    versions = {".".join(n.status.node_info.kubelet_version.lstrip("v").split(".")[:2]) for n in cluster.nodes.all()}
-    if others := sorted(versions - {"", MODELLED_VERSION}):
-        cluster.note("cluster", f"its nodes run Kubernetes {', '.join(others)}; the plan follows {MODELLED_VERSION}")
     for name in sorted({pod.node for pod in cluster.pods if pod.node and pod.row < 0}):
         cluster.note(f"node/{name}", "it is not in the input; its pods are taken to keep running")
-
-
-def note_object(cluster: Cluster, document: Document) -> None:
-    if reason := _gap(document):
-        cluster.note(document.ref, reason)
 
 
 def note_namespaces(cluster: Cluster, applied: Iterable[Document]) -> None:
@@ -53,6 +40,11 @@ def note_namespaces(cluster: Cluster, applied: Iterable[Document]) -> None:
 def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
     """The gaps that came to matter, since these workloads' pods were made, moved or left pending."""
     refs = dict.fromkeys([*log.created, *log.deleted, *(pod.cls.owner for pod in cluster.pods.unbound.values())])
+    made = {pod.cls for ref in log.created for pod in cluster.pods.of(ref) if pod.seen is None}
+    if scheduled := made | {pod.cls for pod in cluster.pods.unbound.values()}:
+        _note_scheduling(cluster, scheduled)
+    if made:
+        _note_admission(cluster, {cls.namespace for cls in made})
     for workload in filter(None, map(cluster.workloads.get, refs)):
         for reason in _workload_gaps(cluster, hooks, workload):
             cluster.note(workload.ref, reason)
@@ -74,21 +66,47 @@ def note_disagreements(cluster: Cluster, given: Cluster, log: Log) -> None:
                 cluster.note(pod.ref, f"it fits here, but the cluster said: {seen.message or 'Unschedulable'}")
 
 
-def _gap(document: Document) -> str | None:
-    kind = document.kind
-    if kind == webhooks.MUTATING and webhooks.for_pods(document) and not _is_ours(document):
-        return "it may change new pods; only what live pods already show is carried over"
-    if kind == CONFIGURATION and document.view(SchedulerConfiguration).extenders:
-        return "its extenders are not called"
-    if kind == "CSIDriver" and document.view(CsiDriver).spec.storage_capacity:
-        return "the storage capacity that it reports is not checked"
-    if kind == "ResourceQuota":
-        hard = document.view(ResourceQuota).spec.hard
-        others = [
-            name for name in hard if name.endswith(("requests.storage", "persistentvolumeclaims", ".apps", ".batch"))
-        ]
-        return f"its limits on {', '.join(others)} are not enforced" if others else None
-    return "it may change new pods" if kind == "MutatingAdmissionPolicy" else None
+def _note_scheduling(cluster: Cluster, classes: set[PodClass]) -> None:
+    if cluster.lacking_pods:
+        cluster.note("cluster", f"estimate: {cluster.lacking_pods}, so the room on each node is a guess")
+    for profile_name, profile in profiles(cluster).items():
+        for plugin in profile.unknown_plugins:
+            cluster.note(f"scheduler/{profile_name}", f"its plugin {plugin} is not modelled")
+    for document in cluster.objects.all(CONFIGURATION):
+        if document.view(SchedulerConfiguration).extenders:
+            cluster.note(document.ref, "its extenders are not called")
+    if any(cls.claims for cls in classes):
+        for document in cluster.objects.all("CSIDriver"):
+            if document.view(CsiDriver).spec.storage_capacity:
+                cluster.note(document.ref, "the storage capacity that it reports is not checked")
+
+
+def _note_admission(cluster: Cluster, namespaces: set[str]) -> None:
+    for document in cluster.objects.all(webhooks.MUTATING):
+        if not _is_ours(document) and _hears_of(cluster, document, namespaces):
+            cluster.note(document.ref, "it may change new pods; only what live pods already show is carried over")
+    for document in cluster.objects.all("MutatingAdmissionPolicy"):
+        cluster.note(document.ref, "it may change new pods")
+    for document in cluster.objects.all("ResourceQuota"):
+        if document.namespace in namespaces and (reason := _quota_gap(document)):
+            cluster.note(document.ref, reason)
+
+
+def _hears_of(cluster: Cluster, configuration: Document, namespaces: set[str]) -> bool:
+    """Where the input lacks a namespace, any selector may match it."""
+    for selector in map(webhooks.namespace_selector, webhooks.for_pods(configuration)):
+        for name in namespaces:
+            if not cluster.objects.get("Namespace", f"namespace/{name}"):
+                return True
+            if selector.matches(cluster.namespace_labels(name)):
+                return True
+    return False
+
+
+def _quota_gap(document: Document) -> str | None:
+    hard = document.view(ResourceQuota).spec.hard
+    others = [name for name in hard if name.endswith(("requests.storage", "persistentvolumeclaims", ".apps", ".batch"))]
+    return f"its limits on {', '.join(others)} are not enforced" if others else None
 
 
 def _is_ours(configuration: Document) -> bool:

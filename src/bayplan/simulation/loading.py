@@ -11,7 +11,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId, Refs, referenced
 from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.pod import PodObject
-from bayplan.simulation import limits, node_groups, resizing
+from bayplan.simulation import limits, node_groups, partial, resizing, static_pods
 from bayplan.simulation.adoption import adopt
 from bayplan.simulation.hooks import Expander, Hooks
 from bayplan.simulation.observed import latest_timestamp
@@ -50,6 +50,9 @@ def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] 
     adopt(cluster, [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])], pods)
     limits.check_pods(cluster)
     _assume_mounted_claims(cluster)
+    static_pods.remember(cluster)
+    if snapshot.KIND not in kinds:  # that says for itself what it lacks
+        cluster.lacking_pods = partial.lacking_pods(cluster, kinds.get("Node", []), pods)
     return cluster
 
 

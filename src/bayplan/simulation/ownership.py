@@ -4,8 +4,7 @@ from dataclasses import dataclass, field
 
 from bayplan.cluster.buckets import SelectorIndex
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS, Refs, make_ref, object_id, referenced
-from bayplan.kube.meta import OwnerReference
+from bayplan.kube.kinds import Refs, make_ref, object_id, referenced
 from bayplan.kube.pod import MIRROR, TEMPLATE_HASH
 from bayplan.kube.selectors import compile_selector
 from bayplan.kube.traits import Traits, traits_of
@@ -46,7 +45,7 @@ class Families:
         return self.by_ref[ref]
 
     def _add_replica_set(self, document: Document) -> None:
-        owner, namespace = _owner(document), document.namespace
+        owner, namespace = document.obj.metadata.controller, document.namespace
         labels = document.obj.metadata.labels | document.view(WorkloadObject).spec.template.metadata.labels
         revision = labels.get(TEMPLATE_HASH) or document.name.rpartition("-")[2]
         name = document.name.removesuffix(f"-{revision}")
@@ -61,7 +60,7 @@ class Families:
         self._of_replica_set[namespace, document.name] = family, revision
 
     def _add_owned(self, pod: Document) -> bool:
-        owner, namespace = _owner(pod), pod.namespace
+        owner, namespace = pod.obj.metadata.controller, pod.namespace
         if owner is None or owner.kind == "Node":
             return False
         kind = referenced(owner, namespace).kind
@@ -95,11 +94,6 @@ class Families:
             if not revision and len(family.replica_sets) == 1:
                 revision = next(iter(family.replica_sets))
             family.pods.setdefault(revision, []).append(pod)
-
-
-def _owner(document: Document) -> OwnerReference | None:
-    metadata = document.obj.metadata
-    return metadata.controller or next((o for o in metadata.owner_references if o.kind in WORKLOAD_KINDS), None)
 
 
 def _revision(pod: Document, family: Family) -> str:

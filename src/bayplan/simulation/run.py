@@ -15,6 +15,7 @@ from bayplan.controllers import node_lifecycle, volumes
 from bayplan.controllers.manager import Manager
 from bayplan.controllers.registry import CONTROLLERS
 from bayplan.scheduler.scheduler import Observer, Scheduler, profile_for
+from bayplan.simulation import static_pods
 from bayplan.simulation.clock import Agenda
 from bayplan.simulation.hooks import Hooks, PodMutator
 from bayplan.simulation.log import Log
@@ -197,6 +198,7 @@ class Run:
         self._tell_watchers()
         cluster, before = self.cluster, self._known_nodes
         nodes = self._known_nodes = cluster.nodes
+        static_pods.follow_nodes(cluster, len(before))
         self.touch(ref for ref, workload in cluster.workloads.items() if workload.traits.per_node)
         self.scheduler.queue.retry_all()
         troubled = np.flatnonzero(node_lifecycle.evicting(cluster) & nodes.present).tolist()
@@ -215,7 +217,7 @@ class Run:
 
     def _watch_taint(self, pod: Pod) -> None:
         seconds = node_lifecycle.toleration_seconds(pod, self.cluster.nodes[pod.row])
-        if seconds is not None:
+        if seconds is not None and not pod.static:
             self._agenda.at(self.cluster.now + seconds).evicted.append(pod)
 
     def _pods_changed(self, changes: list[PodChange]) -> None:

@@ -12,7 +12,7 @@ from bayplan.kube.document import InputError
 from bayplan.kube.kinds import ObjectId, object_id
 from bayplan.kube.taints import EFFECTS, Taint, parse_taint
 from bayplan.kube.well_known import pool_of
-from bayplan.simulation import editing, limits, resizing
+from bayplan.simulation import editing, limits, replica_failure, resizing
 from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.node_groups import NodeGroup, node_groups
@@ -31,6 +31,7 @@ def carry_out(run: Run, change: Change) -> None:
     release.run_hooks("pre")
     release.apply()
     step.edit_objects()
+    replica_failure.reconsider(run.cluster, run.log)
     if change.apply or change.scale or change.resize:
         limits.check_nodes(run.cluster, change.resize)
         limits.check_pods(run.cluster)

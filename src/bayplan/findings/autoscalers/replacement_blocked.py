@@ -28,4 +28,4 @@ def check(context: Context) -> Iterator[Problem]:
         )
 
 
-RULE = Rule("replacement-blocked", "Karpenter will not replace a node.", EXPLANATION, check)
+RULE = Rule("replacement-blocked", "Karpenter will not replace a node.", EXPLANATION, check, event=True)

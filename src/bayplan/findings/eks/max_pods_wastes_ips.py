@@ -10,13 +10,13 @@ A node runs out of pod slots while it still has addresses. Usually prefix delega
 as it was, or the node runs more hostNetwork DaemonSets than the two that the default allows for.
 
 It matters only if pod slots run out before CPU and memory do. The figure given stays within AWS's recommended cap: \
-110 pods, or 250 above 30 vCPUs.
+110 pods, or 250 above 30 vCPUs. A gain of up to two pods, or a tenth, is not reported.
 """
 
 
 def check(context: Context) -> Iterator[Problem]:
     for ref, rows, fit in misfits(context):
-        if fit.right > fit.max_pods:
+        if fit.right - fit.max_pods > max(2, fit.max_pods // 10):
             node, many = context.cluster.nodes[rows[0]], len(rows)
             message = (
                 f"{context.name_nodes(rows)} {agree(many, 'has', 'each have')} {fit.supply} but max-pods "

@@ -21,4 +21,4 @@ def check(context: Context) -> Iterator[Problem]:
         yield Problem("error", f"nodegroup/{failure.group}", message, help=failure.remedy, source=source)
 
 
-RULE = Rule("upgrade-fails", "A managed node group's update fails.", EXPLANATION, check)
+RULE = Rule("upgrade-fails", "A managed node group's update fails.", EXPLANATION, check, event=True)

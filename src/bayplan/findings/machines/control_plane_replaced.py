@@ -42,4 +42,4 @@ def _help(roll: ControlPlaneRoll) -> str:
     return "Make room on the workers, or have what must stay tolerate the new taint." if roll.displaced else ""
 
 
-RULE = Rule("control-plane-replaced", "A change replaces the control plane's machines.", EXPLANATION, check)
+RULE = Rule("control-plane-replaced", "A change replaces the control plane's machines.", EXPLANATION, check, event=True)

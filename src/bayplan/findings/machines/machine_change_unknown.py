@@ -19,4 +19,4 @@ def check(context: Context) -> Iterator[Problem]:
         yield Problem("warning", field.document.ref, f"{field} changes; {doubt}", help=help_, source=locate(*field))
 
 
-RULE = Rule("machine-change-unknown", "A changed field may replace machines.", EXPLANATION, check)
+RULE = Rule("machine-change-unknown", "A changed field may replace machines.", EXPLANATION, check, event=True)

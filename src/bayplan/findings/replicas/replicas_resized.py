@@ -42,4 +42,4 @@ def basis(wish: Wish) -> str:
     return f"{nodes} and {cores}" if by_nodes else cores
 
 
-RULE = Rule("replicas-resized", "A replica count follows the cluster's size.", EXPLANATION, check)
+RULE = Rule("replicas-resized", "A replica count follows the cluster's size.", EXPLANATION, check, event=True)
