@@ -64,7 +64,7 @@ def test_one_type_prints_the_bare_number(words, number):
     [
         ("--instance-type-from-imds --cni-version 1.9.0", "Pass the type instead"),
         ("m5.larg", "did you mean m5.large?"),
-        ("p3.2xlarge", "not a known EC2 instance type; for"),
+        ("z9.2xlarge", "not a known EC2 instance type; for"),
         ("t2.medium --ipv6", "needs a Nitro"),
         ("m5.large --ipv6 --custom-networking", "does not support"),
         ("m5.large --cni-version new", "not a version"),

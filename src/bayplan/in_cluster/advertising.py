@@ -14,7 +14,7 @@ from bayplan.kube.node import Node
 from bayplan.live.client import Resource
 from bayplan.platforms.aws.addresses import Addresses, is_served, pod_addresses
 from bayplan.platforms.aws.cni import AWS_NODE, cluster_settings
-from bayplan.platforms.aws.instances import built_in
+from bayplan.platforms.aws.instances import with_unsized
 from bayplan.platforms.aws.labels import POD_IP
 from bayplan.platforms.pod_ip import rules
 from bayplan.platforms.pod_ip.rules import Share
@@ -91,7 +91,7 @@ class Advertising(_NodeResource):
         doubts = [reason for _, reason in cluster.not_modelled]
         names = {each.key[1] for each in self._eni_configs.all()} if self._eni_configs.installed else None
         addresses = pod_addresses(node, settings, names)
-        if is_served(node) and node.instance_type not in built_in():
+        if is_served(node) and node.instance_type not in with_unsized():
             doubts.append(f"the instance type {node.instance_type!r} is unknown, so its pod count stands in")
         for doubt in doubts:
             subject = Subject("v1", "Node", ("", node.name), node.metadata.uid)

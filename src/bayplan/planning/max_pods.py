@@ -36,6 +36,8 @@ def max_pods(
             raise InputError(f"{instances.unknown_type(name, known)} with --types-file")
         if fault := addresses.type_addresses(known[name], settings).fault:
             raise InputError(fault)
+        if not known[name].vcpus and not uncapped:
+            listener.warn(f"the size of {name} is not known, so it gets the lower cap of 110")
         if prefix_delegation and not known[name].takes_prefixes:
             listener.warn(f"{name} is neither Nitro nor bare metal, so it gets no prefixes")
     chosen = [known[name] for name in types] or [each for each in known.values() if each.takes_prefixes or not ipv6]
@@ -49,7 +51,7 @@ def _catalog(files: Sequence[str | os.PathLike[str]]) -> Catalog:
         if not any(document.kind == instances.KIND for document in found):
             raise InputError("holds no instance types; give the JSON of aws ec2 describe-instance-types", str(path))
         documents += found
-    return instances.catalog_from(documents)
+    return dict(sorted(instances.with_unsized(instances.catalog_from(documents)).items()))
 
 
 def _limits(instance: InstanceType, settings: CniSettings, host_network_pods: int, *, uncapped: bool) -> TypeLimits:
@@ -57,7 +59,7 @@ def _limits(instance: InstanceType, settings: CniSettings, host_network_pods: in
         name=instance.name,
         pod_ips=addresses.type_addresses(instance, settings).count,
         max_pods=addresses.max_pods(instance, settings, host_network_pods, capped=not uncapped),
-        vcpus=instance.vcpus,
+        vcpus=instance.vcpus or None,
         enis=instance.enis,
         addresses_per_eni=instance.addresses_per_eni,
         branch_enis=instance.branch_enis if settings.pod_eni else None,

@@ -11,7 +11,7 @@ def render(result: MaxPods, page: Page) -> str:
         return f"{types[0].max_pods}\n"
     columns = {
         "type": [each.name for each in types],
-        "vCPUs": [str(each.vcpus) for each in types],
+        "vCPUs": [str(each.vcpus or "?") for each in types],
         "ENIs": [str(each.enis) for each in types],
         "IPs/ENI": [str(each.addresses_per_eni) for each in types],
         "pod IPs": ["no limit" if each.pod_ips is None else str(each.pod_ips) for each in types],

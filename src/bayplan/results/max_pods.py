@@ -9,7 +9,7 @@ class TypeLimits(Record, frozen=True, kw_only=True):
     name: str
     pod_ips: int | None = msgspec.field(name="podIPs")  # None with IPv6, which has no limit
     max_pods: int
-    vcpus: int
+    vcpus: int | None  # None if not known
     enis: int
     addresses_per_eni: int = msgspec.field(name="addressesPerENI")
     branch_enis: int | None = msgspec.field(default=None, name="branchENIs")  # with security groups for pods

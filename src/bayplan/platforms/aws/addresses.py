@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bayplan.kube.node import Node
 from bayplan.platforms.aws.cni import CniSettings
-from bayplan.platforms.aws.instances import Catalog, InstanceType, built_in
+from bayplan.platforms.aws.instances import Catalog, InstanceType, with_unsized
 from bayplan.platforms.aws.labels import COMPUTE_TYPE, OS, WITHOUT_AWS_NODE
 
 PREFIX = 16  # addresses in a /28
@@ -26,7 +26,7 @@ def pod_addresses(
     """`eni_configs` are the names of the cluster's ENIConfigs; None takes it that the node's exists."""
     if not is_served(node):
         return Addresses(None)
-    instance = (types or built_in()).get(node.instance_type)
+    instance = with_unsized(types).get(node.instance_type)
     name = eni_config_name(node, settings)
     if settings.custom_networking and eni_configs is not None and name not in eni_configs:
         return Addresses(0, fault=f"custom networking is on, and there is no ENIConfig named {name}")

@@ -1,10 +1,11 @@
 """EC2 instance types: the table that ships with bayplan, and the records of `aws ec2 describe-instance-types`."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, cast
 
 import msgspec
 
@@ -17,7 +18,7 @@ TABLE = Path(__file__).with_name("instance_types.csv")
 
 class InstanceType(NamedTuple):
     name: str
-    vcpus: int
+    vcpus: int  # 0 if only its network limits are known
     memory_mib: int
     architecture: str  # as in kubernetes.io/arch
     gpus: int  # whole ones
@@ -27,6 +28,18 @@ class InstanceType(NamedTuple):
     addresses_per_eni: int
     hypervisor: str  # empty on bare metal
     bare_metal: bool
+    cpu_maker: str = ""
+    cpu_mhz: int = 0
+    nvme_gb: int = 0
+    network_mbps: int = 0  # the baseline
+    ebs_mbps: int = 0
+    encrypts_in_transit: bool = False
+    enclaves: bool = False
+    efas: int = 0
+    gpu_name: str = ""  # in lower case, with hyphens
+    gpu_memory_mib: int = 0  # of each
+    neuron_name: str = ""
+    neuron_cores: int = 0
     branch_enis: int | None = None  # for security groups for pods; None if not known
 
     @property
@@ -44,11 +57,21 @@ Catalog = Mapping[str, InstanceType]
 
 
 @cache
-def built_in() -> Catalog:
-    """The shipped table, in order of name."""
+def _table() -> dict[str, InstanceType]:
     rows = [line.split(",") for line in TABLE.read_text().splitlines() if not line.startswith("#")]
     records = [[*cells, branch_enis or None] for *cells, branch_enis in rows[1:]]
     return {each.name: each for each in msgspec.convert(records, list[InstanceType], strict=False)}
+
+
+@cache
+def built_in() -> Catalog:
+    """The shipped types whose size is known, in order of name."""
+    return {name: each for name, each in _table().items() if each.vcpus}
+
+
+def with_unsized(known: Catalog | None = None) -> Catalog:
+    """For counting addresses: also the types of which nothing else is known."""
+    return ChainMap(cast(dict[str, InstanceType], known or {}), _table())
 
 
 def catalog(objects: Objects) -> Catalog:
@@ -70,6 +93,8 @@ def find(objects: Objects, name: str) -> InstanceType | None:
 
 def unknown_type(name: str, known: Catalog) -> str:
     """What to tell a user who named a type that is not in the catalog."""
+    if name in _table():
+        return f"the size of {name} is not known; pass the JSON output of aws ec2 describe-instance-types"
     # Only a slip in the size or the case: a family that is one letter off is another machine altogether.
     family = [each for each in known if each.partition(".")[0] == name.lower().partition(".")[0]]
     close = get_close_matches(name.lower(), family, n=1, cutoff=0.85)
@@ -82,6 +107,7 @@ def unknown_type(name: str, known: Catalog) -> str:
 
 _Positive = Annotated[int, msgspec.Meta(ge=1, le=2**31)]
 _Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+_Rate = Annotated[float, msgspec.Meta(ge=0, le=2**31)]
 
 
 class AwsRecord(msgspec.Struct, frozen=True, rename="pascal"):
@@ -98,11 +124,21 @@ class _Memory(AwsRecord, frozen=True):
 
 class _Processor(AwsRecord, frozen=True):
     supported_architectures: tuple[str, ...]
+    manufacturer: str = ""
+    sustained_clock_speed_in_ghz: _Rate = 0
+
+
+class _Amount(AwsRecord, frozen=True):
+    count: _Count = 0
+    size_in_mi_b: _Count = 0
 
 
 class _Device(AwsRecord, frozen=True):
     count: _Count = 0
     manufacturer: str = ""
+    name: str = ""
+    memory_info: _Amount = _Amount()
+    core_info: _Amount = _Amount()
 
 
 class _Devices(AwsRecord, frozen=True):
@@ -113,6 +149,11 @@ class _Devices(AwsRecord, frozen=True):
 class _Card(AwsRecord, frozen=True):
     network_card_index: int
     maximum_network_interfaces: _Positive
+    baseline_bandwidth_in_gbps: _Rate = 0
+
+
+class _Efa(AwsRecord, frozen=True):
+    maximum_efa_interfaces: _Count = 0
 
 
 class _Network(AwsRecord, frozen=True):
@@ -120,6 +161,22 @@ class _Network(AwsRecord, frozen=True):
     ipv4_addresses_per_interface: _Positive
     default_network_card_index: int = 0
     network_cards: tuple[_Card, ...] = ()
+    encryption_in_transit_supported: bool = False
+    efa_info: _Efa = _Efa()
+
+
+class _Disks(AwsRecord, frozen=True):
+    total_size_in_g_b: _Count = 0
+    nvme_support: str = "unsupported"
+
+
+class _EbsRates(AwsRecord, frozen=True):
+    maximum_bandwidth_in_mbps: _Count = 0
+
+
+class _Ebs(AwsRecord, frozen=True):
+    ebs_optimized_support: str = ""
+    ebs_optimized_info: _EbsRates = _EbsRates()
 
 
 class Record(AwsRecord, frozen=True):
@@ -130,11 +187,16 @@ class Record(AwsRecord, frozen=True):
     network_info: _Network
     gpu_info: _Devices = _Devices()
     neuron_info: _Devices = _Devices()
+    instance_storage_info: _Disks = _Disks()
+    ebs_info: _Ebs = _Ebs()
     hypervisor: str = ""
     bare_metal: bool = False
+    nitro_enclaves_support: str = ""
 
     def compact(self) -> InstanceType:
         network, gpus = self.network_info, self.gpu_info.gpus
+        neurons, disks, ebs = self.neuron_info.neuron_devices, self.instance_storage_info, self.ebs_info
+        gpu, neuron = next(iter(gpus), _Device()), next(iter(neurons), _Device())
         cards = {card.network_card_index: card.maximum_network_interfaces for card in network.network_cards}
         arm = any(each.startswith("arm64") for each in self.processor_info.supported_architectures)
         return InstanceType(
@@ -142,11 +204,23 @@ class Record(AwsRecord, frozen=True):
             vcpus=self.v_cpu_info.default_v_cpus,
             memory_mib=self.memory_info.size_in_mi_b,
             architecture="arm64" if arm else "amd64",
-            gpus=sum(gpu.count for gpu in gpus),
-            gpu_maker=gpus[0].manufacturer.lower() if gpus else "",
-            neuron_devices=sum(device.count for device in self.neuron_info.neuron_devices),
+            gpus=sum(each.count for each in gpus),
+            gpu_maker=gpu.manufacturer.lower(),
+            neuron_devices=sum(each.count for each in neurons),
             enis=cards.get(network.default_network_card_index, network.maximum_network_interfaces),
             addresses_per_eni=network.ipv4_addresses_per_interface,
             hypervisor=self.hypervisor,
             bare_metal=self.bare_metal,
+            cpu_maker=self.processor_info.manufacturer.lower(),
+            cpu_mhz=round(self.processor_info.sustained_clock_speed_in_ghz * 1000),
+            nvme_gb=0 if disks.nvme_support == "unsupported" else disks.total_size_in_g_b,
+            network_mbps=round(sum(card.baseline_bandwidth_in_gbps for card in network.network_cards) * 1000),
+            ebs_mbps=ebs.ebs_optimized_info.maximum_bandwidth_in_mbps if ebs.ebs_optimized_support == "default" else 0,
+            encrypts_in_transit=network.encryption_in_transit_supported,
+            enclaves=self.nitro_enclaves_support == "supported",
+            efas=network.efa_info.maximum_efa_interfaces,
+            gpu_name=gpu.name.lower().replace(" ", "-"),
+            gpu_memory_mib=gpu.memory_info.size_in_mi_b,
+            neuron_name=neuron.name.lower().replace(" ", "-"),
+            neuron_cores=sum(each.count * each.core_info.count for each in neurons),
         )

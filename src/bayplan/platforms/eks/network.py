@@ -59,7 +59,7 @@ class Network(NamedTuple):
         return Supply(found)
 
     def _from_vpc(self, cluster: Cluster, node: Node, settings: CniSettings) -> Supply:
-        types, name = instances.catalog(cluster.objects), node.instance_type
+        types, name = instances.with_unsized(instances.catalog(cluster.objects)), node.instance_type
         found = addresses.pod_addresses(node, settings, self.eni_configs or None, types)
         if name not in types:
             cause = instances.unknown_type(name, {}) if name else "some nodes have no instance-type label"
