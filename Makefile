@@ -41,4 +41,4 @@ bench: $(READY)
 docs: $(READY)
 	$(BIN)/bayplan explain -o markdown > docs/findings.md
 	$(BIN)/python scripts/what_is_read.py
-	for name in scenario nodegroup waiver plan; do $(BIN)/bayplan schema $$name > schemas/$$name.json; done
+	for name in scenario nodegroup waiver workloadkind plan; do $(BIN)/bayplan schema $$name > schemas/$$name.json; done

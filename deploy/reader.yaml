@@ -94,6 +94,36 @@ rules:
     resourceNames: [amazon-vpc-cni, cilium-config]
     verbs: [get]
 
+  # Argo Rollouts
+  - apiGroups: ["argoproj.io"]
+    resources: [rollouts]
+    verbs: [list]
+
+  # CloudNativePG
+  - apiGroups: ["postgresql.cnpg.io"]
+    resources: [clusters]
+    verbs: [list]
+
+  # OpenKruise
+  - apiGroups: ["apps.kruise.io"]
+    resources: [clonesets, statefulsets]
+    verbs: [list]
+
+  # Longhorn
+  - apiGroups: ["longhorn.io"]
+    resources: [replicas, settings]
+    verbs: [list]
+
+  # Prometheus operator
+  - apiGroups: ["monitoring.coreos.com"]
+    resources: [alertmanagers, prometheuses]
+    verbs: [list]
+
+  # Strimzi
+  - apiGroups: ["kafka.strimzi.io"]
+    resources: [kafkanodepools, kafkas]
+    verbs: [list]
+
   # cluster-proportional-autoscaler
   - apiGroups: [""]
     resources: [configmaps]

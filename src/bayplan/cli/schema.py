@@ -1,6 +1,6 @@
 import click
 
-NAMES = ("scenario", "nodegroup", "waiver", "plan")
+NAMES = ("scenario", "nodegroup", "waiver", "workloadkind", "plan")
 
 
 @click.command()

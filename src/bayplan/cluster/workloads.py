@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from bayplan.cluster.translation import PodSet, Translation
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import ObjectId, object_id
 from bayplan.kube.meta import FieldPath, Labels
@@ -58,12 +59,15 @@ class Workload:
     document: Document | None = None
     digest: str = ""
     revisions: tuple[Revision, ...] = ()  # oldest first
-    settled_hash: str = ""  # a StatefulSet's last fully rolled-out revision
+    settled_hash: str = ""  # the last fully rolled-out revision
     extras: Extras | None = None
     # Inferred workloads add nothing at first: the nodes that a DaemonSet is not on, or a StatefulSet's missing pods.
     absent_from: frozenset[str] = frozenset()
     succeeded: int = 0  # a Job's completions so far
     finished: bool = False
+    translation: Translation | None = None  # of a custom resource; `document` is then in the built-in kind's terms
+    sets: tuple[PodSet, ...] = ()  # where an operator names the pods
+    peak: int = 0  # the most pods that a staged rollout has asked for at once
 
     @property
     def kind(self) -> str:

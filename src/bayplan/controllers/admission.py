@@ -50,7 +50,7 @@ def admit(cluster: Cluster, workload: Workload, revision: Revision, spec: PodSpe
 
 def sibling_selector(workload: Workload, revision_hash: str) -> Selector | None:
     """The selector of the pod's controller, if that is one which default spreading looks at."""
-    if not workload.traits.replicated:
+    if not (workload.traits.replicated and workload.traits.spreads):
         return None
     selector = compile_selector(workload.spec.selector)
     by_hash = workload.traits.replica_sets and revision_hash

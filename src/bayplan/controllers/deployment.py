@@ -13,8 +13,8 @@ from bayplan.kube.workloads import WorkloadSpec
 
 
 @dataclass
-class _Set:
-    """A ReplicaSet during one sync."""
+class ReplicaSet:
+    """As it stands during one sync."""
 
     revision: Revision
     replicas: int
@@ -35,22 +35,14 @@ def limits(spec: WorkloadSpec) -> tuple[int, int]:
 
 
 def sync(manager: Manager, workload: Workload, changed: Sequence[Pod]) -> None:
-    rollout = _Rollout(manager, workload)
-    rollout.reconcile_pods()
-    beginning, total = rollout.beginning, rollout.total
-    while rollout.advance():
-        rollout.reconcile_pods()
-        if beginning and rollout.total > total:  # these pods are placed before old ones go, which spread can tell
-            manager.unfinished.append(workload.ref)
-            break
-    rollout.save()
+    Rollout(manager, workload).run()
 
 
-class _Rollout:
+class Rollout:
     def __init__(self, manager: Manager, workload: Workload) -> None:
         self.manager, self.workload, self.spec = manager, workload, workload.spec
         self.surge, self.unavailable = limits(self.spec)
-        self.sets = [_Set(revision, revision.replicas, revision.sized_for, []) for revision in workload.revisions]
+        self.sets = [ReplicaSet(revision, revision.replicas, revision.sized_for, []) for revision in workload.revisions]
         self.new = next((s for s in reversed(self.sets) if s.revision.digest == workload.digest), None)
         by_hash = {each.revision.hash: each for each in self.sets}
         for pod in manager.cluster.pods.of(workload.ref):
@@ -58,7 +50,7 @@ class _Rollout:
                 by_hash[pod.cls.revision].pods.append(pod)
 
     @property
-    def old(self) -> list[_Set]:
+    def old(self) -> list[ReplicaSet]:
         return [each for each in self.sets if each is not self.new and each.replicas]
 
     @property
@@ -68,6 +60,16 @@ class _Rollout:
     @property
     def total(self) -> int:
         return sum(each.replicas for each in self.sets)
+
+    def run(self) -> None:
+        self.reconcile_pods()
+        beginning, total = self.beginning, self.total
+        while self.advance():
+            self.reconcile_pods()
+            if beginning and self.total > total:  # these pods are placed before old ones go, which spread can tell
+                self.manager.unfinished.append(self.workload.ref)
+                break
+        self.save()
 
     def reconcile_pods(self) -> None:
         now, min_ready = self.manager.cluster.now, self.spec.min_ready_seconds
@@ -97,13 +99,13 @@ class _Rollout:
             revisions = [dataclasses.replace(s.revision, replicas=s.replicas, sized_for=s.sized_for) for s in kept]
             self.manager.save(self.workload, revisions)
 
-    def _resize(self, each: _Set, replicas: int) -> None:
+    def _resize(self, each: ReplicaSet, replicas: int) -> None:
         each.replicas, each.sized_for = replicas, (self.spec.replicas, self.spec.replicas + self.surge)
 
-    def _made_new(self) -> _Set:
+    def _made_new(self) -> ReplicaSet:
         if self.new is None:
             digest = self.workload.digest
-            self.new = _Set(Revision(digest, digest, self.spec.template), 0, None, [])
+            self.new = ReplicaSet(Revision(digest, digest, self.spec.template), 0, None, [])
             self.sets.append(self.new)
         return self.new
 
@@ -149,7 +151,7 @@ class _Rollout:
         else:
             self._share_out(active)
 
-    def _share_out(self, active: list[_Set]) -> None:
+    def _share_out(self, active: list[ReplicaSet]) -> None:
         allowed, total = self.spec.replicas + self.surge, self.total
         left = allowed - total
         growing = left > 0

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
-from bayplan.controllers import daemon_set, deployment, node_lifecycle, replica_set, stateful_set
+from bayplan.controllers import daemon_set, deployment, node_lifecycle, progressive, replica_set, stateful_set, unknown
 from bayplan.controllers.manager import Manager
 
 # By `Traits.like`, in the order in which they act. Each is told which of the workload's pods changed since it last ran.
@@ -13,8 +13,10 @@ CONTROLLERS: dict[str, Callable[[Manager, Workload, Sequence[Pod]], None]] = {
     "DaemonSet": daemon_set.sync,
     "StatefulSet": stateful_set.sync,
     "Deployment": deployment.sync,
+    "Progressive": progressive.sync,
     "ReplicaSet": replica_set.sync,
     "Job": replica_set.sync,
+    "": unknown.sync,
 }
 
 

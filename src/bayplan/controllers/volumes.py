@@ -9,6 +9,7 @@ from bayplan.cluster.pods import PodClass
 from bayplan.cluster.provisioning import provision, provisioning_nodes
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import CLAIM, UNKNOWN_VOLUME, claim_ref, is_reserved_for
+from bayplan.cluster.translation import CLAIM_NAME
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document
 from bayplan.kube.pod import PodSpec
@@ -30,9 +31,14 @@ def ensure_claim(cluster: Cluster, namespace: str, name: str, template: ClaimTem
     _bind(cluster, ref, claim, rng)
 
 
+def claim_name(template: ClaimTemplate, pod_name: str) -> str:
+    pattern = template.metadata.annotations.get(CLAIM_NAME)
+    return pattern.replace("{pod}", pod_name) if pattern else f"{template.metadata.name}-{pod_name}"
+
+
 def delete_claims(cluster: Cluster, workload: Workload, pod_name: str) -> None:
     for template in workload.spec.volume_claim_templates:
-        ref = claim_ref(workload.namespace, f"{template.metadata.name}-{pod_name}")
+        ref = claim_ref(workload.namespace, claim_name(template, pod_name))
         cluster.storage.unbind(ref)
         if document := cluster.objects.get(CLAIM, ref):
             cluster.objects.remove(document)

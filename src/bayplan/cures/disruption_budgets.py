@@ -9,7 +9,6 @@ from bayplan.cures.pod_template import template_of
 from bayplan.edits import Edit, Remove, Set
 from bayplan.findings import drain_blocked
 from bayplan.kube.document import Document
-from bayplan.kube.meta import value_at
 from bayplan.platforms.replicas.owners import hpas
 from bayplan.results.words import listed
 
@@ -20,11 +19,12 @@ def propose(case: Case) -> Iterator[Candidate]:
     here = case.context.log.blocked.get(case.finding.object.removeprefix("node/"))
     if not (here and here.denials):
         return
-    held = dict.fromkeys(budget for denial in here.denials for budget in denial.budgets)
+    editable = [denial for denial in here.denials if not drain_blocked.operators_advice(case.context, denial)]
+    held = dict.fromkeys(budget for denial in editable for budget in denial.budgets)
     budgets = [written for budget in held if (written := case.written(budget))]
     names = listed(budget.name for budget in budgets)
-    yield from _more_replicas(case, here.denials)
-    if budgets and any(not denial.pod.ready for denial in here.denials):
+    yield from _more_replicas(case, editable)
+    if budgets and any(not denial.pod.ready for denial in editable):
         yield Candidate(
             name="evict-unready",
             summary=f"set unhealthyPodEvictionPolicy to AlwaysAllow in {names}",
@@ -56,7 +56,7 @@ def _more_replicas(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
         for each in filter(None, templates)
         if each.workload.traits.replicated
         and each.workload.traits.rolls
-        and value_at(each.document.data, _REPLICAS) in (None, each.workload.spec.replicas)
+        and each.written(_REPLICAS) in (None, each.workload.spec.replicas)
         and each.workload.spec.replicas < needs[each.workload.ref]
     ]
     if short:

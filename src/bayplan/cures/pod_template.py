@@ -1,6 +1,6 @@
 """A workload's pod template as its author wrote it, which is what most cures edit."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from bayplan.cluster.workloads import Workload
@@ -17,6 +17,8 @@ PREFERRED_NODES = ("affinity", "nodeAffinity", PREFERRED)
 
 @dataclass(frozen=True)
 class EditableTemplate:
+    """Paths are a built-in kind's. For a custom resource, they are turned into its own."""
+
     workload: Workload
     document: Document
 
@@ -25,10 +27,26 @@ class EditableTemplate:
         return (*self.workload.pod_spec_field, *field)
 
     def get(self, *field: str | int) -> Any:
-        return value_at(self.document.data, self.path(*field))
+        return self.written(self.path(*field))
+
+    def written(self, path: FieldPath) -> Any:
+        translation = self.workload.translation
+        if translation is None:
+            return value_at(self.document.data, path)
+        if own := translation.written_at(path):
+            return value_at(self.document.data, own)
+        holds_own = any(each[: len(path)] == path for each in translation.paths)
+        return value_at({"spec": translation.spec}, path) if holds_own else None
 
     def edit(self, *operations: Operation) -> list[Edit]:
-        """What a removal leaves empty goes too, so that no `nodeSelector: {}` stays behind."""
+        """What a removal leaves empty goes too, so that no `nodeSelector: {}` stays behind.
+
+        If the kind lacks one of the fields, the edit has no operations, and its candidate is not offered.
+        """
+        if translation := self.workload.translation:
+            operations = tuple(replace(each, path=translation.written_at(each.path) or ()) for each in operations)
+            if not all(each.path for each in operations):
+                return [Edit(self.document, ())]
         done, data = list(operations), applied(self.document.data, operations)
         for path in (operation.path for operation in operations if isinstance(operation, Remove)):
             while value_at(data, path := path[:-1]) in ({}, []) and isinstance(path[-1], str):

@@ -7,7 +7,7 @@ from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.cures.pod_template import EditableTemplate, template_of
 from bayplan.edits import Set
 from bayplan.findings import daemonset_cannot_run
-from bayplan.kube.meta import FieldPath, value_at
+from bayplan.kube.meta import FieldPath
 from bayplan.kube.quantity import parse_quantity
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins.node_resources_fit import ResourceFit
@@ -23,7 +23,7 @@ def fewer_replicas(case: Case) -> Iterator[Candidate]:
         return
     state = case.context.states[template.workload.ref]
     # If something else has set the count, the manifest's does not matter.
-    if value_at(template.document.data, _REPLICAS) == state.desired and 0 < state.running < state.desired:
+    if template.written(_REPLICAS) == state.desired and 0 < state.running < state.desired:
         yield Candidate(
             name="fewer-replicas",
             summary=f"lower replicas to {state.running}",

@@ -26,6 +26,7 @@ def propose(case: Case) -> Iterator[Candidate]:
         yield from _for_daemonset(template)
     elif workload.traits.replica_sets and workload.spec.strategy.type != "Recreate" and not workload.spec.paused:
         candidates = [*_rolling(template, surge_is_refused=case.is_of(pod_not_created.RULE)), recreate(template)]
+        foreseen = foreseen and not workload.translation  # an operator's restart is no rollout
         yield from (replace(each, proof=Change(restart=[workload.ref])) if foreseen else each for each in candidates)
 
 

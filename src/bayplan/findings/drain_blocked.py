@@ -4,7 +4,9 @@ from bayplan.cluster.budgets import budget_spec
 from bayplan.controllers.eviction import Denial
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
+from bayplan.kube.kinds import qualified_kind
 from bayplan.results.words import count, listed
+from bayplan.simulation.draining import BudgetKeeper
 
 EXPLANATION = """\
 A node never finishes draining, because a PodDisruptionBudget refuses to let one of its pods go. The node stays \
@@ -15,7 +17,8 @@ Either the budget leaves no slack even when all is well (`minAvailable` equal to
 protected too while the budget is not met, unless `unhealthyPodEvictionPolicy` is `AlwaysAllow`. A pod under two \
 budgets cannot be evicted at all.
 
-Add a replica, loosen the budget, or make room for the replacements.
+Add a replica, loosen the budget, or make room for the replacements. An operator undoes edits to a budget of its own, \
+so for those the finding says what the operator needs.
 """
 
 
@@ -54,10 +57,25 @@ def _reason(context: Context, denials: list[Denial]) -> str:
     return f"budget {budgets[0].name} keeps {kept}: it needs {status.needed} ready and has {status.healthy}{waiting}"
 
 
+def operators_advice(context: Context, denial: Denial) -> str | None:
+    """None unless an operator keeps the budget."""
+    for keeper in context.hooks.all(BudgetKeeper):
+        if advice := keeper.advise(context.cluster, denial):
+            return advice
+    owner = denial.budgets[0].obj.metadata.controller
+    if owner and "." in qualified_kind(owner.api_version, owner.kind):
+        return (
+            f"{owner.kind} {owner.name} owns this budget and undoes edits to it. See how its operator allows a drain."
+        )
+    return None
+
+
 def _help(context: Context, denial: Denial) -> str:
     state = context.states.get(denial.pod.cls.owner)
     if len(denial.budgets) > 1:
         return "Narrow their selectors so that one covers each pod."
+    if advice := operators_advice(context, denial):
+        return "Make room for the replacements first." if state and state.pending else advice
     if not denial.status.expected:
         return "For pods with no Deployment or StatefulSet, a budget needs minAvailable as a plain number."
     if not denial.pod.ready:

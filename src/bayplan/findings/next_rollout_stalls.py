@@ -1,10 +1,13 @@
 from collections.abc import Iterator
 
 from bayplan.cluster.pods import PodClass
+from bayplan.cluster.workloads import Workload
 from bayplan.controllers import deployment
 from bayplan.findings.context import Context, locate
 from bayplan.findings.exclusion import exclusion
 from bayplan.findings.rule import Problem, Rule
+from bayplan.kube.document import format_path
+from bayplan.kube.meta import FieldPath
 from bayplan.simulation.hooks import NodeSupplier
 
 EXPLANATION = """\
@@ -26,7 +29,8 @@ def check(context: Context) -> Iterator[Problem]:
             or not state.running
         ):
             continue
-        if spec.strategy.type == "Recreate" or deployment.limits(spec)[1]:
+        keeps_old = workload.translation is not None and workload.translation.keeps_stable
+        if not keeps_old and (spec.strategy.type == "Recreate" or deployment.limits(spec)[1]):
             continue
         cls = context.pods(workload)[-1].cls
         cycle = context.cycle(cls) if cls.host_ports or cls.terms else None
@@ -38,9 +42,16 @@ def check(context: Context) -> Iterator[Problem]:
                 f"the next rollout of {workload.name} will stall: {found.rule}, it already fills every {found.place} "
                 "that it can use, and no old pod may go before a new one is ready",
                 pods=state.desired,
-                help="Set strategy.rollingUpdate.maxUnavailable to 1.",
+                help=_help(workload),
                 source=locate(workload.document, ("spec", "strategy")),
             )
+
+
+def _help(workload: Workload) -> str:
+    path: FieldPath | None = ("spec", "strategy", "rollingUpdate", "maxUnavailable")
+    if path and workload.translation:
+        path = workload.translation.written_at(path)
+    return f"Set {format_path(path[1:])} to 1." if path else "Add nodes for the new pods."
 
 
 def _gets_a_node(context: Context, cls: PodClass) -> bool:

@@ -6,8 +6,8 @@ from bayplan.results.words import count
 
 EXPLANATION = """\
 A pod is evicted and nothing that bayplan knows of makes another. A pod with no owner is gone for good, which is why \
-`kubectl drain` refuses it without `--force`. A pod of an operator's custom resource may well come back, but where is \
-beyond the plan.
+`kubectl drain` refuses it without `--force`. A pod of an unknown controller is assumed to come back, unless it is \
+tied to its node, or holds a volume on a node that is down.
 """
 
 

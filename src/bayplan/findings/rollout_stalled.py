@@ -73,6 +73,9 @@ def _on_purpose(workload: Workload, state: WorkloadState) -> str | None:
     if workload.document is None and (spec.paused or spec.update_strategy.type == "OnDelete"):
         return "it is not in the input, so how its rollout goes on is unknown"
     if workload.traits.replica_sets:
+        stages = workload.translation.stages if workload.translation else ()
+        if stages and state.outdated <= stages[-1].stable:
+            return f"its partition is {stages[-1].stable}"
         return "it is paused" if spec.paused else None
     if not workload.traits.rolls:
         return f"a {workload.kind} does not replace its pods"
@@ -83,6 +86,8 @@ def _on_purpose(workload: Workload, state: WorkloadState) -> str | None:
 
 
 def _way_out(context: Context, workload: Workload, stuck: Stuck) -> str:
+    if workload.translation and workload.translation.keeps_stable:
+        return "Its strategy keeps the old pods until the new ones are ready, so it needs room for both."
     if (
         workload.traits.replica_sets
         and not deployment.limits(workload.spec)[1]

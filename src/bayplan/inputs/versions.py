@@ -12,7 +12,7 @@ _OLD_WORKLOADS = ("extensions/v1beta1", "apps/v1beta1")
 # Only for their spelling: the custom kinds that platforms read, by group. With a slip, one would pass for a stranger's.
 _ADD_ONS = {
     "anywhere.eks.amazonaws.com": ("Cluster", "TinkerbellDatacenterConfig", "TinkerbellMachineConfig"),
-    "bayplan": ("ClusterAutoscaler", "NodeGroup", "Scenario", "Waiver"),
+    "bayplan": ("ClusterAutoscaler", "NodeGroup", "Scenario", "Waiver", "WorkloadKind"),
     "cluster.x-k8s.io": ("Cluster", "Machine", "MachineDeployment"),
     "controlplane.cluster.x-k8s.io": ("KubeadmControlPlane",),
     "crd.k8s.amazonaws.com": ("ENIConfig",),

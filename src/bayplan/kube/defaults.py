@@ -8,10 +8,10 @@ import msgspec
 from bayplan.kube.affinity import PREFERRED, REQUIRED
 from bayplan.kube.canonical import canonical
 from bayplan.kube.meta import Json
-from bayplan.kube.pod import TEMPLATE_HASH
+from bayplan.kube.pod import ROLLOUT_HASH, TEMPLATE_HASH
 
 JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
-_GENERATED_LABELS = frozenset({TEMPLATE_HASH, *JOB_LABELS})
+_GENERATED_LABELS = frozenset({TEMPLATE_HASH, ROLLOUT_HASH, *JOB_LABELS})
 _SORTED = msgspec.json.Encoder(order="sorted")
 
 # Fields that admission leaves alone, so a pod that has one got it from its template.

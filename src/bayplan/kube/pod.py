@@ -15,10 +15,11 @@ DEFAULT_SCHEDULER = "default-scheduler"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 MIRROR = "kubernetes.io/config.mirror"
 TEMPLATE_HASH = "pod-template-hash"
+ROLLOUT_HASH = "rollouts-pod-template-hash"
 REVISION_HASH = "controller-revision-hash"
 POD_NAME = "statefulset.kubernetes.io/pod-name"
 POD_INDEX = "apps.kubernetes.io/pod-index"
-CONTROLLER_LABELS = {TEMPLATE_HASH, REVISION_HASH, POD_NAME, POD_INDEX, "pod-template-generation"}
+CONTROLLER_LABELS = {TEMPLATE_HASH, ROLLOUT_HASH, REVISION_HASH, POD_NAME, POD_INDEX, "pod-template-generation"}
 
 
 class Resources(Model, frozen=True):

@@ -7,10 +7,10 @@ from bayplan.kube.pod import REVISION_HASH, TEMPLATE_HASH
 
 
 class Traits(NamedTuple):
-    """A field's path is empty where the kind has no such field."""
+    """A field's path is empty where the kind has no such field. For a custom kind, it is a path in its translation."""
 
     kind: str  # with its API group, unless it is built in
-    like: str = ""  # the built-in kind whose controller makes its pods; empty if nothing replaces them
+    like: str = ""  # the built-in controller that makes its pods; empty if none is known
     template_field: FieldPath = ("spec", "template")
     replicas_field: FieldPath = ()
     strategy_field: FieldPath = ()
@@ -20,6 +20,8 @@ class Traits(NamedTuple):
     per_node: bool = False
     finishes: bool = False  # its pods run to completion
     bare: bool = False  # it is a pod with no owner
+    node_bound: bool = False  # its pod serves one node, and is not wanted anywhere else
+    spreads: bool = True  # its pods are a ReplicaSet's or StatefulSet's, which the scheduler spreads by default
 
     @property
     def simulated(self) -> bool:

@@ -49,8 +49,9 @@ def declarations() -> tuple[Declaration, ...]:
     return (KUBERNETES, *platforms.DECLARATIONS)
 
 
-def listed() -> list[ApiKind]:
-    return [kind for each in declarations() for kind in each.kinds]
+def listed(files: Documents = ()) -> list[ApiKind]:
+    kinds = (kind for each in declarations() for kind in (*each.kinds, *each.find_kinds(files)))
+    return list({kind.kind: kind for kind in kinds}.values())
 
 
 def namespaced_kinds() -> set[str]:

@@ -18,7 +18,7 @@ from bayplan.live import catalogue
 from bayplan.live.client import Client, Resource
 from bayplan.live.discovery import Discovery
 from bayplan.live.errors import ApiError
-from bayplan.platforms.declaration import ApiKind
+from bayplan.platforms.declaration import ApiKind, Documents
 
 Progress = Callable[[str, int, int], None]
 
@@ -42,10 +42,10 @@ class Reading(NamedTuple):
         }
 
 
-def read_cluster(client: Client, progress: Progress) -> Reading:
+def read_cluster(client: Client, progress: Progress, files: Documents = ()) -> Reading:
     """Raises InputError if the server cannot be reached, refuses the login or lets nothing be read."""
     reader = _Reader(client)
-    kinds = catalogue.listed()
+    kinds = catalogue.listed(files)
     for done, wanted in enumerate(kinds):
         progress("Reading the cluster", done, len(kinds))
         if not wanted.only_with or any(document.kind == wanted.only_with for document in reader.documents):

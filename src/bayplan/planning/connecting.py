@@ -1,7 +1,7 @@
 """A live cluster as an input. It is imported only when one is asked for."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
 
 from bayplan.kube.document import Document, InputError
@@ -26,11 +26,11 @@ class Connection:
         self.namespace = target.namespace
         self._client = Client(Transport(target), timeout=_TIMEOUT_SECONDS, retry_timeout=_RETRY_SECONDS)
 
-    def read(self, progress: Progress, warn: Callable[[str], None]) -> Reading:
+    def read(self, progress: Progress, warn: Callable[[str], None], files: Sequence[Document] = ()) -> Reading:
         if warning := self._client.transport.warning:
             warn(warning)
         with closing(self._client):
-            return read_cluster(self._client, progress)
+            return read_cluster(self._client, progress, files)
 
     def in_namespace(self, documents: Iterable[Document]) -> tuple[Document, ...]:
         """Unlike -n, the context's namespace lets a manifest name another."""

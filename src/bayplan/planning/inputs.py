@@ -104,7 +104,7 @@ def _with_live_cluster(given: Inputs, listener: Listener) -> Question:
         replace(change, apply=placed(change.apply), previous=placed(change.previous))
         for change in _changes(given, namespace, listener)
     ]
-    reading = connection.read(listener.progress, listener.warn)
+    reading = connection.read(listener.progress, listener.warn, files)
     if reading.unread:
         names = listed((each.object for each in reading.unread), 5)
         listener.warn(f"could not read {names} from the cluster, so the answer leaves them out")

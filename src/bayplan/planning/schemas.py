@@ -11,6 +11,7 @@ from bayplan.kube.node import NodeGroupObject
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.taints import EFFECTS
 from bayplan.kube.validation.objects import MAX_NODES
+from bayplan.platforms.operators.taught import WorkloadKindObject
 from bayplan.results.base import FORMAT_VERSION
 from bayplan.results.plan import Plan
 
@@ -89,6 +90,7 @@ _KINDS: dict[str, tuple[str, type[Object]]] = {
     "scenario": ("Scenario", Scenario),
     "nodegroup": ("NodeGroup", NodeGroupObject),
     "waiver": ("Waiver", WaiverObject),
+    "workloadkind": ("WorkloadKind", WorkloadKindObject),
 }
 
 # What the readers check in code, for the sake of their messages, and so the types do not say. By type.
@@ -106,6 +108,7 @@ _RULES: dict[str, Json] = {
         "anyOf": [{"required": ["instanceType"]}, _SIZED],
     },
     "Waiver": _NAMED,
+    "WorkloadKind": _NAMED,
     "WaiverSpec": {"properties": {field: {"pattern": r"\S"} for field in WaiverSpec.__struct_fields__}},
     "WorkloadExpect": {"minProperties": 1},
     "Step": {

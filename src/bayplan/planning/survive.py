@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from bayplan.cluster.state import Cluster
+from bayplan.findings import pod_lost
 from bayplan.findings.context import Context
 from bayplan.findings.rules import DAMAGE, find
 from bayplan.kube.change import Change
@@ -90,8 +91,9 @@ def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState],
     ]
     states = {workload.ref: workload_state(stage, workload, before[workload.ref].ready) for workload in touched}
     findings = [f for f in find(Context(cluster, stage.before, log, HOOKS, states, pool_of), known, DAMAGE) if f.new]
-    # What an operator does about its lost pods is unknown, so `pod-lost` alone speaks of them.
-    states = {w.ref: states[w.ref] for w in touched if w.traits.simulated or w.traits.bare}
+    # Whether an unknown controller replaces a pod that it had tied to a node, `pod-lost` alone speaks of.
+    unsure = {f.object for f in findings if f.code == pod_lost.RULE.code}
+    states = {w.ref: states[w.ref] for w in touched if w.traits.bare or w.ref not in unsure}
     dropped = [
         state for ref, state in states.items() if before[ref].ready and state.desired and not state.lowest_available
     ]

@@ -1,6 +1,6 @@
 """What particular vendors and add-ons do to placement. The core knows none of them."""
 
-from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, pod_ip, replicas
+from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, operators, pod_ip, replicas
 from bayplan.simulation.hooks import Hooks
 
 # Their hooks run in this order. Node autoscalers act last, on whatever the others leave pending.
@@ -10,6 +10,7 @@ DECLARATIONS = (
     kyverno.DECLARATION,
     eks.DECLARATION,
     pod_ip.DECLARATION,
+    *operators.DECLARATIONS,
     replicas.DECLARATION,
     autoscalers.DECLARATION,
 )

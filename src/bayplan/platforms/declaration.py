@@ -75,6 +75,7 @@ class Declaration(NamedTuple):
     annotations: Sequence[str] = ()  # that it reads, on any object; they may hold wildcards
     programs: Sequence[Program] = ()
     usual_config_maps: Sequence[str] = ()  # as namespace/name; the reader's role grants these
+    find_kinds: Callable[[Documents], Iterable[ApiKind]] = lambda documents: ()  # more to list, from the user's files
     # The rest depend on what was listed from the cluster.
     find_config_maps: Callable[[Documents], Iterable[ConfigMapKeys]] = lambda documents: ()
     find_annotations: Callable[[Documents], Iterable[str]] = lambda documents: ()

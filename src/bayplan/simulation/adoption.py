@@ -10,34 +10,40 @@ from bayplan.kube.defaults import pod_matches_template, template_digest
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Json
 from bayplan.kube.pod import PodTemplate
-from bayplan.kube.traits import traits_of
+from bayplan.kube.traits import Traits, traits_of
 from bayplan.kube.workloads import WorkloadObject
 from bayplan.simulation import inference, replica_failure
-from bayplan.simulation.observed import add_pods, is_finished, unix_time
-from bayplan.simulation.ownership import Families, Family
+from bayplan.simulation.observed import add_pods, unix_time
+from bayplan.simulation.ownership import Family
 
 _ANNOTATION = "deployment.kubernetes.io/"
 
 
-def adopt(cluster: Cluster, workloads: list[Document], pods: list[Document]) -> None:
-    families = Families(workloads, [pod for pod in pods if not is_finished(pod)], cluster.refs)
-    for ref, family in sorted(families.by_ref.items()):
-        revisions = _revisions(family)
-        if family.document:
-            workload = _with_current_pods(from_document(ref, family.document), family, revisions)
-        elif revisions:
-            workload = inference.infer(cluster, family, revisions)
-        else:
-            continue
-        added = {key: add_pods(cluster, workload, key, documents) for key, documents in family.pods.items()}
-        cluster.workloads[ref] = _with_extras(workload, added)
-        replica_failure.believe(cluster, ref, list(filter(None, (family.document, *family.replica_sets.values()))))
-        if not added and family.document and _claims_pods(family.document):
-            cluster.note(ref, "estimate: its pods are not in the input, so they were placed afresh")
+def adopt(cluster: Cluster, families: list[Family]) -> None:
+    for family in sorted(families, key=lambda family: family.ref):
+        if workload := recognise(cluster, family):
+            add(cluster, workload, family)
 
 
-def from_document(ref: str, document: Document) -> Workload:
-    obj, traits = document.view(WorkloadObject), traits_of(document.kind)
+def recognise(cluster: Cluster, family: Family) -> Workload | None:
+    """None for an owner that is not in the input and has no pods."""
+    if family.document:
+        return with_revisions(from_document(family.ref, family.document), family)
+    revisions = _revisions(family)
+    return inference.infer(cluster, family, revisions) if revisions else None
+
+
+def add(cluster: Cluster, workload: Workload, family: Family) -> None:
+    added = {key: add_pods(cluster, workload, key, documents) for key, documents in family.pods.items()}
+    cluster.workloads[workload.ref] = _with_extras(workload, added)
+    owners = list(filter(None, (family.document, *family.replica_sets.values())))
+    replica_failure.believe(cluster, workload.ref, owners)
+    if not added and workload.document and _claims_pods(workload.document):
+        cluster.note(workload.ref, "estimate: its pods are not in the input, so they were placed afresh")
+
+
+def from_document(ref: str, document: Document, traits: Traits | None = None) -> Workload:
+    obj, traits = document.view(WorkloadObject), traits or traits_of(document.kind)
     finished = any(c.type in ("Complete", "Failed") and c.status == "True" for c in obj.status.conditions)
     return Workload(
         ref,
@@ -68,19 +74,25 @@ def _revisions(family: Family) -> list[Revision]:
                 (int(sizes[0]), int(sizes[1])) if all(size.isdecimal() and int(size) for size in sizes) else None
             )
             digest = template_digest(template_of(document))
-            dated.append((_age(document), Revision(key, digest, spec.template, spec.replicas, sized_for)))
+            dated.append((age(document), Revision(key, digest, spec.template, spec.replicas, sized_for)))
     for key, pods in family.pods.items():
         if key not in family.replica_sets:
             count = sum(pod.obj.metadata.deletion_timestamp is None for pod in pods)
-            dated.append((min(map(_age, pods)), Revision(key, "", inference.template_from(pods[0], family), count)))
+            dated.append((min(map(age, pods)), Revision(key, "", inference.template_from(pods[0], family), count)))
     return [revision for _, revision in sorted(dated, key=lambda each: (each[0], each[1].hash))]
 
 
-def _with_current_pods(workload: Workload, family: Family, revisions: list[Revision]) -> Workload:
+def with_revisions(workload: Workload, family: Family) -> Workload:
     """Where no ReplicaSet says so, judge which pods were made from the present template."""
     assert workload.document is not None
-    status = workload.document.view(WorkloadObject).status
-    if not any(revision.digest == workload.digest for revision in revisions):
+    status, revisions = workload.document.view(WorkloadObject).status, _revisions(family)
+    if workload.translation and any(r.digest and r.hash == status.update_revision for r in revisions):
+        # An operator may add to its ReplicaSet's template, so its own word counts for more than a comparison.
+        others = [r if r.digest != workload.digest else dataclasses.replace(r, digest=r.hash) for r in revisions]
+        revisions = [
+            dataclasses.replace(r, digest=workload.digest) if r.hash == status.update_revision else r for r in others
+        ]
+    elif not any(revision.digest == workload.digest for revision in revisions):
         unknown = [revision for revision in revisions if not revision.digest]
         current = _current(workload, family, unknown)
         revisions = [
@@ -128,6 +140,6 @@ def _claims_pods(document: Document) -> bool:
     return bool(status.replicas or status.current_number_scheduled)
 
 
-def _age(document: Document) -> float:
+def age(document: Document) -> float:
     created = document.obj.metadata.creation_timestamp
     return unix_time(created) if created else 0.0

@@ -90,6 +90,7 @@ class Release:
 
 def finish(run: Run) -> None:
     """Let the cluster take in what was stored, do what was put off until then, and settle."""
+    editing.translate_dependents(run)
     run.objects_changed()
     while run.later:
         run.later.pop(0)()

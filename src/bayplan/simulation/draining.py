@@ -1,15 +1,27 @@
 """Cordon and drain, as `kubectl drain --force --ignore-daemonsets --delete-emptydir-data` does."""
 
 from collections.abc import Callable, Iterable
+from typing import Protocol, runtime_checkable
 
 from bayplan.cluster.budgets import BUDGET
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
-from bayplan.controllers.eviction import grant_evictions
+from bayplan.controllers.eviction import Denial, grant_evictions
 from bayplan.kube.node import Node
 from bayplan.simulation.log import Blocked
 from bayplan.simulation.run import Run
+
+
+@runtime_checkable
+class BudgetKeeper(Protocol):
+    """An operator that has its own way of letting its pods go."""
+
+    def make_way(self, run: Run, waiting: list[Pod]) -> bool:
+        """Act on the pods that a drain waits for, before each round of evictions. Returns whether it did."""
+
+    def advise(self, cluster: Cluster, denial: Denial) -> str | None:
+        """What to do about a drain that is blocked; None if the budget is not its own."""
 
 
 def update_nodes(cluster: Cluster, names: Iterable[str], change: Callable[[Node], Node]) -> None:
@@ -34,6 +46,9 @@ def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evic
     pods = [pod for name in names for pod in cluster.pods.on(cluster.nodes.rows[name]) if evictable(pod)]
     while True:
         waiting = [pod for pod in cluster.pods.still_there(pods) if not pod.terminating]
+        if any(keeper.make_way(run, waiting) for keeper in run.hooks.all(BudgetKeeper)):
+            run.settle()
+            continue
         turns, denials = grant_evictions(cluster, waiting)
         for turn in turns:
             for pod in cluster.pods.still_there(turn):

@@ -19,7 +19,7 @@ from bayplan.kube.node import Node
 from bayplan.kube.pod import PodObject, PodTemplate
 from bayplan.kube.traits import POD
 from bayplan.kube.workloads import Strategy, WorkloadSpec
-from bayplan.simulation import node_groups, resizing
+from bayplan.simulation import node_groups, operator_editing, operators, resizing
 from bayplan.simulation.adoption import from_document, template_of
 from bayplan.simulation.inference import is_guess
 from bayplan.simulation.run import Run
@@ -58,7 +58,7 @@ def store(run: Run, document: Document) -> None:
     """Create or update. The caller tells `run.objects_changed` once it has stored all that it has."""
     cluster = run.cluster
     if document.kind in WORKLOAD_KINDS:
-        _store_workload(run, document)
+        _store_workload(run, from_document(document.ref, document))
     elif document.kind == "Pod":
         _store_pod(run, document)
     else:
@@ -68,11 +68,35 @@ def store(run: Run, document: Document) -> None:
             cluster.put_nodes([node_lifecycle.with_condition_taints(document.view(Node))])
         elif document.kind == "NodeGroup":
             run.later.append(lambda: resizing.regroup(run, old, document))
+        else:
+            _translate(run, document)
+
+
+def translate_dependents(run: Run) -> None:
+    """Once objects are stored or deleted, bring up to date the operators' workloads that are made from several."""
+    for kind, operator in run.cluster.platform_state.get(operators.OPERATORS, {}).items():
+        if operator.reads_others:
+            for custom in list(run.cluster.objects.all(kind)):
+                _translate(run, custom)
+
+
+def _translate(run: Run, custom: Document) -> None:
+    if operator := operators.operator_of(run.cluster, custom.kind):
+        old = run.cluster.workloads.get(run.cluster.refs.of(custom.id))
+        if new := operator_editing.translated(run, operator, custom, old):
+            _store_workload(run, new)
 
 
 def scale(run: Run, ref: str, replicas: int) -> None:
     workload = run.cluster.workloads[ref]
-    document = workload.document and _with_field(workload.document, workload.traits.replicas_field, replicas)
+    document, path = workload.document, workload.traits.replicas_field
+    if workload.translation:
+        custom, written_at = run.cluster.objects.get(workload.kind, workload.id.ref), workload.translation.written_at
+        if custom and (custom_path := written_at(path)):
+            store(run, _with_field(custom, custom_path, replicas))
+            return
+    elif document:
+        document = _with_field(document, path, replicas)
     field = "parallelism" if workload.traits.finishes else "replicas"
     spec = replace(workload.spec, **{field: replicas})
     absent = frozenset() if workload.traits.identity else workload.absent_from
@@ -85,10 +109,13 @@ def restart(run: Run, ref: str) -> None:
         spec = replace(workload.spec, paused=False, strategy=Strategy(), update_strategy=Strategy())
         _put(run, dataclasses.replace(workload, spec=spec, digest=stamp))
         return
+    if workload.translation:
+        _store_workload(run, operator_editing.restarted(run, workload))
+        return
     template = template_of(workload.document)
     metadata = template.get("metadata") or {}
     metadata = metadata | {"annotations": (metadata.get("annotations") or {}) | {RESTARTED_AT: stamp}}
-    _store_workload(run, _with_field(workload.document, (*workload.traits.template_field, "metadata"), metadata))
+    store(run, _with_field(workload.document, (*workload.traits.template_field, "metadata"), metadata))
 
 
 def delete(run: Run, target: ObjectId) -> bool:
@@ -137,15 +164,19 @@ def _delete_workload(run: Run, workload: Workload) -> None:
         cluster.delete(pod)
         if workload.spec.persistent_volume_claim_retention_policy.when_deleted == "Delete":
             volumes.delete_claims(cluster, workload, pod.name)
+    if workload.translation:
+        operators.update_budgets(cluster, workload.translation.budgets, ())
     del cluster.workloads[workload.ref]
     cluster.not_created.pop(workload.ref, None)
     cluster.last_applied.pop(workload.id, None)
 
 
-def _store_workload(run: Run, document: Document) -> None:
-    new, old = from_document(document.ref, document), run.cluster.workloads.get(document.ref)
+def _store_workload(run: Run, new: Workload) -> None:
+    document, old = new.document, run.cluster.workloads.get(new.ref)
+    assert document is not None
     if old is not None:
         new = dataclasses.replace(new, revisions=old.revisions, settled_hash=old.settled_hash, extras=old.extras)
+        new = operator_editing.updated_in_place(old, new)
         if is_guess(old.digest):
             new = _matched_with_pods(run.cluster, old, new, document)
         if old.document is None and "replicas" not in document.data["spec"]:

@@ -115,7 +115,8 @@ def _is_ours(configuration: Document) -> bool:
 
 def _workload_gaps(cluster: Cluster, hooks: Hooks, workload: Workload) -> Iterator[str]:
     if not (workload.traits.simulated or workload.traits.bare):
-        yield f"the controller of {workload.kind} is not simulated, so its pods are not replaced"
+        if not workload.traits.node_bound:
+            yield f"estimate: the controller of {workload.kind} is unknown; a pod that goes is assumed to come back"
     elif workload.document is None and not workload.traits.bare:
         yield "estimate: it is not in the input, so its template and size were taken from its pods"
     pods = {pod.cls: pod for pod in cluster.pods.of(workload.ref) if pod.seen is None or pod.pending}

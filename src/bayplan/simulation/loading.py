@@ -11,17 +11,18 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId, Refs, referenced
 from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.pod import PodObject
-from bayplan.simulation import limits, node_groups, partial, resizing, static_pods
-from bayplan.simulation.adoption import adopt
+from bayplan.simulation import limits, node_groups, operator_adoption, partial, resizing, static_pods
 from bayplan.simulation.hooks import Expander, Hooks
-from bayplan.simulation.observed import latest_timestamp
+from bayplan.simulation.observed import is_finished, latest_timestamp
+from bayplan.simulation.operators import OPERATORS, KindTeacher, Operator
+from bayplan.simulation.ownership import Families
 
 # Kinds that dumps often leave out, and whose absence would otherwise make pods fail.
 _OFTEN_LEFT_OUT = ("PriorityClass", "RuntimeClass", "StorageClass", "PersistentVolumeClaim", "PodDisruptionBudget")
 
 
 def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] = ()) -> Cluster:
-    """`changes` are looked at only so that an object is printed alike before and after them."""
+    """`changes` are looked at only so that an object is known and printed alike before and after them."""
     cluster = Cluster()
     given = list(documents)
     for expander in hooks.all(Expander):
@@ -47,7 +48,11 @@ def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] 
         group = node_groups.counted_by(cluster, document)
         resizing.add_nodes(cluster, hooks, group, document.view(NodeGroupObject).spec.count - group.size)
     _learn_priorities(cluster, pods)
-    adopt(cluster, [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])], pods)
+    taught = [each for teacher in hooks.all(KindTeacher) for each in teacher.operators([*given, *to_come])]
+    cluster.platform_state[OPERATORS] = {each.traits.kind: each for each in (*hooks.all(Operator), *taught)}
+    workloads = [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])]
+    families = Families(workloads, [pod for pod in pods if not is_finished(pod)], cluster.refs).by_ref
+    operator_adoption.adopt(cluster, families, to_come)
     limits.check_pods(cluster)
     _assume_mounted_claims(cluster)
     static_pods.remember(cluster)

@@ -148,7 +148,7 @@ class Run:
         """Returns those that wait for the scheduler."""
         cluster = self.cluster
         dirty, self._dirty = self._dirty, {}
-        workloads = [w for ref in sorted(dirty) if (w := cluster.workloads.get(ref)) and w.traits.simulated]
+        workloads = [w for ref in sorted(dirty) if (w := cluster.workloads.get(ref)) and not w.traits.bare]
         if self.seed:  # which controller gets there first is a race; seed 0 takes them by name
             self.rng.shuffle(workloads)
         for workload in sorted(workloads, key=lambda workload: _KIND_ORDER[workload.traits.like]):

@@ -130,7 +130,7 @@ def _annotating(holder: Holder, summary: str, cost: str, loss: Loss, operation: 
 
 def _safe_volumes(holder: Holder) -> Release:
     field, volumes = holder.annotation(SAFE_VOLUMES), holder.blocker.volumes
-    named = str(value_at(holder.template.document.data, field) or "").split(",")
+    named = str(holder.template.written(field) or "").split(",")
     what = f"{agree(len(volumes), 'volume', 'volumes')} {listed(volumes)}"
     operation = Set(field, ",".join(filter(None, (*named, *volumes))))
     summary = f"mark the {what} of {holder.name} as safe to lose"

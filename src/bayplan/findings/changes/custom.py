@@ -1,18 +1,23 @@
 """Whether a custom resource that no platform models could bear on placement."""
 
 import re
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
 from bayplan.cluster.state import Cluster
-from bayplan.kube.coverage import NONE, Coverage, unknown
+from bayplan.kube.coverage import NONE, SIMULATED, Coverage, unknown
 from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import ObjectId, referenced
 from bayplan.kube.meta import value_at
 from bayplan.kube.traits import traits_of
+from bayplan.simulation.operators import operator_of
 
-_HELP = "Check what its operator will do. To plan the pods, render what it makes and add that with -f."
+_HELP = "Check what its operator will do. To plan its pods, describe the kind in a WorkloadKind, and add that with -c."
+_NOT_UNDERSTOOD = unknown(
+    "what its operator does with that is not known", "Check whether it adds, moves or replaces pods."
+)
 _POD_FIELDS = re.compile(
     r"(\w*R|r)eplica(s|Count)|instances|containers|image|podTemplate|podSpec|nodeSets|scaleTargetRef"
     r"|tolerations|taints|affinity|topologySpreadConstraints|instanceTypes?"
@@ -30,6 +35,8 @@ class CustomKinds:
         self._cluster = cluster
 
     def coverage(self, diff: Diff, document: Document) -> Coverage:
+        if operator := operator_of(self._cluster, document.kind):
+            return _of_known_kind(diff, operator.coverage(document))
         versions = [each for each in (diff.before, diff.after) if each]
         if self._owns_pods(document):
             return {"": unknown("it owns pods, and its operator is not simulated", _HELP)}
@@ -61,6 +68,27 @@ class CustomKinds:
                 owners |= found
                 owned += [cluster.objects.get(owner.kind, owner.ref) for owner in found]
         return owners
+
+
+def _of_known_kind(diff: Diff, understood: Coverage) -> Coverage:
+    """Any other field may replace running pods. Of a new object, only those that describe pods are in doubt."""
+    if diff.action == "delete":
+        return {"": SIMULATED}
+    if diff.action == "update":
+        return {"": SIMULATED, "spec": _NOT_UNDERSTOOD, **understood}
+    doubtful = {}
+    for field in diff.fields:
+        steps = [step for step in field if isinstance(step, str)]
+        for depth, step in enumerate(steps):
+            path = ".".join(steps[: depth + 1])
+            is_understood = any(
+                fnmatchcase(f"{path}.", f"{each}.*") or each.startswith(f"{path}.") for each in understood
+            )
+            if step in _NAMED_BY_USERS:
+                break
+            if not is_understood and (step in ("resources", "nodeSelector") or _POD_FIELDS.fullmatch(step)):
+                doubtful[path] = _NOT_UNDERSTOOD
+    return {"": SIMULATED, **doubtful, **understood}
 
 
 def _describes_pods(value: Any) -> bool:

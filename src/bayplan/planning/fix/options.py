@@ -78,7 +78,7 @@ class Options:
         works = self._tester(about, done)
         case = Case(finding=about.finding, context=about.context, documents=documents, works=works, step=about.step)
         for cure in cures:
-            yield from cure.propose(case)
+            yield from (each for each in cure.propose(case) if all(edit.operations for edit in each.edits))
 
     def _tester(self, about: Target, done: Sequence[Part]) -> Callable[[Candidate], bool]:
         return lambda each: attempt(self.baseline, self.target, *done, Part(each, about.step)).result is not None
