@@ -1,6 +1,7 @@
 """Comparing whether bayplan rolls a workload with whether the real apply changes its pod template."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from pathlib import Path
 
 from conformance.harness import Json
@@ -8,8 +9,16 @@ from conformance.verdicts import NoAnswerError, Verdict, bayplan, workloads_by_n
 
 
 def judge(recording: Json, folder: Path) -> list[Verdict]:
-    dump = write_input(folder, recording["name"], recording["dump"])
+    dump = write_input(folder, recording["name"], _without_failures(recording["dump"]))
     return [verdict for change in recording["changes"] for verdict in _judge_change(dump, change)]
+
+
+def _without_failures(dump: list[Json]) -> list[Json]:
+    """The question is which templates change. A roll shows only in pods, so none may be taken for refused."""
+    items = deepcopy(dump)
+    for status in (item.get("status", {}) for item in items):
+        status["conditions"] = [each for each in status.get("conditions", ()) if each["type"] != "ReplicaFailure"]
+    return items
 
 
 def _judge_change(dump: Path, change: Json) -> Iterator[Verdict]:

@@ -166,3 +166,12 @@ def test_why_gives_the_autoscalers_reasons():
     assert pod.observed.events[0] == "NotTriggerScaleUp: no"
     cluster = [b.node_group("pool", 1, maxCount=3), b.pod("first", "pool-1", cpu="3"), b.pod("second", cpu="3")]
     assert why(cluster, autoscale=True)[0].autoscaler == ["cluster-autoscaler grows nodegroup/pool for this workload"]
+
+
+def test_a_guess_at_memory_is_mentioned_only_where_memory_is_tight():
+    def mentioned(memory):
+        web = b.deployment(containers=[{"name": "main", "image": "a", "resources": {"requests": {"memory": memory}}}])
+        group = b.obj("bayplan/v1", "NodeGroup", "pool", spec={"instanceType": "m5.large"})
+        return any("memory" in gap.reason for gap in b.plan([group], apply=[web]).not_modelled)
+
+    assert [mentioned(memory) for memory in ("1Gi", "6Gi", "7Gi")] == [False, True, True]

@@ -57,7 +57,7 @@ def describe(plain: PodSpec, extended: PodSpec) -> str:
     own = {container.name for container in plain.containers + plain.init_containers}
     parts = [c.name for c in extended.containers + extended.init_containers if c.name not in own]
     parts += [f"nodeSelector {key}" for key in extended.node_selector if key not in plain.node_selector]
-    parts += [f"toleration {t.key}" for t in extended.tolerations if t not in plain.tolerations]
+    parts += [f"toleration {t.key or 'of any key'}" for t in extended.tolerations if t not in plain.tolerations]
     before = pod_requests(plain)
     more = {name: amount - before.get(name, 0) for name, amount in pod_requests(extended).items()}
     return ", ".join(parts + [f"+{format_units(name, n)} {name}" for name, n in more.items() if n > 0])

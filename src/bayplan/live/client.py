@@ -152,7 +152,7 @@ class Client:
                     change = self._decoded(line, Change, path)
                     if change.type == "ERROR":
                         status = self._decoded(change.object, _Status, path)
-                        raise ApiError(status.code, f"watching {path}: {status.message}")
+                        raise ApiError(status.code, f"watching {path}: {status.message or status.code}")
                     yield change
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
@@ -22,6 +23,8 @@ from bayplan.simulation.log import Log
 from bayplan.simulation.run import PodPlacer
 
 MODELLED_VERSION = "1.34"
+MEMORY_ESTIMATE: Slot[str] = Slot()  # how nodes' memory was guessed, which is said only where it is tight
+_TIGHT = 0.8
 
 
 def note_cluster(cluster: Cluster) -> None:
@@ -67,6 +70,10 @@ def note_disagreements(cluster: Cluster, given: Cluster, log: Log) -> None:
 
 
 def _note_scheduling(cluster: Cluster, classes: set[PodClass]) -> None:
+    if estimate := cluster.platform_state.get(MEMORY_ESTIMATE, ""):
+        full = cluster.requested("memory") > _TIGHT * cluster.nodes.allocatable("memory")
+        if full.any() or any(pod.cls.requests.get("memory") for pod in cluster.pods.unbound.values()):
+            cluster.note("cluster", estimate)
     if cluster.lacking_pods:
         cluster.note("cluster", f"estimate: {cluster.lacking_pods}, so the room on each node is a guess")
     for profile_name, profile in profiles(cluster).items():

@@ -11,6 +11,7 @@ from bayplan.kube.quantity import Quantity, ResourceList
 from bayplan.platforms.aws import addresses, cni, instances, sizing
 from bayplan.platforms.aws.instances import InstanceType
 from bayplan.platforms.aws.labels import OS, WINDOWS_ADDRESS
+from bayplan.simulation.gaps import MEMORY_ESTIMATE
 
 LAUNCH = "bayplan/eks-launch"
 _KUBELET_MAX_PODS = 110
@@ -61,7 +62,7 @@ class InstanceSizes:
             cause = instances.unknown_type(spec.instance_type, instances.catalog(cluster.objects))
             raise group.error(cause, ("spec", "instanceType"))
         if "memory" not in spec.size:
-            cluster.note("cluster", _SIZE_ESTIMATE)
+            cluster.platform_state[MEMORY_ESTIMATE] = _SIZE_ESTIMATE
         size = _size(cluster, instance, launch_of(group) or Launch(), node.labels[OS], spec.size.get("pods"))
         labels = node.labels | sizing.labels(instance, node.zone, node.labels[OS]) | spec.labels
         status = replace(node.status, allocatable={**node.allocatable, **size, **spec.size})
