@@ -4,6 +4,7 @@ import pytest
 
 import bayplan
 from tests.builders import HOST, after, codes, deployment, finding, node, nodes, obj, plan, pod, state_of
+from tests.cli.running import save, scenario
 from tests.operators.dumps import DISK, changed, cpu, database, instances, kafka, owned_by, pool, prometheus, set_of
 
 SHARDED = prometheus(replicas=2, shards=2, resources=cpu("1"), retention="1d")
@@ -161,9 +162,12 @@ def test_longhorn_follows_its_drain_policy(policy, replicas, expected):
     assert not any("loosen" in each.help for each in state.findings)
 
 
-def test_longhorn_keeps_the_last_copy_and_loses_nothing_with_a_node():
+def test_longhorn_keeps_the_last_copy_and_loses_nothing_with_a_node(tmp_path):
     cluster = longhorn("block-if-contains-last-replica", "n1", "n2")
     assert after(cluster, drain=["n1", "n2"]).drained == {"n1": True, "n2": False}
+    steps = [{"drain": "n1"}, {"uncordon": "n1"}, {"drain": "n2"}]
+    in_turn = bayplan.plan(bayplan.Inputs(scenario=save(tmp_path / "s.yaml", scenario(cluster, *steps))))
+    assert in_turn.steps[-1].drained == {"n2": True}
     assert [loss.severity for loss in bayplan.survive(bayplan.Inputs(cluster=cluster)).losses] == [None, None]
 
 

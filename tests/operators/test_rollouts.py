@@ -3,8 +3,8 @@
 import pytest
 
 import bayplan
-from tests.builders import after, apart, codes, deployment, finding, nodes, obj, plan, state_of
-from tests.operators.dumps import changed, rollout, rollout_children, selecting, template
+from tests.builders import after, apart, codes, deployment, finding, nodes, obj, plan, pod, state_of
+from tests.operators.dumps import changed, owned_by, rollout, rollout_children, selecting, template
 
 BLUE_GREEN = {"blueGreen": {"activeService": "web"}}
 NEXT = template(image="app:2")
@@ -151,3 +151,15 @@ def test_reserving_an_ordinal_replaces_that_pod():
 def test_an_error_names_the_custom_resources_own_field(custom, message):
     with pytest.raises(bayplan.InputError, match=message):
         plan(nodes(1), apply=[custom])
+
+
+def test_a_clone_set_at_rest_is_known_by_the_short_hash_of_its_pods():
+    live = kruise("CloneSet", {}, replicas=1) | {"status": {"updateRevision": "web-abc"}}
+    running = pod("web-x", "n1", {"app": "web", "controller-revision-hash": "abc"}, owned_by(live))
+    assert state_of(after([*nodes(1), live, running]), "web").created == 0
+
+
+def test_a_dump_that_lacks_the_referenced_deployment_keeps_the_pods_for_it():
+    cluster = [*nodes(1), borrowing(), *rollout_children(borrowing(), "n1", "n1")]
+    web = state_of(after(cluster, apply=[deployment("base", 0, selecting(replicas=0))]), "web")
+    assert (web.running, web.created) == (2, 0)

@@ -6,8 +6,9 @@ from jsonschema import Draft202012Validator
 import bayplan
 from bayplan import inputs
 from bayplan.kube.change import Change
+from bayplan.live import catalogue
 from bayplan.planning.schemas import json_schema
-from tests.builders import after, apart, codes, deployment, finding, node, nodes, obj, plan, state_of
+from tests.builders import after, apart, codes, deployment, finding, node, nodes, obj, plan, pod, state_of
 from tests.cli.running import run
 from tests.fix.fixing import cured, fixed, names, saved
 from tests.operators import dumps
@@ -154,3 +155,21 @@ def test_a_snapshot_hides_secrets_and_plans_alike(tmp_path):
     )
     assert snapshot == live
     assert [each["created"] for each in live["steps"][0]["workloads"]] == [1, 0, 1, 2]
+
+
+@pytest.mark.parametrize("like", ["Deployment", "StatefulSet"])
+def test_whatever_it_is_said_to_be_like_its_live_pods_are_not_doubled(like):
+    child = deployment("hot-server", 2, metadata=owned_by(cache()), cpu="1")
+    pods = [pod(f"hot-server-{name}", "n1", {"app": "hot-server"}, cpu="1") for name in "ab"]
+    result = plan([*nodes(2), workload_kind(like=like), cache(), child, *pods], apply=[cache(amount="2")])
+    assert [(each.running, each.created) for each in (*result.start.workloads, *result.steps[0].workloads)] == [
+        (2, 0),
+        (2, 2),
+    ]
+
+
+def test_a_live_plan_lists_the_kind():
+    files = inputs.documents([workload_kind(plural="cachen")])
+    assert {each.resource for each in catalogue.listed(files)} - {each.resource for each in catalogue.listed()} == {
+        "cachen.example.com"
+    }

@@ -18,7 +18,7 @@ from bayplan.kube.pod import CONTROLLER_LABELS
 from bayplan.kube.trees import mappings
 from bayplan.kube.workloads import WorkloadObject
 from bayplan.simulation import adoption, operators
-from bayplan.simulation.operators import OPERATORS, Operator, operator_of
+from bayplan.simulation.operators import OPERATORS, Operator, Untranslatable, operator_of
 from bayplan.simulation.ownership import Family
 
 _LONGEST_CHAIN = 8
@@ -29,30 +29,28 @@ def adopt(cluster: Cluster, families: dict[str, Family], to_come: Sequence[Docum
 
     A dump may lack a custom resource and hold what it made. If a change applies it, those pods are its own.
     """
-    known = cluster.platform_state[OPERATORS]
-    customs = {each.id: each for kind in known if operator_of(cluster, kind) for each in cluster.objects.all(kind)}
-    absent = {each.id: each for each in to_come if operator_of(cluster, each.kind) and each.id not in customs}
-    owned: dict[ObjectId, list[Family]] = {owner: [] for owner in customs}
-    in_use = [known[kind] for kind in {owner.kind for owner in (*customs, *absent)}]
+    known, lists_budgets = cluster.platform_state[OPERATORS], cluster.objects.has(BUDGET)
+    candidates = [*to_come, *(each for kind in known for each in cluster.objects.all(kind))]
+    owners = {each.id: _Owner(cluster, each) for each in candidates if operator_of(cluster, each.kind)}
+    in_use = [known[kind] for kind in sorted({owner.kind for owner in owners})]
+    others = []
     for family in families.values():
         if family.traits.kind in known and not known[family.traits.kind].traits.simulated:
             family.traits = known[family.traits.kind].traits
-        elif in_use and not family.traits.bare:
-            owner = next((each for each in _owners(cluster, family, in_use) if each in customs or each in absent), None)
-            if owner and _is_like(family, known[owner.kind]):
-                owned.setdefault(owner, []).append(family)
-    lists_budgets = cluster.objects.has(BUDGET)
-    claimed = {family.ref for children in owned.values() for family in children}
-    # The others come first, since a custom resource may borrow the template of one.
-    adoption.adopt(cluster, [family for ref, family in families.items() if ref not in claimed])
-    for owner in sorted(owned):
-        custom = customs.get(owner) or _stand_in(absent[owner])
-        taken = _adopt_one(cluster, known[owner.kind], custom, owned[owner], lists_budgets=lists_budgets)
-        adoption.adopt(cluster, [family for family in owned[owner] if family not in taken])
+        owner = next((owners[each] for each in _chain(cluster, family, in_use) if each in owners), None)
+        if owner and owner.could_stand_for(family):
+            owner.children.append(family)
+        else:
+            others.append(family)
+    adoption.adopt(cluster, others)  # first, since a custom resource may borrow the template of one
+    for _, owner in sorted(owners.items()):
+        owner.adopt(lists_budgets=lists_budgets)
 
 
-def _owners(cluster: Cluster, family: Family, in_use: list[Operator]) -> Iterable[ObjectId]:
+def _chain(cluster: Cluster, family: Family, in_use: list[Operator]) -> Iterable[ObjectId]:
     """Itself, those up its owner references, and those that its pods' labels name."""
+    if not in_use or family.traits.bare:
+        return
     own = object_id(family.traits.kind, family.namespace, family.name)
     yield own
     document = family.document or cluster.objects.get(own.kind, own.ref)
@@ -67,108 +65,112 @@ def _owners(cluster: Cluster, family: Family, in_use: list[Operator]) -> Iterabl
             yield object_id(operator.traits.kind, family.namespace, operator.owner_name(own, pod.obj.metadata.labels))
 
 
-def _is_like(family: Family, operator: Operator) -> bool:
-    """An operator's other objects, such as its Jobs, stay workloads of their own."""
-    traits = family.traits
-    if traits.kind == "ReplicaSet":
-        return operator.traits.replica_sets
-    return traits.like in ("", operator.traits.like)
+class _Owner:
+    """A custom resource, and the families below it."""
 
+    def __init__(self, cluster: Cluster, custom: Document) -> None:
+        self.cluster, self.operator = cluster, cluster.platform_state[OPERATORS][custom.kind]
+        self.is_given = cluster.objects.get(custom.kind, custom.ref) is not None
+        # One that is yet to be applied has said nothing so far, so all that it says is compared with the live pods.
+        self.custom = custom if self.is_given else Document.of(custom.data | {"spec": {}})
+        self.family = Family(cluster.refs.of(custom.id), self.operator.traits, custom.namespace, custom.name)
+        self.children: list[Family] = []
 
-def _stand_in(custom: Document) -> Document:
-    """With an empty spec, so that whatever the manifest says is compared with the live pods."""
-    return Document.of(custom.data | {"spec": {}})
+    def could_stand_for(self, family: Family) -> bool:
+        """An operator's Jobs and agents stay workloads of their own."""
+        traits = family.traits
+        return not traits.simulated or (not traits.finishes and traits.per_node == self.operator.traits.per_node)
 
+    def adopt(self, *, lists_budgets: bool) -> None:
+        if not (self.is_given or self.children):
+            return
+        cluster, translation = self.cluster, self._translation()
+        if self.operator.verbatim or (translation and not self.children):
+            workload = self._as_written(translation if self.is_given else None)
+        elif translation:
+            main = self._main(translation)
+            adoption.adopt(cluster, [child for child in self.children if child not in main])
+            workload = self._as_live(translation, main)
+        else:
+            adoption.adopt(cluster, self.children)
+            return
+        if workload:
+            adoption.add(cluster, workload, self.family)
+        if translation and self.is_given and not (self.children and lists_budgets):
+            missing = [each for each in translation.budgets if not cluster.has(Document.of(each).id)]
+            operators.update_budgets(cluster, (), missing)
 
-def _adopt_one(
-    cluster: Cluster, operator: Operator, custom: Document, children: list[Family], *, lists_budgets: bool
-) -> list[Family]:
-    """Returns the children that it took."""
-    is_given = cluster.objects.get(custom.kind, custom.ref) is not None
-    pods = {pod.name: pod.obj.metadata.labels for pod in _pods(children)}
-    translation = operator.translate(cluster, custom, pods)
-    if translation is None and is_given:
-        cluster.note(custom.ref, "the input lacks what it takes its pod template from, so it is not simulated")
-        return []
-    if translation and not is_given:
-        translation = dataclasses.replace(translation, settings=None)
-    elif translation and not custom.obj.metadata.uid:
-        operators.check(operator, custom, translation)
-    family = Family(cluster.refs.of(custom.id), operator.traits, custom.namespace, custom.name)
-    if translation is None or operator.verbatim or not children:
-        workload = _as_written(cluster, custom, translation if is_given else None, family, children)
-    else:
-        children = _main(children, translation, is_given=is_given)
-        workload = _as_live(cluster, custom, translation, family, children, is_given=is_given)
-    if workload:
-        adoption.add(cluster, workload, family)
-    if translation and is_given and not (pods and lists_budgets):
-        missing = [each for each in translation.budgets if not cluster.has(Document.of(each).id)]
-        operators.update_budgets(cluster, (), missing)
-    return children
+    def _translation(self) -> Translation | None:
+        pods = {pod.name: pod.obj.metadata.labels for pod in _pods(self.children)}
+        try:
+            translation = self.operator.translate(self.cluster, self.custom, pods)
+        except Untranslatable as error:
+            self.cluster.note(self.family.ref, str(error))
+            return None
+        if not self.is_given:
+            return dataclasses.replace(translation, settings=None)
+        if not self.custom.obj.metadata.uid:
+            operators.check(self.operator, self.custom, translation)
+        return translation
 
+    def _as_written(self, translation: Translation | None) -> Workload | None:
+        """As a built-in workload is adopted. With no translation, it is inferred from its ReplicaSets or pods."""
+        family, label = self.family, self.family.traits.hash_label
+        for child in self.children:
+            key = ""
+            if child.document:  # a ReplicaSet
+                labels = child.document.view(WorkloadObject).spec.template.metadata.labels
+                key = labels.get(label) or child.name.rpartition("-")[2]
+                family.replica_sets[key] = child.document
+            for pod in _pods([child]):
+                family.pods.setdefault(key or pod.obj.metadata.labels.get(label, ""), []).append(pod)
+        if translation is None:
+            inferred = adoption.recognise(self.cluster, family)
+            return dataclasses.replace(inferred, translation=Translation({})) if inferred else None
+        workload = operators.as_workload(self.cluster, self.custom, translation, translation.spec)
+        return adoption.with_revisions(workload, family)
 
-def _as_written(
-    cluster: Cluster, custom: Document, translation: Translation | None, family: Family, children: list[Family]
-) -> Workload | None:
-    label = family.traits.hash_label
-    for child in children:
-        if child.document:  # a ReplicaSet
-            labels = child.document.view(WorkloadObject).spec.template.metadata.labels
-            key = labels.get(label) or child.name.rpartition("-")[2]
-            family.replica_sets[key] = child.document
-            family.pods |= {key: _pods([child])} if child.pods else {}
-            continue
-        for pod in _pods([child]):
-            family.pods.setdefault(pod.obj.metadata.labels.get(label, ""), []).append(pod)
-    if translation is None:
-        inferred = adoption.recognise(cluster, family)
-        return dataclasses.replace(inferred, translation=Translation({})) if inferred else None
-    workload = operators.as_workload(cluster, custom, translation, translation.spec)
-    return adoption.with_revisions(workload, family)
+    def _main(self, translation: Translation) -> list[Family]:
+        """Of several children, those that the translation stands for."""
+        prefixes = tuple(each.prefix for each in translation.sets)
+        if named := [child for child in self.children if child.name.startswith(prefixes)]:
+            return sorted(named, key=lambda child: (len(child.name), child.name))
+        like, wanted = self.family.traits.like, translation.spec.get("replicas")
 
+        def unlikeness(child: Family) -> tuple[bool, bool, int, str]:
+            return child.traits.like not in ("", like), _size(child) != wanted, -_size(child), child.name
 
-def _main(children: list[Family], translation: Translation, *, is_given: bool) -> list[Family]:
-    """Of several workloads, those that the translation stands for."""
-    prefixes = tuple(each.prefix for each in translation.sets)
-    if named := [child for child in children if child.name.startswith(prefixes)]:
-        return sorted(named, key=lambda child: (len(child.name), child.name))
-    wanted = translation.spec.get("replicas") if is_given else None
-    return [min(children, key=lambda child: (_size(child) != wanted, -_size(child), child.name))]
+        return [min(self.children, key=unlikeness)]
 
+    def _as_live(self, translation: Translation, children: list[Family]) -> Workload:
+        first = children[0]
+        defaults = {key: value for key, value in translation.spec.items() if key != "volumeClaimTemplates"}
+        live = first.document.data["spec"] if first.document else _spec_of_pods(self.cluster, first, self.family)
+        stated = translation.spec.get("replicas") if self.is_given else None
+        replicas = sum(map(_size, children)) if stated is None else stated
+        workload = operators.as_workload(
+            self.cluster, self.custom, translation, defaults | live | {"replicas": replicas}
+        )
+        names = sorted((pod.name for pod in _pods(children)), key=lambda name: (ordinal_of(name), name))
+        sets = workload.sets or (PodSet(self.custom.name, kept=tuple(names)),)
+        if first.traits.identity and not (workload.sets and self.is_given):
+            sets = tuple(PodSet(child.name) for child in children)
+        revisions = self._revisions(workload, children)
+        return dataclasses.replace(workload, revisions=revisions, settled_hash=revisions[0].hash, sets=sets)
 
-def _as_live(
-    cluster: Cluster,
-    custom: Document,
-    translation: Translation,
-    family: Family,
-    children: list[Family],
-    *,
-    is_given: bool,
-) -> Workload:
-    first = children[0]
-    live = first.document.data["spec"] if first.document else _spec_of_pods(cluster, first, family)
-    size = {"replicas": sum(map(_size, children))}
-    stated = {key: value for key, value in translation.spec.items() if key == "replicas" and is_given}
-    defaults = {key: value for key, value in translation.spec.items() if key != "volumeClaimTemplates"}
-    workload = operators.as_workload(cluster, custom, translation, defaults | live | size | stated)
-    seen = adoption.recognise(cluster, first) if first.document else None
-    made = Revision(workload.digest, workload.digest, workload.spec.template, 0 if seen else _size(first))
-    newest = dataclasses.replace(seen.newest, digest=workload.digest) if seen and seen.newest else made
-    revisions = {newest.hash: newest}
-    for child in children:
-        seen = adoption.recognise(cluster, child) if child.document else None
-        outdated = {each.hash: each for each in seen.revisions if each is not seen.newest} if seen else {}
-        revisions = outdated | revisions
-        for key, pods in child.pods.items():
-            family.pods.setdefault(key if key in outdated else newest.hash, []).extend(pods)
-    names = sorted((pod.name for pod in _pods(children)), key=lambda name: (ordinal_of(name), name))
-    sets = workload.sets or (PodSet(custom.name, kept=tuple(names)),)
-    if first.traits.identity and not (workload.sets and is_given):
-        sets = tuple(PodSet(child.name) for child in children)
-    return dataclasses.replace(
-        workload, revisions=tuple(revisions.values()), settled_hash=next(iter(revisions)), sets=sets
-    )
+    def _revisions(self, workload: Workload, children: list[Family]) -> tuple[Revision, ...]:
+        """Oldest first. The pods that are up to date with their own child, whichever it is, share the newest."""
+        first, *rest = (adoption.recognise(self.cluster, child) if child.document else None for child in children)
+        newest = Revision(workload.digest, workload.digest, workload.spec.template, 0 if first else _size(children[0]))
+        if first and first.newest:
+            newest = dataclasses.replace(first.newest, digest=workload.digest)
+        revisions = {newest.hash: newest}
+        for child, seen in zip(children, (first, *rest), strict=True):
+            outdated = {each.hash: each for each in seen.revisions if each is not seen.newest} if seen else {}
+            revisions = outdated | revisions
+            for key, pods in child.pods.items():
+                self.family.pods.setdefault(key if key in outdated else newest.hash, []).extend(pods)
+        return tuple(revisions.values())
 
 
 def _spec_of_pods(cluster: Cluster, child: Family, family: Family) -> Json:

@@ -10,7 +10,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.meta import Json, with_value
 from bayplan.simulation import operators
 from bayplan.simulation.adoption import template_of
-from bayplan.simulation.operators import Operator
+from bayplan.simulation.operators import Operator, Untranslatable
 from bayplan.simulation.run import Run
 
 
@@ -18,10 +18,11 @@ def translated(run: Run, operator: Operator, custom: Document, old: Workload | N
     """Without its revisions. None if it stays as it is."""
     cluster = run.cluster
     pods = {pod.name: pod.cls.labels for pod in cluster.pods.of(old.ref)} if old else {}
-    translation, was = operator.translate(cluster, custom, pods), old.translation if old else None
-    if translation is None:
+    try:
+        translation, was = operator.translate(cluster, custom, pods), old.translation if old else None
+    except Untranslatable as error:
         if custom.id in run.log.diffs:
-            run.log.not_simulated(custom.id, "the input lacks what it takes its pod template from")
+            run.log.not_simulated(custom.id, str(error))
         return None
     if translation == was and custom.id not in run.log.diffs:
         return None

@@ -30,6 +30,10 @@ from bayplan.simulation.adoption import from_document
 Pods = Mapping[str, Labels]  # a workload's pods, by name
 
 
+class Untranslatable(Exception):
+    """Why a custom resource of a known kind cannot be simulated."""
+
+
 class Operator:
     """One custom kind that makes pods. It is a platform's hook, and so has no state."""
 
@@ -40,9 +44,8 @@ class Operator:
     def is_present(self, cluster: Cluster) -> bool:
         return cluster.objects.has(self.traits.kind)
 
-    def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation | None:
-        """None if the input lacks something that it needs."""
-        return None
+    def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation:
+        raise Untranslatable("its operator is not simulated")
 
     def owner_name(self, child: ObjectId, labels: Labels) -> str:
         """The custom resource that a pod with these labels belongs to, where the input lacks a link of the chain."""

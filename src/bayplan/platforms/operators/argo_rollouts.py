@@ -16,7 +16,7 @@ from bayplan.kube.traits import DEPLOYMENT
 from bayplan.platforms.declaration import Declaration, custom_kinds
 from bayplan.platforms.operators.workload_kind import WorkloadKind, keeping, under_spec
 from bayplan.simulation import editing
-from bayplan.simulation.operators import Pods
+from bayplan.simulation.operators import Pods, Untranslatable
 from bayplan.simulation.run import Run
 
 
@@ -93,13 +93,13 @@ class Rollouts(WorkloadKind):
     handled = "strategy workloadRef"
     harmless = "paused revisionHistoryLimit progressDeadline* rollbackWindow analysis"
 
-    def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation | None:
+    def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation:
         rollout, translation = custom.decode(_Rollout), self.by_table(custom)
         spec, paths, strategy = {"replicas": 1} | translation.spec, dict(translation.paths), rollout.spec.strategy
         if reference := rollout.spec.workload_ref:
             lender = cluster.workloads.get(make_ref(reference.kind, custom.namespace, reference.name))
             if lender is None or lender.document is None:
-                return None
+                raise Untranslatable(f"its template is in {reference.kind} {reference.name}, which is not in the input")
             lent = lender.document.data["spec"]
             spec = {"selector": lent.get("selector")} | spec | {"template": lent.get("template")}
             del paths["spec", "template"]

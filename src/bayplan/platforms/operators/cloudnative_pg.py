@@ -11,8 +11,9 @@ from bayplan.cluster.translation import CLAIM_NAME, PodSet, Translation
 from bayplan.controllers.eviction import Denial
 from bayplan.controllers.stateful_set import ordinal_of
 from bayplan.kube.affinity import PREFERRED, REQUIRED
-from bayplan.kube.coverage import SIMULATED, Coverage
+from bayplan.kube.coverage import SIMULATED, Coverage, fields
 from bayplan.kube.document import Document
+from bayplan.kube.merge import RESTARTED_AT
 from bayplan.kube.meta import Json, Model, with_value
 from bayplan.kube.node import HOSTNAME
 from bayplan.kube.traits import STATEFUL_SET
@@ -90,7 +91,8 @@ class Clusters(WorkloadKind):
 
     def defaults(self, custom: Document) -> Json:
         labels = {_CLUSTER: custom.name, "cnpg.io/podRole": "instance"}
-        return spec_with(labels, {"name": "postgres"}, podManagementPolicy="Parallel", replicas=1)
+        spec = spec_with(labels, {"name": "postgres"}, podManagementPolicy="Parallel", replicas=1)
+        return spec | {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete", "whenDeleted": "Delete"}}
 
     def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation:
         written, translation = custom.decode(_Database).spec, self.by_table(custom)
@@ -108,22 +110,24 @@ class Clusters(WorkloadKind):
             spec=spec,
             paths={**translation.paths, (*FIELDS["affinity"], "nodeAffinity"): ("spec", "affinity", "nodeAffinity")},
             sets=(PodSet(custom.name, dict.fromkeys(_ROLES, "replica"), kept, used),),
+            settings=(translation.settings or {}) | {RESTARTED_AT: custom.obj.metadata.annotations.get(RESTARTED_AT)},
             budgets=tuple(_budgets(custom, written)),
         )
 
     def coverage(self, custom: Document) -> Coverage:
-        return {**super().coverage(custom), f"metadata.annotations.{_HIBERNATION}": SIMULATED}
+        annotations = fields(SIMULATED, f"{_HIBERNATION} {RESTARTED_AT}", under="metadata.annotations")
+        return {**super().coverage(custom), **annotations}
 
     def reconcile(self, run: Run) -> bool:
         """A new cluster gets a primary, and so does one that has lost it."""
-        cluster = run.cluster
+        cluster, acted = run.cluster, False
         for custom in cluster.objects.all(self.traits.kind):
             pods = list(cluster.pods.of(cluster.refs.of(custom.id)))
             ready = [pod for pod in pods if pod.ready]
             if ready and not any(_is_primary(pod) and not pod.terminating for pod in pods):
                 _promote(cluster, min(ready, key=lambda pod: ordinal_of(pod.name)))
-                return True
-        return False
+                acted = True
+        return acted
 
     def make_way(self, run: Run, waiting: list[Pod]) -> bool:
         """It switches over once every instance is ready, and no replica is left on the primary's node."""

@@ -72,7 +72,7 @@ class CloneSets(WorkloadKind):
             translation,
             spec={"replicas": 1, **translation.spec, "strategy": {"rollingUpdate": limits}, "paused": paused},
             paths={**translation.paths, **{("spec", "strategy", "rollingUpdate", key): (*at, key) for key in limits}},
-            status=_status(custom),
+            status=_status(custom, pods),
             stages=(Stage(written.replicas - held, held),),
             in_place=(rolling.pod_update_policy or update.type).startswith("InPlace") and not (held or paused),
         )
@@ -96,7 +96,7 @@ class StatefulSets(WorkloadKind):
         return dataclasses.replace(
             translation,
             spec=spec,
-            status=_status(custom),
+            status=_status(custom, pods),
             sets=(PodSet(custom.name, skipped=_reserved(custom, written)),),
             at_once=_count(custom, rolling.max_unavailable or 1, written.replicas, (*at, "maxUnavailable")),
             in_place=rolling.pod_update_policy.startswith("InPlace") and not (held or on_delete),
@@ -119,8 +119,11 @@ def _reserved(custom: Document, spec: _Spec) -> frozenset[int]:
     return frozenset(reserved)
 
 
-def _status(custom: Document) -> Json:
-    return {key: value_at(custom.data, ("status", key)) for key in _STATUS}
+def _status(custom: Document, pods: Pods) -> Json:
+    """Pods may be labelled with only the hash that ends a revision's name."""
+    short = {f"{custom.name}-{labels.get(REVISION_HASH)}": labels.get(REVISION_HASH) for labels in pods.values()}
+    status = {key: value_at(custom.data, ("status", key)) for key in _STATUS}
+    return {key: short.get(str(value), value) for key, value in status.items()}
 
 
 DECLARATION = Declaration(

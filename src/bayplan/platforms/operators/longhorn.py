@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from bayplan.cluster.budgets import BUDGET, budgets_of
+from bayplan.cluster.budgets import budgets_of
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.controllers.eviction import Denial
@@ -96,8 +96,9 @@ def _volumes_at_risk(cluster: Cluster, manager: Pod) -> list[str]:
     if policy == "always-allow":
         return []
     managers = (pod for pod in cluster.pods if _is_instance_manager(pod) and pod.ready and pod.node != manager.node)
-    protected = {pod.node for pod in managers if not cluster.objects.has(BUDGET) or budgets_of(cluster, pod.cls)}
-    free = {node.name for node in cluster.nodes.all() if node.name in protected and not node.spec.unschedulable}
+    # An uncordoned node gets its instance manager and its budget back.
+    free = {node.name for node in cluster.nodes.all() if node.readiness == "True" and not node.spec.unschedulable}
+    protected = free | {pod.node for pod in managers if budgets_of(cluster, pod.cls)}
     at_risk = []
     for volume, replicas in cluster.objects.derived(_REPLICA, _by_volume).items():
         here = [each for each in replicas if each.spec.node_id == manager.node]

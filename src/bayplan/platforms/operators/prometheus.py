@@ -8,7 +8,9 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import ObjectId
 from bayplan.kube.meta import Json, Labels, Model, value_at, with_value
 from bayplan.kube.patch import three_way
+from bayplan.kube.pod import Container, Resources
 from bayplan.kube.traits import STATEFUL_SET
+from bayplan.kube.trees import mappings
 from bayplan.platforms.declaration import Declaration, custom_kinds
 from bayplan.platforms.operators.workload_kind import WorkloadKind, custom_traits, keeping, spec_with, under_spec
 from bayplan.simulation.operators import Pods
@@ -28,7 +30,8 @@ class _Storage(Model, frozen=True):
 class _Spec(Model, frozen=True):
     replicas: int = 1
     shards: int = 1
-    containers: tuple[Json, ...] = ()
+    resources: Resources = Resources()
+    containers: tuple[Container, ...] = ()
     thanos: Json | None = None
     storage: _Storage = _Storage()
 
@@ -78,7 +81,7 @@ class Prometheus(WorkloadKind):
         containers = {each["name"]: each for each in value_at(translation.spec, _CONTAINERS)}
         if written.thanos is not None:
             containers["thanos-sidecar"] = {"name": "thanos-sidecar", "resources": written.thanos.get("resources")}
-        for patch in written.containers:
+        for patch in mappings(value_at(custom.data, ("spec", "containers"))):
             name = str(patch.get("name", ""))
             containers[name] = three_way(containers.get(name, {}), {}, patch, strategic=True)
         spec = with_value(translation.spec, _CONTAINERS, list(containers.values()))
@@ -105,13 +108,9 @@ class Alertmanager(Prometheus):
 
     def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation:
         translation = super().translate(cluster, custom, pods)
-        requests = (*_CONTAINERS, 0, "resources", "requests")
-        if isinstance(value_at(translation.spec, requests[:-1]), dict | None):
-            written = value_at(translation.spec, requests) or {}
-            if isinstance(written, dict):
-                spec = with_value(translation.spec, requests, {"memory": "200Mi"} | written)
-                return dataclasses.replace(translation, spec=spec)
-        return translation
+        memory = (*_CONTAINERS, 0, "resources", "requests", "memory")
+        spec = with_value(translation.spec, memory, value_at(translation.spec, memory) or "200Mi")
+        return dataclasses.replace(translation, spec=spec)
 
     def _shard(self, custom: Document, index: int) -> PodSet:
         return super()._shard(custom, index)._replace(labels={})

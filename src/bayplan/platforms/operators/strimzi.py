@@ -33,7 +33,7 @@ _CLUSTER, _POOL_NAME, _NAME = "strimzi.io/cluster", "strimzi.io/pool-name", "str
 _CLEANER = "drain-cleaner"
 _IN_POD = ("affinity", "tolerations", "topologySpreadConstraints", "priorityClassName", "schedulerName")
 _INHERITED = ("resources", "template", "jvmOptions")
-_RESTARTS = ("version", "image", "listeners", "authorization", "rack", "metricsConfig")
+_RESTARTS = ("version", "image", "listeners", "authorization", "config", "metricsConfig")
 _DRAINS_KAFKA, _NAMESPACES, _DENIES = _VARIABLES = (
     "STRIMZI_DRAIN_KAFKA",
     "STRIMZI_DRAIN_NAMESPACES",
@@ -186,13 +186,15 @@ def _drain_cleaner(cluster: Cluster, pod: Pod) -> Json | None:
 def _coverage(cluster: Cluster, document: Document) -> Coverage:
     if document.kind != _KAFKA or not _pools(cluster, document.namespace, document.name):
         return {}
+    if not cluster.has(document.id):
+        return {"": unknown("its node pools' pods go with it")}
     read = " ".join(("resources", "jvmOptions", "template.pod", "template.podDisruptionBudget", *_RESTARTS))
     return {
         "": SIMULATED,
         "spec": unknown("Strimzi's pods other than the node pools' are not simulated"),
         "spec.kafka": unknown("whether it restarts the brokers is not known"),
         **fields(SIMULATED, read, under="spec.kafka"),
-        **fields(NONE, "config logging quotas metadataVersion", under="spec.kafka"),
+        **fields(NONE, "logging quotas metadataVersion", under="spec.kafka"),
         **fields(NONE, "maintenanceTimeWindows clientsCa clusterCa", under="spec"),
     }
 

@@ -17,7 +17,7 @@ from bayplan.kube.spelling import advice
 from bayplan.kube.traits import traits_of
 from bayplan.platforms.declaration import ApiKind, Declaration, Documents, custom_kinds
 from bayplan.platforms.operators.workload_kind import FIELDS, WorkloadKind, custom_traits, path_of, spec_with
-from bayplan.simulation.operators import Operator, Pods
+from bayplan.simulation.operators import Operator, Pods, Untranslatable
 
 KIND = "WorkloadKind"
 _PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*")
@@ -81,6 +81,8 @@ class _Taught(WorkloadKind):
         return {FIELDS[name]: path_of(text) for name, text in self.table.items() if _PATH.fullmatch(text)}
 
     def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation:
+        if custom.obj.metadata.uid and not custom.obj.metadata.namespace:
+            raise Untranslatable("a WorkloadKind cannot describe a cluster-scoped kind")
         if "template" in self.table and not isinstance(self.read(custom, self.table["template"]), dict | None):
             raise self._document.error(f"it finds no pod template in {custom.ref}", ("spec", "template"))
         if custom.data.get("spec") and all(self.read(custom, text) is None for text in self.table.values()):

@@ -67,7 +67,7 @@ class WorkloadKind(Operator):
     def paths(self) -> dict[FieldPath, FieldPath]:
         return {FIELDS[name]: path_of(expression) for name, expression in self.table.items()}
 
-    def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation | None:
+    def translate(self, cluster: Cluster, custom: Document, pods: Pods) -> Translation:
         return self.by_table(custom)
 
     def by_table(self, custom: Document) -> Translation:
