@@ -67,6 +67,12 @@ rules:
     resources: [hardware]
     verbs: [list]
 
+  # Istio and Linkerd
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [istio-sidecar-injector, linkerd-config]
+    verbs: [get]
+
   # Kyverno
   - apiGroups: ["kyverno.io"]
     resources: [clusterpolicies, policies, policyexceptions]
@@ -78,6 +84,11 @@ rules:
     resources: [configmaps]
     resourceNames: [kyverno]
     verbs: [get]
+
+  # Vertical Pod Autoscaler
+  - apiGroups: ["autoscaling.k8s.io"]
+    resources: [verticalpodautoscalers]
+    verbs: [list]
 
   # Amazon EKS
   - apiGroups: ["crd.k8s.amazonaws.com"]
@@ -124,7 +135,10 @@ rules:
     resources: [kafkanodepools, kafkas]
     verbs: [list]
 
-  # cluster-proportional-autoscaler
+  # KEDA and cluster-proportional-autoscaler
+  - apiGroups: ["keda.sh"]
+    resources: [scaledobjects]
+    verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [calico-typha-horizontal-autoscaler, coredns-autoscaler, dns-autoscaler, kube-dns-autoscaler]

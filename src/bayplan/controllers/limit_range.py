@@ -30,6 +30,10 @@ def violation(cluster: Cluster, namespace: str, spec: PodSpec) -> Refused | None
     return None
 
 
+def container_ranges(cluster: Cluster, namespace: str) -> list[LimitItem]:
+    return [item for _, item in _items(cluster, namespace) if item.type == "Container"]
+
+
 def _subjects(spec: PodSpec, type_: str) -> Iterator[tuple[str, Mapping[str, int], Mapping[str, int]]]:
     if type_ == "Container":
         for container in spec.containers + spec.init_containers:

@@ -1,6 +1,7 @@
 """Every cure. Of two candidates that lose as much, the one proposed first is chosen."""
 
 from bayplan.cures import (
+    autoscaled_replicas,
     daemonset_nodes,
     daemonset_priority,
     disruption_budgets,
@@ -9,6 +10,7 @@ from bayplan.cures import (
     placement_rules,
     quota,
     replicas_and_requests,
+    resized_pods,
     rollout_strategy,
     topology_spread,
 )
@@ -30,6 +32,8 @@ CURES: tuple[Cure, ...] = (
     group_limit.CURE,
     placement_rules.CURE,
     quota.CURE,
+    *autoscaled_replicas.CURES,
+    *resized_pods.CURES,
     *replicas_and_requests.CURES,
     more_nodes.CURE,
 )

@@ -9,7 +9,7 @@ from bayplan.cures.pod_template import template_of
 from bayplan.edits import Edit, Remove, Set
 from bayplan.findings import drain_blocked
 from bayplan.kube.document import Document
-from bayplan.platforms.replicas.owners import hpas
+from bayplan.platforms.replicas.scalers import scalers
 from bayplan.results.words import listed
 
 _REPLICAS = ("spec", "replicas")
@@ -24,6 +24,7 @@ def propose(case: Case) -> Iterator[Candidate]:
     budgets = [written for budget in held if (written := case.written(budget))]
     names = listed(budget.name for budget in budgets)
     yield from _more_replicas(case, editable)
+    yield from _higher_minimum(case, editable)
     if budgets and any(not denial.pod.ready for denial in editable):
         yield Candidate(
             name="evict-unready",
@@ -47,10 +48,9 @@ def one_may_go(budget: Document) -> Edit:
 
 
 def _more_replicas(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
-    """Only a budget with a fixed minimum gains slack from another replica."""
     cluster = case.context.cluster
-    needs = {d.pod.cls.owner: d.status.needed + 1 for d in denials if _is_fixed_minimum(d.budgets[0])}
-    templates = [template_of(case, cluster.workloads[ref]) for ref in needs if ref not in hpas(cluster)]
+    needs = _replicas_needed(denials)
+    templates = [template_of(case, cluster.workloads[ref]) for ref in needs if ref not in scalers(cluster)]
     short = [
         each
         for each in filter(None, templates)
@@ -70,6 +70,28 @@ def _more_replicas(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
             offer="default" if safe else "on-request",
             edits=[edit for each in short for edit in each.edit(Set(_REPLICAS, needs[each.workload.ref]))],
         )
+
+
+def _higher_minimum(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
+    """Where an HPA or a ScaledObject sets the count."""
+    for ref, needed in _replicas_needed(denials).items():
+        scaler = scalers(case.context.cluster).get(ref)
+        document = case.written(scaler.document) if scaler else None
+        if scaler and document and scaler.least.replicas < needed <= scaler.most.replicas:
+            workload = case.context.cluster.workloads[ref]
+            yield Candidate(
+                name="more-replicas",
+                summary=f"raise {scaler.least.field[-1]} of {scaler} to {needed}",
+                loss=Loss.LOOSER,
+                cost="the budget holds, and the extra pods take room",
+                offer="default" if workload.traits.replica_sets else "on-request",
+                edits=[Edit(document, (Set(scaler.least.field, needed),))],
+            )
+
+
+def _replicas_needed(denials: list[Denial]) -> dict[str, int]:
+    """Only a budget with a fixed minimum gains slack from another replica."""
+    return {d.pod.cls.owner: d.status.needed + 1 for d in denials if _is_fixed_minimum(d.budgets[0])}
 
 
 def _is_fixed_minimum(budget: Document) -> bool:

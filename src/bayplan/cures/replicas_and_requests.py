@@ -9,6 +9,7 @@ from bayplan.edits import Set
 from bayplan.findings import daemonset_cannot_run
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.quantity import parse_quantity
+from bayplan.platforms.replicas.scalers import scalers
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins.node_resources_fit import ResourceFit
 
@@ -19,7 +20,7 @@ _MEBIBYTE = 1000 << 20  # in thousandths, as quantities are
 
 def fewer_replicas(case: Case) -> Iterator[Candidate]:
     template = template_of(case)
-    if template is None:
+    if template is None or template.workload.ref in scalers(case.context.cluster):
         return
     state = case.context.states[template.workload.ref]
     # If something else has set the count, the manifest's does not matter.

@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from bayplan.inputs import sops
 from bayplan.inputs.entry import Entry, is_list, item_type
 from bayplan.inputs.json_file import RawValue
 from bayplan.inputs.versions import check_type, modernised
@@ -61,7 +62,11 @@ class Loader:
             items, field = value.get("items") or [], ("items",)
             if declared:
                 api_version, kind = item_type(str(value.get("apiVersion") or ""), declared)
+        elif sops.is_encrypted(value) and sops.hides_identity(value):
+            self.warn(str(located(entry.source, "SOPS has encrypted this object's kind or name (skipped)")))
+            return
         else:
+            value = sops.as_decrypted(value) if sops.is_encrypted(value) else value
             yield self._document(value, entry.source, api_version, kind)
             return
         for index, item in enumerate(items):

@@ -23,7 +23,7 @@ from bayplan.kube.validation.objects import MAX_NODES, check_taints
 from bayplan.kube.validation.workloads import MAX_REPLICAS
 
 _ON_NODES = ("cordon", "uncordon", "drain", "fail", "replace")
-_ACTIONS = ("apply", "delete", "scale", "restart", *_ON_NODES, "resize", "taint")
+_ACTIONS = ("apply", "delete", "scale", "restart", *_ON_NODES, "resize", "taint", "peak")
 _SCENARIO_SIGN = re.compile(rb"""\bkind["']?\s*:\s*["']?Scenario\b""")
 
 
@@ -131,6 +131,10 @@ def _step(written: Field, objects: _Objects) -> Step:
 
 
 def _argument(action: str, written: Field, objects: _Objects) -> Any:
+    if action == "peak":
+        if written.value is not True:
+            raise written.error("takes no argument; write peak: true")
+        return True
     if not written.items():
         raise written.error("is empty")
     if action == "apply":

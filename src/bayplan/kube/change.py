@@ -23,6 +23,7 @@ class Change:
     replace: Sequence[str] = ()
     resize: Mapping[str, int] = field(default_factory=dict)
     taint: Sequence[tuple[str, str]] = ()  # nodes, and `key=value:Effect`; a trailing `-` removes it
+    peak: bool = False  # every autoscaler of replicas goes to its maximum
     # Where a scenario wrote this step, for errors that only show once the cluster is known.
     source: Source | None = field(default=None, compare=False)
     source_field: FieldPath = field(default=(), compare=False)

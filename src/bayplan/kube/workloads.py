@@ -71,6 +71,15 @@ class WorkloadObject(Object, frozen=True):
     status: WorkloadStatus = WorkloadStatus()
 
 
+class CronJobSpec(Model, frozen=True):
+    job_template: WorkloadObject = WorkloadObject()
+    suspend: bool = False
+
+
+class CronJob(Object, frozen=True):
+    spec: CronJobSpec = CronJobSpec()
+
+
 class ServiceSpec(Model, frozen=True):
     selector: Labels = {}
 

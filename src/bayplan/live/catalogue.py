@@ -1,11 +1,14 @@
 """What a plan reads from a cluster: what the engine needs, and what the platforms declare."""
 
 import re
+from collections.abc import Callable
 
 from bayplan import platforms
 from bayplan.kube.kinds import KINDS
 from bayplan.live.client import Resource
 from bayplan.platforms.declaration import ApiKind, Declaration, Documents, custom_kinds
+
+Excerpts = dict[str, Callable[[str], str]]  # by key of a ConfigMap: what a snapshot keeps of its value
 
 _NOT_SERVED = ("KubeSchedulerConfiguration", "NodeGroup")
 _ADMISSION = "admissionregistration.k8s.io"
@@ -62,11 +65,11 @@ def resource_at(kind: ApiKind, version: str) -> Resource:
     return Resource(f"{kind.group}/{version}".removeprefix("/"), kind.plural)
 
 
-def config_maps(documents: Documents) -> dict[tuple[str, str], set[str]]:
+def config_maps(documents: Documents) -> dict[tuple[str, str], Excerpts]:
     """By namespace and name, the ConfigMaps that plans look at if they exist, with the keys that they read."""
-    wanted: dict[tuple[str, str], set[str]] = {}
+    wanted: dict[tuple[str, str], Excerpts] = {}
     for declaration in declarations():
-        for namespace, name, keys in declaration.find_config_maps(documents):
+        for namespace, name, keys, excerpt in declaration.find_config_maps(documents):
             if all(re.fullmatch(r"[a-z0-9][a-z0-9.-]*", part) for part in (namespace, name)):  # and not a variable
-                wanted.setdefault((namespace, name), set()).update(keys)
+                wanted.setdefault((namespace, name), {}).update(dict.fromkeys(keys, excerpt))
     return wanted

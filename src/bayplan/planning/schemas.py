@@ -76,6 +76,7 @@ class Step(Written, frozen=True):
     replace: Nodes | None = None
     resize: Counts | None = None
     taint: dict[str, Texts] | list[dict[str, Texts]] | None = None
+    peak: Literal[True] | None = None
     expect: Expect | None = None
 
 

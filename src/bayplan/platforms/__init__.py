@@ -1,13 +1,15 @@
 """What particular vendors and add-ons do to placement. The core knows none of them."""
 
-from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, operators, pod_ip, replicas
+from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, meshes, operators, pod_ip, replicas, vertical
 from bayplan.simulation.hooks import Hooks
 
 # Their hooks run in this order. Node autoscalers act last, on whatever the others leave pending.
 DECLARATIONS = (
     machines.DECLARATION,
     kops.DECLARATION,
+    meshes.DECLARATION,
     kyverno.DECLARATION,
+    vertical.DECLARATION,
     eks.DECLARATION,
     pod_ip.DECLARATION,
     *operators.DECLARATIONS,

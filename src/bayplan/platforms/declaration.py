@@ -59,6 +59,7 @@ class ConfigMapKeys(NamedTuple):
     namespace: str
     name: str
     keys: Iterable[str]  # those whose values plans read; they may hold wildcards
+    excerpt: Callable[[str], str] = str  # what a snapshot keeps of such a value
 
 
 Documents = Sequence[Document]

@@ -1,5 +1,6 @@
-"""`kubectl apply` for a set of manifests, with Helm's hooks run before and after."""
+"""`kubectl apply` for a set of manifests, with hooks run before and after as Helm and Argo CD do."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from bayplan.cluster.state import Cluster
@@ -10,11 +11,9 @@ from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
 from bayplan.kube.meta import Json
 from bayplan.kube.traits import traits_of
 from bayplan.simulation import editing, gaps
+from bayplan.simulation.deploy_tools import Hook, always_recreated, hook_of, recreated_if_refused
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import ChangeJudge
-
-_HOOK = "helm.sh/hook"
-_HOOK_WEIGHT = "helm.sh/hook-weight"
 
 
 class Release:
@@ -22,9 +21,9 @@ class Release:
 
     def __init__(self, run: Run, documents: Sequence[Document], previous: Sequence[Document]) -> None:
         self._run = run
-        self._hooks = [document for document in documents if _hook_events(document)]
-        self._objects = [document for document in documents if not _hook_events(document)]
-        self._previous = {d.id: d for d in previous if not _hook_events(d)}
+        self._hooks = [hook for hook in map(hook_of, documents) if hook]
+        self._objects = [document for document in documents if not hook_of(document)]
+        self._previous = {d.id: d for d in previous if not hook_of(d)}
         exists = bool(self._hooks) and any(_exists(run.cluster, document) for document in self._objects)
         self._verb = "upgrade" if exists or previous else "install"
 
@@ -47,17 +46,22 @@ class Release:
     def run_hooks(self, moment: str) -> None:
         """Each hook's pods must find a place, and then finish. One that does not stays, to be reported."""
         run = self._run
-        due = [hook for hook in self._hooks if f"{moment}-{self._verb}" in _hook_events(hook)]
-        for hook in sorted(due, key=lambda hook: (_weight(hook), _makes_pods(hook), hook.ref)):
-            if _makes_pods(hook):
-                editing.delete(run, hook.id)
+        due = [hook for hook in self._hooks if f"{moment}-{self._verb}" in hook.events]
+        for hook in sorted(due, key=lambda hook: (hook.weight, _makes_pods(hook.document), hook.document.ref)):
+            document = hook.document
+            if _is_left_over(run.cluster, hook):
+                self._log_diff(document)
+                self._apply_one(document)
+                finish(run)
+                continue
+            if _makes_pods(document):
+                editing.delete(run, document.id)
                 run.settle()
-            self._log_diff(hook)
-            editing.store(run, hook)
+            self._log_diff(document)
+            editing.store(run, document)
             finish(run)
-            pods = run.cluster.pods.of(hook.ref)
-            if _makes_pods(hook) and any(pod.ready for pod in pods):
-                editing.delete(run, hook.id)
+            if _makes_pods(document) and any(pod.ready for pod in run.cluster.pods.of(document.ref)):
+                editing.delete(run, document.id)
                 run.settle()
 
     def _log_diff(self, document: Document) -> None:
@@ -76,11 +80,16 @@ class Release:
         run, key = self._run, document.id
         live = editing.live_document(run.cluster, document.kind, document.ref)
         merged = merge.apply(live, document, self._last_applied(key, live))
-        if live is not None and (refusal := updates.refusal(live, merged)):
+        refusal = updates.refusal(live, merged) if live else None
+        if live and _is_recreated(live, merged, refused=refusal is not None):
+            merged = merge.apply(None, document, None)
+            _recreate(run, merged)
+        elif refusal:
             run.log.refuse(merged, *refusal)
             return
+        else:
+            editing.store(run, merged)
         run.cluster.last_applied[key] = document.data
-        editing.store(run, merged)
 
     def _last_applied(self, key: ObjectId, live: Document | None) -> Json | None:
         if key in self._previous:
@@ -97,20 +106,36 @@ def finish(run: Run) -> None:
     run.settle()
 
 
-def _hook_events(document: Document) -> list[str]:
-    return [event.strip() for event in document.obj.metadata.annotations.get(_HOOK, "").split(",") if event.strip()]
+def _is_recreated(live: Document, merged: Document, *, refused: bool) -> bool:
+    if refused:
+        return recreated_if_refused(merged)
+    if not (merged.kind in WORKLOAD_KINDS and always_recreated(merged)):
+        return False
+    return bool(Diff(merged.id, "update", live, merged, has_defaults=merge.last_applied(live) is None).fields)
+
+
+def _recreate(run: Run, document: Document) -> None:
+    """What admission added to the old pods, it will add to the new ones."""
+    workloads = run.cluster.workloads
+    old = workloads.get(document.ref)
+    editing.delete(run, document.id)
+    editing.store(run, document)
+    if old and old.extras and document.ref in workloads:
+        workloads[document.ref] = dataclasses.replace(workloads[document.ref], extras=old.extras)
+
+
+def _is_left_over(cluster: Cluster, hook: Hook) -> bool:
+    """Whether the cluster has the Job or Pod of its last run, and its policy leaves that in the way."""
+    document = hook.document
+    if hook.deletes_last or not _makes_pods(document):
+        return False
+    live = editing.live_document(cluster, document.kind, document.ref)
+    return live is not None and bool(live.obj.metadata.uid)
 
 
 def _makes_pods(hook: Document) -> bool:
     traits = traits_of(hook.kind)
     return traits.finishes or traits.bare
-
-
-def _weight(hook: Document) -> int:
-    try:
-        return int(hook.obj.metadata.annotations.get(_HOOK_WEIGHT, 0))
-    except ValueError:
-        return 0
 
 
 def _exists(cluster: Cluster, document: Document) -> bool:

@@ -16,6 +16,12 @@ class ChangeJudge(Protocol):
 
 
 @runtime_checkable
+class LoadFollower(Protocol):
+    def go_to_peak(self, run: Run) -> None:
+        """Scale what it manages as the highest load would. The step settles afterwards."""
+
+
+@runtime_checkable
 class NodeReplacer(Protocol):
     def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
         """Replace those of these nodes that it manages, in its own way, and return the rest."""

@@ -17,7 +17,7 @@ from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.node_groups import NodeGroup, node_groups
 from bayplan.simulation.run import Run
-from bayplan.simulation.step_hooks import GroupResizer
+from bayplan.simulation.step_hooks import GroupResizer, LoadFollower
 
 # Steps are far enough apart that the pods of one are plainly older than those of the next.
 SECONDS_BETWEEN_STEPS = 600
@@ -32,7 +32,10 @@ def carry_out(run: Run, change: Change) -> None:
     release.apply()
     step.edit_objects()
     replica_failure.reconsider(run.cluster, run.log)
-    if change.apply or change.scale or change.resize:
+    if change.peak:
+        for autoscalers in run.hooks.all(LoadFollower):
+            autoscalers.go_to_peak(run)
+    if change.apply or change.scale or change.resize or change.peak:
         limits.check_nodes(run.cluster, change.resize)
         limits.check_pods(run.cluster)
     step.mark_nodes()

@@ -28,9 +28,7 @@ _BY_KIND: dict[str, Coverage] = {
     "CSIDriver": {"": SIMULATED, "spec.storageCapacity": unknown("the capacity that it reports is not checked")},
     "CSIStorageCapacity": {"": unknown("storage capacity is not checked")},
     "KubeSchedulerConfiguration": {"": SIMULATED, "extenders": unknown("extenders are not called")},
-    "HorizontalPodAutoscaler": {"": NONE}
-    | fields(unknown("it may change its target's replicas"), "scaleTargetRef minReplicas maxReplicas", under="spec"),
-    "CronJob": {"": NONE} | fields(unknown("its Jobs are not placed"), "jobTemplate suspend", under="spec"),
+    "CronJob": {"": NONE} | fields(SIMULATED, "jobTemplate suspend", under="spec"),
     "ReplicationController": {"": unknown("its pods are not made or replaced")},
     "MutatingAdmissionPolicy": {"": _ADMISSION},
     "MutatingAdmissionPolicyBinding": {"": _ADMISSION},

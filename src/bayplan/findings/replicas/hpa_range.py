@@ -7,18 +7,17 @@ from bayplan.findings.context import Context, locate
 from bayplan.findings.preference import FIELD, Loss, Preference, loss, preference_of
 from bayplan.findings.replicas.room import shortage
 from bayplan.findings.rule import Problem, Rule
-from bayplan.kube.document import Document
-from bayplan.kube.workloads import HorizontalPodAutoscaler
-from bayplan.platforms.replicas.owners import hpas
+from bayplan.platforms.replicas.horizontal import target_of
+from bayplan.platforms.replicas.scalers import Scaler, scalers
 from bayplan.results.words import count, listed
 from bayplan.simulation.what_if import WhatIfScaled
 
 EXPLANATION = """\
-A HorizontalPodAutoscaler may take its workload to `maxReplicas` at any time, so bayplan tries that on a copy of the \
-cluster, with whatever nodes an autoscaler could add, and then goes back to the present count. Each workload is tried \
-alone. The note says one of two things.
+A HorizontalPodAutoscaler or ScaledObject may take its workload to its maximum at any time, so bayplan tries that on \
+a copy of the cluster, with whatever nodes an autoscaler could add, and then goes back to the present count. Each \
+workload is tried alone; `--peak` tries them together. The note says one of two things.
 
-Not all of `maxReplicas` can run. Lower it, or make room.
+Not all of the maximum can run. Lower it, or make room.
 
 The way back removes the pods on the preferred nodes and keeps the overflow. Annotate the Deployment with \
 `bayplan/scale-in: by-preference`.
@@ -36,27 +35,27 @@ def check(context: Context) -> Iterator[Problem]:
     cluster = context.cluster
     ranges = sorted(_ranges(context), key=lambda each: (each[0].ref not in context.log.touched, each[0].ref))
     left, overhead, skipped = _BUDGET + _BUDGET_PER_NODE * len(cluster.nodes), _overhead(cluster) if ranges else 0, []
-    for workload, hpa, most in ranges:
+    for workload, scaler, most in ranges:
         work = overhead + min(most - workload.spec.replicas, _pod_slots(cluster) + _BUDGET // 10)
         if work > left:
             skipped.append(workload.name)
             continue
         left -= work
-        yield from _try(context, workload, hpa, most)
+        yield from _try(context, workload, scaler, most)
     if skipped:
         whose = f"{count(len(skipped), 'HorizontalPodAutoscaler')} ({listed(skipped)})"
         cluster.not_modelled = {key: None for key in cluster.not_modelled if not key[1].startswith(_SKIPPED)}
-        cluster.note("cluster", f"{_SKIPPED} {whose}; bayplan plan --scale tries any one")
+        cluster.note("cluster", f"{_SKIPPED} {whose}; bayplan plan --peak tries them all")
 
 
-def _ranges(context: Context) -> Iterator[tuple[Workload, Document, int]]:
-    """A workload that is stuck already has its own finding, and an autoscaler leaves one at zero alone."""
-    for ref, hpa in hpas(context.cluster).items():
-        workload, most = context.cluster.workloads.get(ref), hpa.view(HorizontalPodAutoscaler).spec.max_replicas
-        if workload is None or not workload.traits.replicated:
+def _ranges(context: Context) -> Iterator[tuple[Workload, Scaler, int]]:
+    """A workload that is stuck already has its own finding."""
+    for ref, scaler in scalers(context.cluster).items():
+        workload = target_of(context.cluster, scaler)
+        if workload is None or context.states[ref].rollout != "complete":
             continue
-        if 0 < workload.spec.replicas < most and context.states[ref].rollout == "complete":
-            yield workload, hpa, most
+        if (most := scaler.peak(workload.spec.replicas)) > workload.spec.replicas:
+            yield workload, scaler, most
 
 
 def _overhead(cluster: Cluster) -> int:
@@ -68,15 +67,15 @@ def _pod_slots(cluster: Cluster) -> int:
     return int(cluster.nodes.allocatable("pods").sum())
 
 
-def _try(context: Context, workload: Workload, hpa: Document, most: int) -> Iterator[Problem]:
+def _try(context: Context, workload: Workload, scaler: Scaler, most: int) -> Iterator[Problem]:
     trial = WhatIfScaled(context.cluster, context.hooks, workload.ref)
     running = trial.grow(most)
     if running < most:
         cause, details = shortage(context, trial)
         message = f"{workload.name} may autoscale to {most:,} replicas, but only {running:,} can run: {cause}"
-        yield Problem("note", workload.ref, message, details=details, source=locate(hpa, ("spec", "maxReplicas")))
+        yield Problem("note", workload.ref, message, details=details, source=locate(scaler.document, scaler.most.field))
     preference = preference_of(context.cluster, workload) if workload.traits.replica_sets else None
-    if preference and not scale_in.judge(context, preference):
+    if preference and preference.pods and not scale_in.judge(context, preference):
         yield from _way_back(context, preference, trial)
 
 

@@ -1,25 +1,17 @@
 """The rules for the kinds that make pods."""
 
 from bayplan.kube.document import Document
-from bayplan.kube.meta import FieldPath, Json, Model, value_at
+from bayplan.kube.meta import FieldPath, Json, value_at
 from bayplan.kube.selectors import LabelSelector, compile_selector
 from bayplan.kube.validation.basics import Invalid, check_labels, check_range, check_selector, check_share
 from bayplan.kube.validation.pods import check_pod_spec
 from bayplan.kube.validation.storage import check_claim_spec
-from bayplan.kube.workloads import Strategy, WorkloadObject, WorkloadSpec
+from bayplan.kube.workloads import CronJob, Strategy, WorkloadObject, WorkloadSpec
 
 MAX_REPLICAS = 1_000_000  # Kubernetes supports 150,000 pods in a cluster
 
 _POD = ("spec", "template", "spec")
 _CRON_POD = ("spec", "jobTemplate", *_POD)
-
-
-class _CronJobSpec(Model, frozen=True):
-    job_template: WorkloadObject = WorkloadObject()
-
-
-class _CronJob(Model, frozen=True):
-    spec: _CronJobSpec = _CronJobSpec()
 
 
 def check_workload(document: Document) -> None:
@@ -49,7 +41,7 @@ def check_workload(document: Document) -> None:
 
 
 def check_cron_job(document: Document) -> None:
-    spec = document.decode(_CronJob).spec.job_template.spec.template.spec
+    spec = document.decode(CronJob).spec.job_template.spec.template.spec
     check_pod_spec(spec, value_at(document.data, _CRON_POD) or {}, _CRON_POD)
 
 

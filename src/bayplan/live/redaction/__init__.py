@@ -36,7 +36,7 @@ class Redactor:
     def _body(self, document: Document, fields: Json) -> Json:
         hider, kind = self._hider, document.kind
         if kind == "ConfigMap":
-            keys = self._config_maps.get((document.namespace, document.name), set())
+            keys = self._config_maps.get((document.namespace, document.name), {})
             return built_in.config_map(hider, fields, keys)
         declared, kept = self._kinds[kind]
         if declared.redact:

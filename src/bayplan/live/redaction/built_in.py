@@ -6,6 +6,7 @@ from typing import Any
 
 from bayplan.kube.meta import Json
 from bayplan.kube.trees import mappings
+from bayplan.live.catalogue import Excerpts
 from bayplan.live.redaction.hiding import Hider
 
 _POD_STATUS = ("phase", "nominatedNodeName", "startTime", "podIP", "qosClass")
@@ -27,9 +28,12 @@ def fields(hider: Hider, kind: str, written: Json) -> Json:
     return kept
 
 
-def config_map(hider: Hider, written: Json, keys: Collection[str]) -> Json:
-    data = (written.get("data") or {}).items()
-    return {"data": {k: v if any(fnmatchcase(k, key) for key in keys) else hider.all(v) for k, v in data}}
+def config_map(hider: Hider, written: Json, keys: Excerpts) -> Json:
+    data = {}
+    for key, value in (written.get("data") or {}).items():
+        keep = next((excerpt for pattern, excerpt in keys.items() if fnmatchcase(key, pattern)), hider.all)
+        data[key] = keep(value)
+    return {"data": data}
 
 
 def _pod_status(status: Json) -> Json:

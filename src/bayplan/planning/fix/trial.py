@@ -150,7 +150,7 @@ def _judge(trial: Trial, baseline: Baseline, target: Target, before: Replay, aft
         if now is was:
             continue
         for finding in marked(now.findings, was.findings):
-            if finding.new and not finding.waived:
+            if finding.new and not finding.waived and not _happened_anyway(finding, was):
                 _add_side_effect(trial, finding)
                 brought = Target(finding, at, now.context)
                 as_bad = RANK[finding.severity] >= bar and not _is_same_harm(finding, was, now)
@@ -167,6 +167,12 @@ def _judge(trial: Trial, baseline: Baseline, target: Target, before: Replay, aft
         trial.in_the_way = Target(left, target.step, settled.context) if changed else None
     elif must_go and _is_hidden(settled, target.finding):
         trial.failure = "another finding only hides it"
+
+
+def _happened_anyway(finding: Finding, was: StepState) -> bool:
+    """An event counts as new in every step, but one that happens without the cure is not the cure's doing."""
+    old = was.finding(finding)
+    return old is not None and (old.message, old.severity) == (finding.message, finding.severity)
 
 
 def _is_same_harm(finding: Finding, was: StepState, now: StepState) -> bool:

@@ -1,15 +1,15 @@
 """Who sets a workload's replica count, other than its manifest."""
 
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import ObjectId, make_ref, referenced
-from bayplan.kube.workloads import HorizontalPodAutoscaler
+from bayplan.kube.kinds import make_ref
 from bayplan.platforms.programs import Word, command_line
+from bayplan.platforms.replicas.scalers import scalers
 
 PROGRAM = "cluster-proportional-autoscaler"
 FLAGS = ("target", "configmap", "namespace", "default-params", "nodelabels")
@@ -41,12 +41,6 @@ class Autoscaler(NamedTuple):
         return [make_ref(kind, self.namespace, name) for kind, _, name in targets if name]
 
 
-def hpas(cluster: Cluster) -> dict[str, Document]:
-    """HorizontalPodAutoscalers, by the workload that each scales."""
-    by_target = cluster.objects.derived("HorizontalPodAutoscaler", _by_target)
-    return {cluster.refs.of(target): hpa for target, hpa in by_target.items()}
-
-
 def autoscalers(cluster: Cluster) -> Iterator[Autoscaler]:
     for workload in cluster.workloads.values():
         for index, container in enumerate(workload.spec.template.spec.containers):
@@ -57,16 +51,15 @@ def autoscalers(cluster: Cluster) -> Iterator[Autoscaler]:
                 yield found
 
 
+def proportional_owners(cluster: Cluster) -> dict[str, str]:
+    """For each workload that a cluster-proportional-autoscaler scales, its name."""
+    active = (each for each in autoscalers(cluster) if each.workload.spec.replicas)
+    return {ref: f"{PROGRAM} {each.workload.name}" for each in active for ref in each.targets}
+
+
 def other_owners(cluster: Cluster) -> dict[str, str]:
     """For each workload whose count something other than `bayplan/replicas` sets, that thing's name."""
-    active = (each for each in autoscalers(cluster) if each.workload.spec.replicas)
-    owners = {ref: f"{PROGRAM} {each.workload.name}" for each in active for ref in each.targets}
-    return owners | {ref: f"HorizontalPodAutoscaler {hpa.name}" for ref, hpa in hpas(cluster).items()}
-
-
-def _by_target(documents: Iterable[Document]) -> dict[ObjectId, Document]:
-    targets = ((each, each.view(HorizontalPodAutoscaler).spec.scale_target_ref) for each in documents)
-    return {referenced(target, each.namespace): each for each, target in targets}
+    return proportional_owners(cluster) | {ref: str(scaler) for ref, scaler in scalers(cluster).items()}
 
 
 def _read(cluster: Cluster, workload: Workload, index: int) -> Autoscaler | None:

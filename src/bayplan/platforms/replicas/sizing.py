@@ -16,6 +16,7 @@ from bayplan.platforms.replicas import owners, proportional
 from bayplan.platforms.replicas.deletion_costs import takes_annotations
 from bayplan.platforms.replicas.owners import Autoscaler
 from bayplan.platforms.replicas.proportional import REPLICAS, Formula, Size
+from bayplan.platforms.replicas.scalers import scalers
 from bayplan.simulation import editing
 from bayplan.simulation.run import Run
 from bayplan.simulation.what_if import MOST_PODS, SetsReplicas, WhatIfScaled
@@ -84,8 +85,8 @@ class ProportionalAutoscaler(SetsReplicas):
         running = [a for a in owners.autoscalers(cluster) if any(p.ready for p in cluster.pods.of(a.workload.ref))]
         wishes = {wish.ref: wish for autoscaler in running for wish in _wishes_of(cluster, autoscaler)}
         for ref, wish in wishes.items():
-            if hpa := owners.hpas(cluster).get(ref):
-                cluster.note(ref, f"{wish.by} and HorizontalPodAutoscaler {hpa.name} both set its replicas")
+            if scaler := scalers(cluster).get(ref):
+                cluster.note(ref, f"{wish.by} and {scaler} both set its replicas")
             resized |= resize(run, wish, min(wish.replicas, MOST_PODS))
         return resized
 

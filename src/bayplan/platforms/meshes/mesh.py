@@ -1,0 +1,99 @@
+"""What Istio and Linkerd have in common: a webhook that picks pods, and values in a ConfigMap that size the proxy."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import msgspec
+import yaml
+
+from bayplan.cluster.state import Cluster
+from bayplan.kube import webhooks
+from bayplan.kube.document import Document, without_nulls
+from bayplan.kube.meta import FieldPath, Json, Labels, value_at, with_value
+from bayplan.kube.pod import PodTemplate
+from bayplan.kube.selectors import LabelSelector, compile_selector
+
+# Quantities as written, by side and resource, as in ("limits", "cpu").
+Sizes = dict[tuple[str, str], str]
+
+
+class Proxy(NamedTuple):
+    """What a mesh would do to a pod."""
+
+    wanted: bool
+    sizes: Sizes
+
+
+class Mesh(NamedTuple):
+    title: str
+    proxy: str  # the container's name
+    init: tuple[str, ...]  # init containers that are sized as the proxy is
+    injector: str  # the Deployment that answers the webhook
+    webhook: str  # how its webhooks' names end
+    config_map: str  # a revision may follow in the name
+    namespace: str  # where it is usually installed
+    values: tuple[FieldPath, ...]  # those that plans read
+    namespace_fields: str  # those of a Namespace's metadata that it reads
+    opt_out: tuple[str, str, str]  # in a pod's metadata: labels or annotations, the key and the value
+    proxy_for: Callable[[Cluster, str, PodTemplate], Proxy]
+
+    def is_installed(self, cluster: Cluster) -> bool:
+        """Other signs count only in an input that lists no webhooks."""
+        if cluster.objects.has(webhooks.MUTATING):
+            return any(self.hooks(cluster.objects.all(webhooks.MUTATING)))
+        runs = f"deployment/{self.namespace}/{self.injector}" in cluster.workloads
+        return runs or self.config_map in cluster.objects.derived("ConfigMap", _by_name)
+
+    def hooks(self, configurations: Iterable[Document]) -> Iterator[tuple[Document, Json]]:
+        for configuration in configurations:
+            for hook in webhooks.for_pods(configuration):
+                if str(hook.get("name")).endswith(self.webhook):
+                    yield configuration, hook
+
+    def called_for(self, cluster: Cluster, namespace: str, labels: Labels) -> list[Document] | None:
+        """The configurations whose webhooks hear of such a pod. None if the input has none of this mesh's."""
+        hooks = list(self.hooks(cluster.objects.all(webhooks.MUTATING)))
+        if not hooks:
+            return None
+        namespace_labels = cluster.namespace_labels(namespace)
+        return [
+            configuration
+            for configuration, hook in hooks
+            if webhooks.namespace_selector(hook).matches(namespace_labels) and _selects(hook, labels)
+        ]
+
+    def excerpt(self, text: str) -> str:
+        """For a snapshot. The other values may hold keys and tokens."""
+        values, kept = _parsed(text), dict[str, Any]()
+        for field in self.values:
+            if (value := value_at(values, field)) is not None:
+                kept = with_value(kept, field, value)
+        return msgspec.json.encode(kept).decode()
+
+
+def installed_values(cluster: Cluster, config_map: str) -> Any:
+    """None if the input lacks them."""
+    document = cluster.objects.derived("ConfigMap", _by_name).get(config_map)
+    return _parsed(str(value_at(document.data, ("data", "values")) or "")) if document else None
+
+
+def sizes_at(data: Any, fields: Mapping[tuple[str, str], FieldPath]) -> Sizes:
+    return {key: str(value) for key, field in fields.items() if (value := value_at(data, field)) not in (None, "")}
+
+
+def _by_name(config_maps: Iterable[Document]) -> dict[str, Document]:
+    return {document.name: document for document in config_maps}
+
+
+def _selects(hook: Json, labels: Labels) -> bool:
+    selector = msgspec.convert(without_nulls(hook.get("objectSelector") or {}), LabelSelector)
+    return compile_selector(selector).matches(labels)
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError:
+        return None
