@@ -6,11 +6,12 @@ from jsonschema import Draft202012Validator
 import bayplan
 from bayplan import inputs
 from bayplan.kube.change import Change
-from bayplan.live import catalogue
 from bayplan.planning.schemas import json_schema
+from bayplan.platforms.declaration import custom_kinds
 from tests.builders import after, apart, codes, deployment, finding, node, nodes, obj, plan, pod, state_of
 from tests.cli.running import run
 from tests.fix.fixing import cured, fixed, names, saved
+from tests.live import stand_in
 from tests.operators import dumps
 from tests.operators.dumps import cache, changed, cpu, owned_by, rollout, set_of, template, workload_kind
 from tests.snapshot.saving import both_plans, text_of
@@ -168,8 +169,21 @@ def test_whatever_it_is_said_to_be_like_its_live_pods_are_not_doubled(like):
     ]
 
 
-def test_a_live_plan_lists_the_kind():
-    files = inputs.documents([workload_kind(plural="cachen")])
-    assert {each.resource for each in catalogue.listed(files)} - {each.resource for each in catalogue.listed()} == {
-        "cachen.example.com"
-    }
+def test_a_live_plan_lists_known_and_taught_kinds(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    (kind,) = custom_kinds("example.com", "Cache")
+    monkeypatch.setitem(stand_in._BY_NAME, (kind.group, kind.name), kind)
+    with stand_in.stand_in(tmp_path) as api:
+        api.add(*nodes(2), cache(), WEB, *dumps.rollout_children(WEB, "n1", "n2"))
+        state = after([workload_kind()], kubeconfig=api.kubeconfig)
+    assert [(each.ref, each.running) for each in state.workloads] == [
+        ("cache/default/hot", 2),
+        ("rollout/default/web", 2),
+    ]
+
+
+def test_fix_lets_a_routed_canary_shrink_its_stable_pods(tmp_path):
+    old = rollout({"canary": {"trafficRouting": {"nginx": {}}, "steps": [{"setWeight": 50}]}})
+    manifest = saved(tmp_path / "web.yaml", changed(old, template=template(image="app:2")))
+    _, lines = cured("rollout-stalled", cluster=[*nodes(1, pods=6), old], apply=[manifest])
+    assert lines == ["+dynamicStableScale: true"]

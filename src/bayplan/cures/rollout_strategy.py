@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from bayplan.cluster.translation import SHRINKS_STABLE
 from bayplan.controllers import deployment
 from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
 from bayplan.cures.pod_template import EditableTemplate, template_of
@@ -24,6 +25,14 @@ def propose(case: Case) -> Iterator[Candidate]:
         return
     if workload.traits.per_node:
         yield from _for_daemonset(template)
+    elif workload.translation and workload.translation.keeps_stable:
+        yield Candidate(
+            name="dynamic-stable-scale",
+            summary="set dynamicStableScale to true",
+            loss=Loss.LOOSER,
+            cost="an abort must scale the stable pods up again",
+            edits=template.edit(Set(SHRINKS_STABLE, True)),
+        )
     elif workload.traits.replica_sets and workload.spec.strategy.type != "Recreate" and not workload.spec.paused:
         candidates = [*_rolling(template, surge_is_refused=case.is_of(pod_not_created.RULE)), recreate(template)]
         foreseen = foreseen and not workload.translation  # an operator's restart is no rollout

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from bayplan.cluster.state import Cluster
-from bayplan.cluster.translation import Stage, Translation
+from bayplan.cluster.translation import SHRINKS_STABLE, Stage, Translation
 from bayplan.kube.coverage import NONE, Coverage, fields, unknown
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import ObjectId, make_ref
@@ -109,6 +109,8 @@ class Rollouts(WorkloadKind):
             spec["strategy"] = {"rollingUpdate": {"maxSurge": way.max_surge, "maxUnavailable": way.max_unavailable}}
             rolling: FieldPath = ("spec", "strategy", "rollingUpdate")
             paths |= {(*rolling, key): ("spec", "strategy", "canary", key) for key in ("maxSurge", "maxUnavailable")}
+        if way.traffic_routing is not None:
+            paths[SHRINKS_STABLE] = ("spec", "strategy", "canary", "dynamicStableScale")
         status = rollout.status
         # An aborted rollout stays on its stable revision until its template changes.
         current = status.stable_rs if status.abort else status.current_pod_hash
