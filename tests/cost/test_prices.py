@@ -4,21 +4,24 @@ from bayplan.cluster.objects import Objects
 from bayplan.kube.meta import ObjectMeta
 from bayplan.kube.node import INSTANCE_TYPE, Node
 from bayplan.platforms.aws import instances
-from bayplan.platforms.aws.prices import Price, comparable_price, price_of
+from bayplan.platforms.aws.prices import Price, comparable_price, fargate_price, price_of
 
 FARGATE = {"eks.amazonaws.com/compute-type": "fargate"}
 
 
-def node(labels, **annotations):
-    return Node(metadata=ObjectMeta(name="n", labels=labels, annotations=annotations))
+def node(labels):
+    return Node(metadata=ObjectMeta(name="n", labels=labels))
 
 
 @pytest.mark.parametrize(
     ("labels", "price"),
     [
         ({INSTANCE_TYPE: "m5.large"}, Price(0.096, listed=True)),
-        ({INSTANCE_TYPE: "m5.large", "karpenter.sh/capacity-type": "spot"}, Price(0.096, listed=True, exact=False)),
-        ({INSTANCE_TYPE: "m5.large", "eks.amazonaws.com/capacityType": "SPOT"}, Price(0.096, listed=True, exact=False)),
+        ({INSTANCE_TYPE: "m5.large", "karpenter.sh/capacity-type": "spot"}, Price(0.096, True, "spot", exact=False)),
+        (
+            {INSTANCE_TYPE: "m5.large", "eks.amazonaws.com/capacityType": "SPOT"},
+            Price(0.096, True, "spot", exact=False),
+        ),
         ({INSTANCE_TYPE: "n2-standard-4"}, None),
         ({}, None),
         (FARGATE, None),
@@ -29,7 +32,7 @@ def test_list_price(labels, price):
 
 
 def test_fargate_is_priced_by_the_size_that_was_provisioned():
-    price = price_of(Objects(), node(FARGATE, CapacityProvisioned="0.25vCPU 0.5GB"))
+    price = fargate_price(Objects(), "0.25vCPU 0.5GB")
     assert price.hourly == pytest.approx(0.25 * 0.04048 + 0.5 * 0.004445)
 
 

@@ -14,6 +14,7 @@ from bayplan.findings.rules import find
 from bayplan.kube import well_known
 from bayplan.kube.change import Change
 from bayplan.kube.node import Node
+from bayplan.planning.cost import bill_of, cost_change, cost_of
 from bayplan.planning.stages import Stage
 from bayplan.platforms import HOOKS
 from bayplan.results.plan import MachineGroup, ObjectChange, Pool, State, Usage, WorkloadState
@@ -30,6 +31,7 @@ def grouping(label: str | None) -> PoolOf:
 
 def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
     log, context = stage.log, context_of(stage, earlier.workloads if earlier else None, pool_of)
+    bill = bill_of(stage.cluster)
     return State(
         change=describe(stage.change) if stage.change else "",
         workloads=list(context.states.values()),
@@ -37,6 +39,8 @@ def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
             ObjectChange(object=stage.cluster.refs.of(diff.id), action=diff.action, effect=effect.name)
             for diff, effect, _ in context.changes
         ],
+        cost=cost_of(bill),
+        cost_change=cost_change(bill_of(stage.before), bill),
         drained=dict(sorted(log.drained.items())),
         machines=log.of(MachineGroup),
         findings=find(context, earlier.findings if earlier else None),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from bayplan.report import escaping, outline
+from bayplan.report import escaping, money, outline
 from bayplan.report.changes import WorkloadChange, drains, machine_change, pool_changes, workload_changes
 from bayplan.report.comment import Item, Section, fitted
 from bayplan.results.plan import Finding, Plan, State
@@ -104,6 +104,8 @@ def _nodes(before: State | None, after: State) -> Iterator[str]:
             yield f"machines {_code(group.group)}: {text}{', **blocked**' if group.blocked else ''}{''.join(causes)}"
     for name, text in pool_changes(before, after):
         yield f"pool {_code(name)}: {_text(text)}"
+    if after.cost_change:
+        yield _text(money.cost_line(after.cost_change))
     for verdict, names in drains(after).items():
         yield f"{verdict}: {listed(map(_code, names))}"
 

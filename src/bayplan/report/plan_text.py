@@ -1,6 +1,6 @@
 """A plan for a terminal: what changes, what goes wrong, what is unknown, and one line of totals."""
 
-from bayplan.report import findings_text, outline
+from bayplan.report import findings_text, money, outline
 from bayplan.report.changes import WorkloadChange, drains, machine_change, pool_changes, workload_changes
 from bayplan.report.page import Page, Span
 from bayplan.results.plan import Plan, State, Usage
@@ -83,6 +83,8 @@ def _nodes(page: Page, before: State | None, after: State) -> None:
                 page.prose(cause, indent=6, hang=2, style="dim")
     for name, text in page.some(pool_changes(before, after), _MOST_POOLS, "pools"):
         page.flow(Span("~ ", "yellow"), f"pool {name}: {text}", indent=2)
+    if after.cost_change:
+        page.flow(Span("~ ", "yellow"), money.cost_line(after.cost_change), indent=2)
     for verdict, names in drains(after).items():
         page.prose(f"~ {verdict}: {listed(names)}", indent=2, hang=2, style="" if verdict == "drained" else "red")
     page.gap()

@@ -6,6 +6,7 @@ from typing import Literal
 import msgspec
 
 from bayplan.results.base import FORMAT_VERSION, Gap, Record
+from bayplan.results.cost import Cost, CostChange
 
 Severity = Literal["error", "warning", "note"]
 RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
@@ -113,6 +114,8 @@ class State(Record, frozen=True, kw_only=True):
     change: str = ""  # what the step did, in words
     workloads: list[WorkloadState]
     changes: list[ObjectChange] = []
+    cost: Cost | None = None  # None when no node has a price
+    cost_change: CostChange | None = None  # None when the nodes stay the same
     drained: dict[str, bool] = {}
     machines: list[MachineGroup] = []
     findings: list[Finding]

@@ -9,13 +9,12 @@ from typing import NamedTuple
 from bayplan.cluster.objects import Objects
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
-from bayplan.kube.well_known import DEVICES
-from bayplan.platforms.aws.labels import CAPACITY_TYPE, COMPUTE_TYPE
+from bayplan.kube.well_known import DEVICES, pool_of
+from bayplan.platforms.aws.labels import CAPACITY_TYPE
 
 KIND = "Prices"
 TABLE = Path(__file__).with_name("prices.csv")
 FARGATE_VCPU, FARGATE_GB = "fargate-vcpu", "fargate-gb"
-FARGATE_SIZE = "CapacityProvisioned"  # an annotation, such as `0.25vCPU 0.5GB`
 ON_DEMAND, SPOT = "on-demand", "spot"
 
 _GIB = 2**30 * 1000
@@ -36,15 +35,16 @@ Rates = Mapping[tuple[str, str], float]
 class Price(NamedTuple):
     hourly: float  # USD
     listed: bool  # from the shipped table, not from the user
+    capacity: str = ON_DEMAND
     exact: bool = True  # False when the price of another capacity type stands in
 
 
 def price_of(objects: Objects, node: Node) -> Price | None:
-    """None if it is not known."""
+    """None if it is not known. A machine without an instance type goes by the name of its pool."""
     own = objects.derived(KIND, _own_rates)
-    if node.labels.get(COMPUTE_TYPE) == "fargate":
-        return _fargate_price(own, node)
-    return _rate(own, node.instance_type, capacity_type(node))
+    if not (own or node.instance_type):
+        return None
+    return _rate(own, node.instance_type or pool_of(node), capacity_type(node))
 
 
 def comparable_price(objects: Objects, node: Node) -> float:
@@ -83,15 +83,16 @@ def _rate(own: Rates, name: str, capacity: str) -> Price | None:
     name = name.lower()
     for written in (capacity, "", ON_DEMAND):
         if (name, written) in own:
-            return Price(own[name, written], listed=False, exact=capacity in (written, ON_DEMAND))
-    if name and name in _shipped()[1]:
-        return Price(_shipped()[1][name], listed=True, exact=capacity == ON_DEMAND)
+            return Price(own[name, written], False, capacity, exact=capacity in (written, ON_DEMAND))
+    if name in _shipped()[1]:
+        return Price(_shipped()[1][name], True, capacity, exact=capacity == ON_DEMAND)
     return None
 
 
-def _fargate_price(own: Rates, node: Node) -> Price | None:
-    """The size that a Fargate node reports is not the one that is billed."""
-    size = re.fullmatch(r"(\d+(?:\.\d+)?)vCPU (\d+(?:\.\d+)?)GB", node.metadata.annotations.get(FARGATE_SIZE, ""))
+def fargate_price(objects: Objects, provisioned: str) -> Price | None:
+    """For a size such as `0.25vCPU 0.5GB`."""
+    own = objects.derived(KIND, _own_rates)
+    size = re.fullmatch(r"(\d+(?:\.\d+)?)vCPU (\d+(?:\.\d+)?)GB", provisioned)
     vcpu, gb = _rate(own, FARGATE_VCPU, ON_DEMAND), _rate(own, FARGATE_GB, ON_DEMAND)
     if not (size and vcpu and gb):
         return None

@@ -31,6 +31,14 @@ def is_fargate(node: Node) -> bool:
     return node.labels.get(COMPUTE_TYPE) == "fargate"
 
 
+def billed_size(cluster: Cluster, node: Node) -> str:
+    """That of its pod, as the size that the node reports is unrelated. Empty if the pod is not known."""
+    for pod in cluster.pods.on(cluster.nodes.rows[node.name]):
+        if pod.node:
+            return pod.annotations.get(CAPACITY) or str(size_for(pod.cls) or "")
+    return ""
+
+
 class Fargate:
     def is_present(self, cluster: Cluster) -> bool:
         # Pods that were routed to Fargate outlast their profile.

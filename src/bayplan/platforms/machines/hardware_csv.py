@@ -10,7 +10,7 @@ from ipaddress import ip_address
 from itertools import islice
 from typing import NamedTuple
 
-from bayplan.inputs import File, FileSource
+from bayplan.inputs import File, FileSource, table
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Labels
 from bayplan.kube.quantity import parse_quantity
@@ -24,10 +24,7 @@ _BMC = ("bmc_ip", "bmc_username", "bmc_password")
 _SIZE = ("cpu", "memory")  # our own; eksctl ignores columns that it does not know
 _COLUMNS = {name.replace("_", ""): name for name in (*_REQUIRED, *_BMC, "vlan_id", *_SIZE)}
 _UNIQUE = ("hostname", "ip_address", "mac", "bmc_ip")
-_DELIMITERS = ",;\t"
-_MOST_TITLE_LINES = 30
 _MAC = r"(?i)[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}|(?:[0-9a-f]{4}\.){2}[0-9a-f]{4}"
-_PADDING = " \t\r\n\u00a0\u200b\ufeff"
 
 
 class HardwareCsv:
@@ -72,8 +69,8 @@ def _column(cell: str) -> str:
 
 
 def _find_header(head: str) -> _Header | None:
-    for number, line in enumerate(islice(io.StringIO(head, newline=""), _MOST_TITLE_LINES), 1):
-        headers = [_Header(number, delimiter, line.split(delimiter)) for delimiter in _DELIMITERS]
+    for number, line in enumerate(islice(io.StringIO(head, newline=""), table.MOST_TITLE_LINES), 1):
+        headers = [_Header(number, delimiter, line.split(delimiter)) for delimiter in table.DELIMITERS]
         header = max(headers, key=lambda header: sum(map(bool, header.columns)))
         if len(set(header.columns) & {*_REQUIRED, *_BMC}) >= 3:
             return header
@@ -83,9 +80,11 @@ def _find_header(head: str) -> _Header | None:
 def _documents(file: File, header: _Header) -> Iterator[Document]:
     columns: list[str] = []
     seen: dict[tuple[str, str], int] = {}
-    for line, cells in _records(file, header):
+    for line, cells in table.rows(file, header.delimiter, header.line):
         if not columns:
             columns = _checked_header(file, header._replace(cells=cells))
+            continue
+        if table.is_comment(cells) and columns[0] != "bmc_password":
             continue
         if [_column(cell) for cell in cells] == columns:  # files joined with cat
             continue
@@ -98,23 +97,6 @@ def _documents(file: File, header: _Header) -> Iterator[Document]:
         spec = {"labels": _labels(row["labels"]), "resources": {name: row[name] for name in _SIZE if row.get(name)}}
         data = {"apiVersion": "bayplan/v1", "kind": ROW, "metadata": {"name": row["hostname"]}, "spec": spec}
         yield Document.of(data, _RowSource(file, line))
-
-
-def _records(file: File, header: _Header) -> Iterator[tuple[int, list[str]]]:
-    """From the header on, each with the line where it starts. Blank rows, comments and code fences are left out."""
-    import csv
-
-    lines = islice(io.StringIO(file.text, newline=""), header.line - 1, None)
-    reader, line = csv.reader(lines, delimiter=header.delimiter, skipinitialspace=True), header.line
-    try:
-        for record in reader:
-            cells = [cell.strip(_PADDING) for cell in record]
-            comment = any(cells) and cells[0].startswith(("#", "```")) and header.columns[0] != "bmc_password"
-            if line == header.line or (any(cells) and not comment):
-                yield line, cells
-            line = header.line + reader.line_num
-    except csv.Error:
-        raise file.error("cannot be read as CSV; look for a quote that is not closed", line) from None
 
 
 def _checked_header(file: File, header: _Header) -> list[str]:
@@ -158,7 +140,7 @@ def _passes(check: Callable[[str], object], cell: str) -> bool:
 
 def _labels(cell: str) -> Labels:
     pairs = (pair.split("=") for pair in cell.split("|") if pair.strip())
-    labels = {key.strip(_PADDING): value.strip(_PADDING) for key, value in pairs}
+    labels = {key.strip(table.PADDING): value.strip(table.PADDING) for key, value in pairs}
     check_labels(labels, ())
     return labels
 

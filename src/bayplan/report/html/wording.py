@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from bayplan.report import outline
+from bayplan.report import money, outline
 from bayplan.report.changes import WorkloadChange, drains, machine_change, pool_changes, workload_changes
 from bayplan.results.fix import Fix
 from bayplan.results.picture import Picture
@@ -107,5 +107,6 @@ def _node_changes(before: State | None, after: State) -> list[tuple[str, list[st
         if (text := machine_change(group))
     ]
     pools = [f"pool {name}: {text}" for name, text in pool_changes(before, after)]
+    cost = [money.cost_line(after.cost_change)] if after.cost_change else []
     drained = [f"{outcome}: {listed(names)}" for outcome, names in drains(after).items()]
-    return machines + [(line, []) for line in pools + drained]
+    return machines + [(line, []) for line in pools + cost + drained]
