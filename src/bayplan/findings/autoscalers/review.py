@@ -9,7 +9,7 @@ from bayplan.platforms.autoscalers import has_node_autoscaler
 from bayplan.platforms.autoscalers.records import launched
 
 if TYPE_CHECKING:
-    from bayplan.platforms.autoscalers.scale_down import Review
+    from bayplan.platforms.autoscalers.shrinking import Review
 
 
 class _Reviewed(list["Review"]):
