@@ -13,6 +13,7 @@ from bayplan.cluster.workloads import Workload
 from bayplan.kube.document import InputError
 from bayplan.kube.traits import REPLICA_SET
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
+from bayplan.planning.next_jobs import with_next_jobs
 from bayplan.planning.plan import gaps_of
 from bayplan.planning.stages import stages_of
 from bayplan.planning.summary import PoolOf, grouping
@@ -46,7 +47,7 @@ def capacity(
     """Add replicas, after the change if there is one, until no more run. Nothing is preempted and no node is added."""
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
-    typed = to_ref(ref, question.namespace)
+    question, (typed,) = with_next_jobs(question, [to_ref(ref, question.namespace)])
     last = stages_of(question, seed, listener)[-1]
     ref = last.cluster.refs.printed(typed)
     run = WhatIf(last.cluster, HOOKS, seed, progress=partial(listener.progress, "Adding replicas"))

@@ -13,6 +13,7 @@ from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
 from bayplan.planning.departed import explain_departed
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
+from bayplan.planning.next_jobs import with_next_jobs
 from bayplan.planning.observations import observed
 from bayplan.planning.plan import gaps_of
 from bayplan.planning.stages import Stage, load, simulate
@@ -35,7 +36,7 @@ def why(
     """Explain these pods or workloads, or with none every pending pod, as things stand after the change."""
     listener = listener or Listener()
     wanted = [to_ref(text, inputs.namespace) for text in refs]
-    question = read_inputs(inputs, listener)
+    question, wanted = with_next_jobs(read_inputs(inputs, listener), wanted)
     given, pool_of = load(question.cluster, question.changes), grouping(group_by)
     wanted = [given.refs.printed(ref) for ref in wanted]
     stages = list(simulate(given, question.changes, seed, listener))
