@@ -144,13 +144,18 @@ rules:
     resourceNames: [calico-typha-horizontal-autoscaler, coredns-autoscaler, dns-autoscaler, kube-dns-autoscaler]
     verbs: [get]
 
-  # Karpenter and cluster-autoscaler
+  # Karpenter and EKS Auto Mode
   - apiGroups: ["karpenter.sh"]
-    resources: [nodepools]
+    resources: [nodeclaims, nodepools]
     verbs: [list]
   - apiGroups: ["karpenter.k8s.aws"]
     resources: [ec2nodeclasses]
     verbs: [list]
+  - apiGroups: ["eks.amazonaws.com"]
+    resources: [nodeclasses]
+    verbs: [list]
+
+  # cluster-autoscaler
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [cluster-autoscaler-status, cluster-autoscaler-priority-expander]

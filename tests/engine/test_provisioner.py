@@ -47,7 +47,7 @@ def test_a_decoded_group_has_members_and_bounds_and_is_replaced_and_scaled():
         return {each.name: each.allocatable["cpu"] // 1000 for each in node_groups(run.cluster, hooks)["r1"].nodes}
 
     assert cores() == {"real": 4, "r1-1": 4}
-    carry_out(run, Change(apply=[Document.of(rack(8))]))
+    carry_out(run, Change(apply=[Document.of(rack(8))]), run.cluster)
     assert cores() == {"r1-2": 8, "r1-3": 8}
-    carry_out(run, Change(apply=[Document.of(deployment(replicas=9, cpu="7"))]))
+    carry_out(run, Change(apply=[Document.of(deployment(replicas=9, cpu="7"))]), run.cluster)
     assert list(cores().values()) == [8] * 4

@@ -6,7 +6,7 @@ from bayplan.cluster.pods import PodClass
 from bayplan.findings.context import Context
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.traits import DEPLOYMENT, REPLICA_SET, traits_of
-from bayplan.platforms.autoscalers import node_pools
+from bayplan.platforms.autoscalers.karpenter.api import EC2_CLASS, POOL
 from bayplan.platforms.aws import cni
 from bayplan.platforms.kyverno.kinds import POLICY_KINDS
 from bayplan.platforms.machines.objects import is_relevant
@@ -94,7 +94,7 @@ _RISKS: tuple[tuple[tuple[str, ...], Test, str], ...] = (
     (("RuntimeClass",), _any_pod(lambda cls: cls.spec.runtime_class_name), "the new pods may need other nodes"),
     (_STORAGE, _any_pod(lambda cls: cls.claims), "the new pods' volumes may tie them to other nodes"),
     (("Namespace",), _any_pod(_selects_namespaces), "which pods an affinity term selects is unknown"),
-    ((node_pools.KIND, "EC2NodeClass.karpenter.k8s.aws"), _leaves_pending, "Karpenter may add nodes for pending pods"),
+    ((POOL, EC2_CLASS), _leaves_pending, "Karpenter may add nodes for pending pods"),
     ((cni.ENI_CONFIG,), _needs_eni_config, "whether the new pods get addresses is unknown"),
     (("ConfigMap",), _changes_nodes, "what the autoscalers and the CNI do with the nodes is unknown"),
     ((), _changes_machines, "which machines are replaced is unknown"),

@@ -64,6 +64,6 @@ def advance(
         gaps.note_disagreements(cluster, before, run.log)
     else:
         waivers.check_names(change.apply)
-        carry_out(run, change)
+        carry_out(run, change, before)
     gaps.note_step(cluster, HOOKS, run.log)
     return Stage(cluster, run.log, before, change)

@@ -17,6 +17,7 @@ from bayplan.kube.node import Node
 from bayplan.planning.cost import bill_of, cost_change, cost_of
 from bayplan.planning.stages import Stage
 from bayplan.platforms import HOOKS
+from bayplan.results.disruption import Disruption
 from bayplan.results.plan import MachineGroup, ObjectChange, Pool, State, Usage, WorkloadState
 from bayplan.results.words import count, listed
 
@@ -43,6 +44,7 @@ def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
         cost_change=cost_change(bill_of(stage.before), bill),
         drained=dict(sorted(log.drained.items())),
         machines=log.of(MachineGroup),
+        disruptions=list(log.of(Disruption)),
         findings=find(context, earlier.findings if earlier else None),
         pools=_pools(stage, pool_of),
     )

@@ -1,6 +1,7 @@
 """What particular vendors and add-ons do to placement. The core knows none of them."""
 
 from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, meshes, operators, pod_ip, replicas, vertical
+from bayplan.platforms.autoscalers import karpenter
 from bayplan.simulation.hooks import Hooks
 
 # Their hooks run in this order. Node autoscalers act last, on whatever the others leave pending.
@@ -14,6 +15,7 @@ DECLARATIONS = (
     pod_ip.DECLARATION,
     *operators.DECLARATIONS,
     replicas.DECLARATION,
+    karpenter.DECLARATION,
     autoscalers.DECLARATION,
 )
 READERS = tuple(reader for each in DECLARATIONS for reader in each.readers)

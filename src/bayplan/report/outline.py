@@ -7,7 +7,7 @@ from itertools import pairwise
 from bayplan.report.changes import machine_counts, workload_changes
 from bayplan.results.base import Gap
 from bayplan.results.plan import RANK, Finding, ObjectChange, Plan, State
-from bayplan.results.words import count
+from bayplan.results.words import count, listed
 
 
 def steps(plan: Plan) -> Iterator[tuple[str, State, State]]:
@@ -84,6 +84,24 @@ def verdict(plan: Plan) -> str:
 def size(state: State) -> str:
     nodes, pods = sum(pool.nodes for pool in state.pools), sum(workload.running for workload in state.workloads)
     return f"Cluster: {count(nodes, 'node')} in {count(len(state.pools), 'pool')}, {count(pods, 'pod')} running."
+
+
+def disruption(plan: Plan) -> str:
+    """`This replaces 14 nodes and moves 212 pods.`, and what blocks. Empty if no autoscaler takes a node away."""
+    every = [each for state in plan.steps for each in state.disruptions]
+    nodes: Counter[str] = Counter()
+    for each in every:
+        nodes[each.action] += len(each.nodes)
+    sentences = []
+    if actions := [f"{action}s {count(number, 'node')}" for action, number in nodes.items() if number]:
+        moves = f"moves {count(sum(each.pods for each in every), 'pod')}"
+        sentences.append(f"This {listed([*actions, moves])}.")
+    gone = {node for each in every for node in each.nodes}
+    if blocked := {node: why for each in every for node, why in each.blocked.items() if node not in gone}:
+        (first, _), *others = Counter(blocked.values()).most_common()
+        more = f"; and {count(len(others), 'other reason')}" if others else ""
+        sentences.append(f"{count(len(blocked), 'node')} should go and cannot: {first}{more}.")
+    return " ".join(sentences)
 
 
 def totals(plan: Plan) -> str:

@@ -22,7 +22,10 @@ _WORKLOADS = "| | Workload | Pods | Pools | On the way |\n|---|---|---|---|---|"
 
 
 def render(plan: Plan) -> str:
-    head = f"### bayplan: {outline.verdict(plan)}\n\n{outline.totals(plan)}\n\n{outline.size(plan.start)}"
+    title = f"### bayplan: {outline.verdict(plan)}"
+    head = "\n\n".join(
+        filter(None, (title, _text(outline.disruption(plan)), outline.totals(plan), outline.size(plan.start)))
+    )
     return fitted(head, list(_sections(plan)), _NOUNS)
 
 

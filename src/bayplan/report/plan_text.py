@@ -17,6 +17,8 @@ _MOST_WAIVERS = 8
 
 def render(plan: Plan, page: Page) -> str:
     page.prose(outline.size(plan.start))
+    if disruption := outline.disruption(plan):
+        page.prose(disruption, style="bold")
     if not plan.steps:
         _as_it_stands(page, plan)
     for title, before, after in outline.steps(plan):

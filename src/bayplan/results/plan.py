@@ -7,6 +7,7 @@ import msgspec
 
 from bayplan.results.base import FORMAT_VERSION, Gap, Record
 from bayplan.results.cost import Cost, CostChange
+from bayplan.results.disruption import Disruption
 
 Severity = Literal["error", "warning", "note"]
 RANK: dict[str, int] = {"note": 0, "warning": 1, "error": 2}
@@ -118,6 +119,7 @@ class State(Record, frozen=True, kw_only=True):
     cost_change: CostChange | None = None  # None when the nodes stay the same
     drained: dict[str, bool] = {}
     machines: list[MachineGroup] = []
+    disruptions: list[Disruption] = []
     findings: list[Finding]
     pools: list[Pool] = []
     varies: list[Variation] = []

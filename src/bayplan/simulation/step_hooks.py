@@ -2,6 +2,7 @@
 
 from typing import Protocol, runtime_checkable
 
+from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.simulation.run import Run
 
@@ -19,6 +20,12 @@ class ChangeJudge(Protocol):
 class LoadFollower(Protocol):
     def go_to_peak(self, run: Run) -> None:
         """Scale what it manages as the highest load would. The step settles afterwards."""
+
+
+@runtime_checkable
+class ChangeFollower(Protocol):
+    def follow_change(self, run: Run, before: Cluster) -> None:
+        """Act once the step's objects have settled, as a controller does that replaces nodes because of them."""
 
 
 @runtime_checkable

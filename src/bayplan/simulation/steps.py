@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from functools import partial
 
+from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.change import Change
@@ -17,13 +18,13 @@ from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.node_groups import NodeGroup, node_groups
 from bayplan.simulation.run import Run
-from bayplan.simulation.step_hooks import GroupResizer, LoadFollower
+from bayplan.simulation.step_hooks import ChangeFollower, GroupResizer, LoadFollower
 
 # Steps are far enough apart that the pods of one are plainly older than those of the next.
 SECONDS_BETWEEN_STEPS = 600
 
 
-def carry_out(run: Run, change: Change) -> None:
+def carry_out(run: Run, change: Change, before: Cluster) -> None:
     """Objects and node marks change together. Once that has settled, groups are resized, replaced and drained."""
     step = _Step(run, change)
     run.cluster.now += SECONDS_BETWEEN_STEPS
@@ -47,6 +48,8 @@ def carry_out(run: Run, change: Change) -> None:
         run.settle()
     release.run_hooks("post")
     step.resize_groups()
+    for follower in run.hooks.all(ChangeFollower):
+        follower.follow_change(run, before)
     if replacing:
         resizing.replace_nodes(run, replacing)
     for name in draining:

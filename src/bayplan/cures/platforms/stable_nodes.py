@@ -7,8 +7,8 @@ from bayplan.findings.context import Context
 from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node
 from bayplan.kube.selectors import Requirement
 from bayplan.kube.well_known import POOL_LABELS
-from bayplan.platforms.autoscalers import node_pools
 from bayplan.platforms.autoscalers.groups import managed_groups
+from bayplan.platforms.autoscalers.karpenter.pools import node_pools
 from bayplan.platforms.autoscalers.settings import find_settings
 
 _KARPENTER = "karpenter.sh/nodepool"
@@ -35,9 +35,9 @@ def _elastic(context: Context) -> set[str]:
         for group in managed_groups(cluster, context.hooks, settings)[0]:
             if group.min_size is None or group.min_size != group.max_size:
                 names.update(node.name for node in group.nodes)
-    for pool in node_pools.node_pools(cluster):
-        if pool.spec.replicas is None:
-            names.update(node.name for node in pool.members(cluster))
+    for pool in node_pools(cluster):
+        if not pool.is_static:
+            names.update(node.name for node in pool.group(cluster).nodes)
     return names
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from bayplan.cluster.budgets import BudgetStatus, budget_status, budgets_of
+from bayplan.cluster.budgets import BudgetStatus, budget_spec, budget_status, budgets_of
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.controllers.registry import CONTROLLERS
@@ -43,7 +43,14 @@ class Rules:
     def _verdict(self, pod: Pod) -> Blocker | None:
         if pod.annotations.get(DO_NOT_DISRUPT) == "true" and not pod.terminating:
             return Blocker("do-not-disrupt", pod, f"is annotated {DO_NOT_DISRUPT}", _annotation(DO_NOT_DISRUPT))
-        return self._by_budget(pod) if self.must_move(pod) else None
+        if not self.must_move(pod) or not (budgets := budgets_of(self.cluster, pod.cls)):
+            return None
+        if len(budgets) > 1:
+            text = f"is under the PodDisruptionBudgets {listed(each.name for each in budgets)}, so it cannot be evicted"
+            return Blocker("budget", pod, text, budget=budgets[0])
+        if not pod.ready and budget_spec(budgets[0]).unhealthy_pod_eviction_policy == "AlwaysAllow":
+            return None
+        return self._by_budget(pod)
 
     def _by_budget(self, pod: Pod) -> Blocker | None:
         for budget in budgets_of(self.cluster, pod.cls):

@@ -33,23 +33,23 @@ class ClusterAutoscaler:
         self.groups, self.unseen = managed_groups(run.cluster, run.hooks, settings)
         self._failed = failed_zones(run.cluster)
 
-    def propose(self, pods: list[Pod], skipped: Container[str]) -> Launch | None:
+    def propose(self, pods: list[Pod], skipped: Container[str]) -> list[Launch]:
         cutoff = self.settings.priority_cutoff
         pods = [pod for pod in pods if pod.cls.priority >= cutoff]
         if not pods or self._stopped():
-            return None
+            return []
         options = [
             option for group in self.groups if group.ref not in skipped and (option := self._option(group, pods))
         ]
         if not options:
             for each in self.unseen:
                 self.cluster.note(f"nodegroup/{each.name}", f"{NAME} may grow it, but the input has none of its nodes")
-            return None
+            return []
         if len(options) > 1 and self.settings.switch("balance-similar-node-groups", default=False):
             self.cluster.note(self.settings.ref, "estimate: new nodes are not balanced over similar groups")
         group, nodes = expanders.choose(self.run, self.settings, options)
         doubt = "" if group.max_size is not None else "the input does not say how large that group may grow"
-        return Launch(group.ref, [node.template for node in nodes], doubt, size=group.size + len(nodes))
+        return [Launch(group.ref, [node.template for node in nodes], doubt, size=group.size + len(nodes))]
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
         if stopped := self._stopped():

@@ -6,7 +6,7 @@ from itertools import islice
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
-from bayplan.kube.node import INSTANCE_TYPE, Node
+from bayplan.kube.node import INSTANCE_TYPE
 from bayplan.platforms.autoscalers import pending
 from bayplan.platforms.autoscalers.records import LAUNCHED, Launched, launched
 from bayplan.platforms.autoscalers.templates import Launch
@@ -16,42 +16,49 @@ from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import GroupResizer
 
 
-def carry_out(run: Run, autoscaler: str, launch: Launch) -> bool:
+def carry_out(run: Run, autoscaler: str, launches: list[Launch]) -> bool:
     """Returns whether any pod went to a new node."""
-    cluster, first = run.cluster, len(run.cluster.nodes)
-    name, resizers = launch.group.partition("/")[2], run.hooks.all(GroupResizer) if launch.size else ()
-    if any(resizer.resize_group(run, name, launch.size) for resizer in resizers):
-        run.settle()
-    else:
-        _add_nodes(run, autoscaler, launch)
-    nodes = [node for node in cluster.nodes.by_row[first:] if node.name in cluster.nodes.rows]
-    guests = [pod for node in nodes for pod in _guests(cluster, node.name)]
-    if guests:
-        _record(cluster, autoscaler, launch, nodes, guests)
-    return bool(guests)
+    cluster, started, plain = run.cluster, [], []
+    for launch in launches:
+        first, resizers = len(cluster.nodes), run.hooks.all(GroupResizer) if launch.size else ()
+        if any(resizer.resize_group(run, launch.group.partition("/")[2], launch.size) for resizer in resizers):
+            started.append((launch, [node.name for node in cluster.nodes.by_row[first:]]))
+        else:
+            plain.append(launch)
+    for launch, names in zip(plain, start_nodes(run, plain), strict=True):
+        started.append((launch, names))
+        if unused := [name for name in names if not _guests(cluster, name)]:
+            cluster.remove_nodes(unused)
+            cluster.note(launch.group, f"{autoscaler} may add nodes that no pod then uses; they are left out")
+            run.settle()
+    used = [each for each in started if any(name in cluster.nodes.rows and _guests(cluster, name) for name in each[1])]
+    for launch, names in used:
+        record(cluster, autoscaler, launch, names)
+    return bool(used)
 
 
-def _add_nodes(run: Run, autoscaler: str, launch: Launch) -> None:
+def start_nodes(run: Run, launches: list[Launch]) -> list[list[str]]:
+    """They open to pods together. Returns the names of each launch's nodes."""
     cluster, names = run.cluster, []
     # DaemonSet pods tolerate a cordon, so they get their room first, as they do while a real node starts.
-    for template, number in Counter(launch.templates).items():
-        nodes = list(islice(template.make(cluster), number))
-        cluster.put_nodes(map(node_lifecycle.cordoned, nodes))
-        names += [node.name for node in nodes]
+    for launch in launches:
+        first = len(cluster.nodes)
+        for template, number in Counter(launch.templates).items():
+            cluster.put_nodes([node_lifecycle.cordoned(node) for node in islice(template.make(cluster), number)])
+        names.append([node.name for node in cluster.nodes.by_row[first:]])
     run.settle()
-    update_nodes(cluster, names, node_lifecycle.uncordoned)
+    update_nodes(cluster, [name for own in names for name in own], node_lifecycle.uncordoned)
     run.settle()
-    if unused := [name for name in names if not _guests(cluster, name)]:
-        cluster.remove_nodes(unused)
-        cluster.note(launch.group, f"{autoscaler} may add nodes that no pod then uses; they are left out")
-        run.settle()
+    return names
 
 
 def _guests(cluster: Cluster, node: str) -> list[Pod]:
     return list(filter(is_evictable, cluster.pods.on(cluster.nodes.rows[node])))
 
 
-def _record(cluster: Cluster, autoscaler: str, launch: Launch, nodes: list[Node], guests: list[Pod]) -> None:
+def record(cluster: Cluster, autoscaler: str, launch: Launch, names: list[str]) -> None:
+    nodes = list(filter(None, map(cluster.nodes.get, names)))
+    guests = [pod for node in nodes for pod in _guests(cluster, node.name)]
     was = launched(cluster).get(launch.group) or Launched(autoscaler, launch.group, launch.doubt)
     every, gap = (*was.nodes, *nodes), ""
     if launch.estimate:  # one line for the group, however often it grows

@@ -28,7 +28,7 @@ class Filled(NamedTuple):
     pods: list[Pod]
 
 
-def _sample(template: NodeTemplate) -> Node:
+def as_started(template: NodeTemplate) -> Node:
     """A real node gets its pod addresses advertised once it has started."""
     node = template.node
     allocatable = {POD_IP: node.allocatable.get("pods", Quantity(0)), **node.allocatable}
@@ -45,7 +45,7 @@ class Probe:
     @cached_property
     def _trial(self) -> tuple[WhatIf, Ints]:
         trial = WhatIf(self._run.cluster, self._run.hooks)
-        return trial, trial.add_nodes(list(map(_sample, self.templates)))
+        return trial, trial.add_nodes(list(map(as_started, self.templates)))
 
     def fits(self, cls: PodClass) -> Mask:
         """Where a pod fits, apart from spread and inter-pod affinity, which depend on what else is launched."""
@@ -131,7 +131,7 @@ class _Packing:
         return [template for _, template in sorted(turns, key=lambda turn: turn[0])]
 
     def offer(self, templates: list[NodeTemplate]) -> None:
-        rows = self._trial.add_nodes(list(map(_sample, templates)))
+        rows = self._trial.add_nodes(list(map(as_started, templates)))
         self._spares |= zip(rows.tolist(), templates, strict=True)
         self._usable = resized(self._usable, len(self._trial.cluster.nodes))
 

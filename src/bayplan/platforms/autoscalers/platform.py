@@ -12,8 +12,10 @@ from bayplan.kube.document import Document
 from bayplan.kube.traits import traits_of
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.workloads import WorkloadObject
-from bayplan.platforms.autoscalers import node_pools, pending, settings
-from bayplan.platforms.autoscalers.records import Hold, Undisrupted
+from bayplan.platforms.autoscalers import pending, settings
+from bayplan.platforms.autoscalers.karpenter import api
+from bayplan.platforms.autoscalers.karpenter.pools import has_karpenter
+from bayplan.platforms.autoscalers.records import Hold
 from bayplan.simulation.editing import live_document
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.run import Run
@@ -28,7 +30,7 @@ _FRUITLESS: Slot[set[str]] = Slot()  # groups whose new nodes took no pod
 class Autoscaler(Protocol):
     name: str
 
-    def propose(self, pods: list[Pod], skipped: Container[str]) -> Launch | None:
+    def propose(self, pods: list[Pod], skipped: Container[str]) -> list[Launch]:
         """The next nodes to add for some of these pending pods, in any group but those skipped."""
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
@@ -37,13 +39,13 @@ class Autoscaler(Protocol):
 
 def has_node_autoscaler(cluster: Cluster) -> bool:
     """Whether the cluster shows cluster-autoscaler or Karpenter. It reads workloads, objects and one node label."""
-    return node_pools.has_karpenter(cluster) or settings.find_settings(cluster) is not None
+    return has_karpenter(cluster) or settings.find_settings(cluster) is not None
 
 
 def autoscalers(run: Run) -> Iterator[Autoscaler]:
     """Karpenter is first, since it acts within seconds."""
-    if node_pools.has_karpenter(run.cluster):
-        from bayplan.platforms.autoscalers.karpenter import Karpenter
+    if has_karpenter(run.cluster):
+        from bayplan.platforms.autoscalers.karpenter.provisioner import Karpenter
 
         yield Karpenter(run)
     if found := settings.find_settings(run.cluster):
@@ -75,21 +77,6 @@ class NodeAutoscalers:
         pod = trial.cluster.create(cls, "one more")
         return any(autoscaler.propose([pod], ()) for autoscaler in autoscalers(trial))
 
-    def replace_nodes(self, run: Run, names: list[str]) -> list[str]:
-        """Karpenter replaces its nodes by drift, which do-not-disrupt stops unless a grace period forces it."""
-        from bayplan.platforms.autoscalers.blockers import Rules
-
-        cluster, chosen, rules = run.cluster, dict.fromkeys(names), Rules(run.cluster)
-        for pool in node_pools.node_pools(cluster):
-            forced = pool.spec.template.spec.termination_grace_period
-            stopping = ("node-annotation",) if forced else ("node-annotation", "do-not-disrupt")
-            for node in (node for node in pool.members(cluster) if node.name in chosen):
-                if blockers := [blocker for blocker in rules.blockers(node) if blocker.rule in stopping]:
-                    run.log.records.append(Undisrupted(node.name, blockers))
-                    run.log.drained[node.name] = False
-                    del chosen[node.name]
-        return list(chosen)
-
 
 def _scale_up(run: Run) -> bool:
     pods = pending.unschedulable(run.cluster)
@@ -98,11 +85,11 @@ def _scale_up(run: Run) -> bool:
     if not pods:
         return False
     for autoscaler in autoscalers(run):
-        if launch := autoscaler.propose(pods, fruitless):
+        if launches := autoscaler.propose(pods, fruitless):
             from bayplan.platforms.autoscalers.launching import carry_out
 
-            if not carry_out(run, autoscaler.name, launch):  # it would come to nothing again
-                fruitless.add(launch.group)
+            if not carry_out(run, autoscaler.name, launches):  # it would come to nothing again
+                fruitless.update(launch.group for launch in launches)
             return True
     return False
 
@@ -113,7 +100,7 @@ def _reconfigures(cluster: Cluster, document: Document) -> bool:
     ):
         live = live_document(cluster, document.kind, document.ref)
         return live is None or _flags(live) != _flags(document)
-    if document.kind in (node_pools.KIND, settings.KIND, "NodeGroup"):
+    if document.kind in (api.POOL, api.EC2_CLASS, api.AUTO_CLASS, settings.KIND, "NodeGroup"):
         live = live_document(cluster, document.kind, document.ref)
         return live is None or live.data.get("spec") != document.data.get("spec")
     return False

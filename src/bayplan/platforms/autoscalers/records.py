@@ -65,10 +65,3 @@ class Blocker(NamedTuple):
 
     def __str__(self) -> str:
         return f"pod {self.pod.cls.namespace}/{self.pod.name} {self.text}" if self.pod else f"the node {self.text}"
-
-
-class Undisrupted(NamedTuple):
-    """A node that a step would replace, and that Karpenter leaves alone. It goes in the step's log."""
-
-    node: str
-    blockers: list[Blocker]

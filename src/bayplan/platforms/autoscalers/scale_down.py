@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
-from bayplan.platforms.autoscalers import node_pools
 from bayplan.platforms.autoscalers.blockers import ClusterAutoscalerRules, Rules
 from bayplan.platforms.autoscalers.groups import managed_groups
+from bayplan.platforms.autoscalers.karpenter import api
+from bayplan.platforms.autoscalers.karpenter.pools import NodePool, node_pools
 from bayplan.platforms.autoscalers.settings import NAME, Settings, find_settings
 from bayplan.platforms.autoscalers.shrinking import GPU, UNDERUSED, Candidate, Review, Shrinking, use_of
 from bayplan.simulation.hooks import Hooks
@@ -21,7 +22,7 @@ def reviews(cluster: Cluster, hooks: Hooks, spared: Collection[str] = ()) -> Ite
     settings = find_settings(cluster)
     if settings and settings.switch("scale-down-enabled", default=True):
         yield _by_cluster_autoscaler(cluster, hooks, settings, spared)
-    if pools := [pool for pool in node_pools.node_pools(cluster) if pool.document and pool.spec.replicas is None]:
+    if pools := [pool for pool in node_pools(cluster) if pool.document and not pool.is_static]:
         yield _by_karpenter(cluster, pools, spared)
 
 
@@ -44,10 +45,10 @@ def _by_cluster_autoscaler(cluster: Cluster, hooks: Hooks, settings: Settings, s
     return review
 
 
-def _by_karpenter(cluster: Cluster, pools: list[node_pools.NodePool], spared: Collection[str]) -> Review:
-    review, rules, candidates, minimums = Review(node_pools.NAME), Rules(cluster), [], {}
+def _by_karpenter(cluster: Cluster, pools: list[NodePool], spared: Collection[str]) -> Review:
+    review, rules, candidates, minimums = Review(api.NAME), Rules(cluster), [], {}
     for pool in pools:
-        members = pool.members(cluster)
+        members = pool.group(cluster).nodes
         minimums[pool.name] = (len(members), 0)
         for node in _reviewable(members, spared):
             use = use_of(cluster, node)

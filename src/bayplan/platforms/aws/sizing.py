@@ -66,6 +66,12 @@ def labels(instance: InstanceType, zone: str | None = None, os: str = "linux") -
     }
     if zone:
         found[ZONE] = zone
-    if zone and (region := _REGION_OF_ZONE.match(zone)):
-        found |= {REGION: region[0], LEGACY_REGION: region[0], LEGACY_ZONE: zone}
+    if zone and (region := region_of(zone)):
+        found |= {REGION: region, LEGACY_REGION: region, LEGACY_ZONE: zone}
     return found
+
+
+def region_of(zone: str) -> str:
+    """Empty for a name that is not of AWS's form."""
+    match = _REGION_OF_ZONE.match(zone)
+    return match[0] if match else ""

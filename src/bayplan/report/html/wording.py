@@ -45,7 +45,11 @@ def verdict(plan: Plan) -> Verdict:
     nodes = count(sum(pool.nodes for pool in last.pools), "node")
     detail = f"{count(running, 'pod')} running on {nodes}, {f'{stuck:,}' if stuck else 'none'} stuck."
     when = "In the end" if plan.steps else "No change was given"
-    return Verdict(_tone(plan.at_issue()), f"{subject} {outline.verdict(plan)}", f"{when}: {detail}")
+    return Verdict(
+        _tone(plan.at_issue()),
+        f"{subject} {outline.verdict(plan)}",
+        f"{outline.disruption(plan)} {when}: {detail}".lstrip(),
+    )
 
 
 def step_views(picture: Picture) -> list[StepView]:
