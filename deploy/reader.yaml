@@ -13,7 +13,7 @@ rules:
   # Kubernetes
   - apiGroups: [""]
     resources: [events, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods,
-      replicationcontrollers, resourcequotas, services]
+      replicationcontrollers, resourcequotas, serviceaccounts, services]
     verbs: [list]
   - apiGroups: ["apps"]
     resources: [daemonsets, deployments, replicasets, statefulsets]
@@ -37,7 +37,8 @@ rules:
     resources: [horizontalpodautoscalers]
     verbs: [list]
   - apiGroups: ["admissionregistration.k8s.io"]
-    resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations]
+    resources: [mutatingadmissionpolicies, mutatingwebhookconfigurations, validatingadmissionpolicies,
+      validatingadmissionpolicybindings, validatingwebhookconfigurations]
     verbs: [list]
 
   # Cluster API, EKS Anywhere and Tinkerbell
@@ -96,9 +97,6 @@ rules:
     verbs: [list]
   - apiGroups: ["vpcresources.k8s.aws"]
     resources: [securitygrouppolicies]
-    verbs: [list]
-  - apiGroups: [""]
-    resources: [serviceaccounts]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]

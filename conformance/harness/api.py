@@ -30,6 +30,7 @@ _CLUSTER_WIDE = {
     "node.k8s.io/v1": "RuntimeClass",
     "storage.k8s.io/v1": "StorageClass CSINode CSIDriver",
     "rbac.authorization.k8s.io/v1": "ClusterRole ClusterRoleBinding",
+    "admissionregistration.k8s.io/v1": "ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
 }
 _NAMESPACED_KINDS = {kind for kinds in _NAMESPACED.values() for kind in kinds.split()}
 API_VERSIONS = {
@@ -52,7 +53,7 @@ def path(kind: str, namespace: str = "", name: str = "") -> str:
         "/api" if version == "v1" else "/apis",
         version,
         f"namespaces/{namespace}" if namespace and kind in _NAMESPACED_KINDS else "",
-        kind.lower() + ("es" if kind.endswith("s") else "s"),
+        f"{kind[:-1].lower()}ies" if kind.endswith("y") else kind.lower() + ("es" if kind.endswith("s") else "s"),
         name,
     )
     return "/".join(part for part in parts if part)

@@ -44,12 +44,15 @@ class ControlPlane:
     kubeconfig: Path  # likewise
     kubelet: Kubelet
 
-    def __init__(self, binaries: Path, folder: Path) -> None:
+    def __init__(self, binaries: Path, folder: Path, service_accounts: bool = False) -> None:
         self.binaries = binaries
         self.folder = folder
         self.port, self._etcd_port, self._peer_port = _free_ports(3)
         self.authority = folder / "certs" / "apiserver.crt"
         self.tokens = {user: secrets.token_hex(16) for user in (ADMIN, GUEST)}
+        # Each of these relies on a controller that is not running.
+        self._plugins_off = ["TaintNodesByCondition", "StorageObjectInUseProtection"]
+        self._plugins_off += [] if service_accounts else ["ServiceAccount"]
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
 
     def start_etcd(self) -> None:
@@ -88,8 +91,7 @@ class ControlPlane:
             "--enable-priority-and-fairness=false",
             "--allow-privileged",
             "--shutdown-watch-termination-grace-period=1s",  # or a gentle stop waits a minute for the watches
-            # Each of these relies on a controller that is not running.
-            "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection",
+            f"--disable-admission-plugins={','.join(self._plugins_off)}",
         )
         wait_for("kube-apiserver to listen", lambda: self.check() and _listening(self.port))
         self.api = Api(self.port, self.authority, self.tokens[ADMIN])
@@ -196,6 +198,7 @@ def control_plane(
     scheduler: bool = True,
     scheduler_configuration: Json | None = None,
     kubelet: bool = True,
+    service_accounts: bool = False,  # whether a pod needs its account to exist
 ) -> Iterator[ControlPlane]:
     """A running control plane on free ports of 127.0.0.1. It is stopped on any exit, SIGTERM included."""
     binaries = find_binaries()
@@ -205,7 +208,7 @@ def control_plane(
             previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
             stack.callback(signal.signal, signal.SIGTERM, previous)
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="bayplan-", dir=memory))
-        plane = ControlPlane(binaries, Path(folder))
+        plane = ControlPlane(binaries, Path(folder), service_accounts)
         stack.callback(plane.stop_all)
         plane.start_etcd()
         plane.start_api_server()

@@ -71,11 +71,11 @@ def case_of(number: int, title: str, rule: Json, resource: Json) -> Case:
     return Case(title, _BASE_RULE | rule, _named(resource, f"case-{number}"))
 
 
-def _no_cluster(path: str) -> Json:
+def no_cluster(path: str) -> Json:
     raise Unsupported(path)
 
 
-def ours(case: Case, get: Get = _no_cluster) -> Any:
+def ours(case: Case, get: Get = no_cluster) -> Any:
     def find(kind: str, namespace: str, name: str) -> list[Json]:
         return [case.target] if case.target and like(case.name, namespace) and like(case.name, name) else []
 

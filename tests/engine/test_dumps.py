@@ -141,9 +141,3 @@ def test_a_helm_hook_is_gone_afterwards_unless_it_cannot_run(events, cpu, stays)
 
 def test_a_cluster_without_nodes_is_an_incomplete_plan():
     assert codes(after([obj("v1", "Namespace", "default")], apply=[deployment()])) == {"plan-incomplete"}
-
-
-def test_host_ports_under_pod_security_are_named():
-    strict = obj("v1", "Namespace", "default", metadata={"labels": {"pod-security.kubernetes.io/enforce": "baseline"}})
-    result = plan([*nodes(1), strict], apply=[deployment("edge", port=443), deployment("plain")])
-    assert [gap.object for gap in result.not_modelled] == ["deployment/default/edge"]

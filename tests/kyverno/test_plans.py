@@ -189,16 +189,13 @@ GAPS = {
     "a rule on Deployments": (policy(rule("Deployment", {"spec": {"replicas": 3}})), "changes to a Deployment"),
     "a rule on Nodes": (policy(rule("Node", {"metadata": {"labels": {"a": "b"}}})), "changes to a Node"),
     "another trigger": (policy(rule("Secret", COSTLY, mutate={"targets": [THE_POD]})), "triggered by a Secret"),
-    "enforced requests": (
-        policy(enforcing({"containers": [{"resources": {"requests": {"cpu": "?*"}}}]})),
-        "may refuse",
-    ),
+    "a validation that cannot be run": (policy(enforcing({"hostname": "{{ random('a') }}"})), "may refuse"),
     "a policy in CEL": (
         obj("policies.kyverno.io/v1", "MutatingPolicy", "p", spec={"mutations": ["nodeSelector"]}),
         "CEL",
     ),
     "any field of a pod": (policy(rule(patch={"metadata": {"labels": {"a": "{{ random('a') }}"}}})), "random"),
-    "other validation is no concern": (policy(enforcing({"securityContext": {"runAsNonRoot": True}})), None),
+    "one that can": (policy(enforcing({"containers": [{"image": "!*:latest"}]})), None),
     "nor are other kinds": (policy(rule("Ingress", {"spec": {"limits": "{{ random('a') }}"}})), None),
 }
 

@@ -54,7 +54,7 @@ def test_add_ons_that_are_not_installed_are_neither_asked_for_nor_mentioned(api)
     result = plan(drain=["n1"])
     assert result.not_modelled == []
     assert state_of(result.steps[0], "web").nodes == {"n2": 2}
-    assert not [path for path in api.paths if "karpenter" in path or "secrets" in path or "serviceaccounts" in path]
+    assert not [path for path in api.paths if "karpenter" in path or "secrets" in path]
 
 
 def test_a_kind_is_read_at_the_version_that_has_it(api):

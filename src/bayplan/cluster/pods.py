@@ -11,7 +11,7 @@ from bayplan.cluster.nodes import LARGEST_AMOUNT
 from bayplan.kube import resources
 from bayplan.kube.affinity import PodAffinityTerm
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Labels
+from bayplan.kube.meta import Json, Labels
 from bayplan.kube.pod import MIRROR, PodSpec
 from bayplan.kube.selectors import LabelSelector, Requirement, Selector, compile_selector
 
@@ -59,6 +59,7 @@ class PodClass:
     # What was guessed from live pods and is not in the template, in words.
     estimate: str = ""
     daemon: bool = False  # its owner runs one on each node, so it belongs to its node
+    manifest: Json | None = None  # the whole pod, if a mutator has changed more of it than `spec` holds
 
     @cached_property
     def priority(self) -> int:

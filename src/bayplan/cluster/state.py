@@ -1,7 +1,7 @@
 """The cluster at one moment, and the few ways in which it changes."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -13,6 +13,7 @@ from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.storage import Storage
 from bayplan.cluster.usage import Usage
 from bayplan.cluster.workloads import Refused, Workload
+from bayplan.kube.document import Document
 from bayplan.kube.kinds import ObjectId, Refs, object_id
 from bayplan.kube.meta import Json, Labels
 from bayplan.kube.node import Node
@@ -40,6 +41,11 @@ class Cluster:
         self.lacking_pods = ""  # what shows that a dump has only some of the pods
         self.static_pods: dict[str, dict[str, Pod]] = {}  # by node, even a removed one, and manifest
         self.replica_failures: dict[str, Refused] = {}  # by workload: the refusals that the input reports
+        # Kinds, each with a namespace, of which the input evidently has every object. * is any that has a Namespace.
+        self.listed: frozenset[tuple[str, str]] = frozenset()
+        self.deleted: dict[ObjectId, None] = {}  # by steps
+        self.retired: dict[str, tuple[Document, ...]] = {}  # by Deployment: the templates of its empty ReplicaSets
+        self.unseen_usage: Mapping[tuple[str, str], int] = {}  # of quota, by namespace and resource
         self.last_applied: dict[ObjectId, Json] = {}  # what steps have applied
         # What admission said of each workload and revision. It holds until an object changes.
         self.admitted: dict[tuple[str, str], PodClass | Refused] = {}
@@ -80,6 +86,12 @@ class Cluster:
     def has(self, target: ObjectId) -> bool:
         workload = self.workloads.get(self.refs.of(target))
         return bool(self.objects.get(target.kind, target.ref) or (workload and workload.id == target))
+
+    def lacks(self, target: ObjectId) -> bool:
+        """Whether it surely does not exist. That the input leaves it out is not enough."""
+        kind, namespace, _ = target
+        everywhere = (kind, "*") in self.listed and self.has(object_id("Namespace", "", namespace))
+        return not self.has(target) and (everywhere or (kind, namespace) in self.listed or target in self.deleted)
 
     def requested(self, resource: str) -> Ints:
         """How much of a resource the pods on each node hold."""

@@ -1,5 +1,6 @@
 """What the controllers remember of a workload."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from bayplan.cluster.translation import PodSet, Translation
@@ -22,6 +23,9 @@ class Revision:
     replicas: int = 0
     # The Deployment's replicas, and those plus its surge, when this was last scaled.
     sized_for: tuple[int, int] | None = None
+    # For the fields that `template` leaves out: the object that holds it, and a live pod that was made from it.
+    origin: Document | None = None
+    sample: Document | None = None
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,12 @@ class Refused:
     """Why admission turns a pod away."""
 
     reason: str
-    by: Document | None = None  # the quota or limit range, if one is the cause
+    by: Document | None = None  # the quota, policy or the like, if one is the cause
     field: FieldPath = ()  # in the pod's spec
     reported: bool = False  # the input says so of earlier pods, and the cause is not simulated
+    help: str = ""
+    transient: bool = False  # it may pass once some pod is ready
+    cost: Mapping[str, int] | None = None  # of the claim or other object that a quota refuses
 
 
 @dataclass(frozen=True)
@@ -66,6 +73,7 @@ class Workload:
     succeeded: int = 0  # a Job's completions so far
     finished: bool = False
     translation: Translation | None = None  # of a custom resource; `document` is then in the built-in kind's terms
+    partial_template: bool = False  # its operator adds fields that only its live pods show
     sets: tuple[PodSet, ...] = ()  # where an operator names the pods
     peak: int = 0  # the most pods that a staged rollout has asked for at once
 

@@ -10,15 +10,14 @@ from bayplan.cluster.workloads import Refused, Revision, Workload
 from bayplan.controllers import injection, limit_range
 from bayplan.controllers.pod_defaults import with_default_tolerations, with_defaults
 from bayplan.kube.document import Document
+from bayplan.kube.kinds import object_id
 from bayplan.kube.pod import PodSpec
-from bayplan.kube.policy import PriorityClass, RuntimeClass
+from bayplan.kube.policy import SYSTEM_PRIORITIES, PriorityClass, RuntimeClass
 from bayplan.kube.selectors import Selector, compile_selector, equal_to
-
-_BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
 def admit(cluster: Cluster, workload: Workload, revision: Revision, spec: PodSpec) -> PodClass | Refused:
-    """Everything but quota, which depends on the moment. `spec` is the template's, with its controller's additions."""
+    """The built-in mutating plugins. `spec` is the template's, with its controller's additions."""
     template = revision.template
     labels, estimate = dict(template.metadata.labels), ""
     spec = limit_range.with_range_defaults(cluster, workload.namespace, with_defaults(spec))
@@ -30,8 +29,6 @@ def admit(cluster: Cluster, workload: Workload, revision: Revision, spec: PodSpe
     admitted = with_classes(cluster, workload.ref, spec)
     if isinstance(admitted, Refused):
         return admitted
-    if refused := limit_range.violation(cluster, workload.namespace, admitted):
-        return refused
     if estimate:
         cluster.note(workload.ref, f"estimate: new pods get what its live pods carry beyond the template: {estimate}")
     siblings = sibling_selector(workload, revision.hash)
@@ -68,9 +65,9 @@ def _with_priority(cluster: Cluster, ref: str, spec: PodSpec) -> PodSpec | Refus
     if document := cluster.objects.get("PriorityClass", f"priorityclass/{name}"):
         found = document.view(PriorityClass)
         return replace(spec, priority_class_name=name, priority=found.value, preemption_policy=found.preemption_policy)
-    if name in _BUILT_IN_PRIORITIES:
-        return replace(spec, priority=_BUILT_IN_PRIORITIES[name])
-    if name and "PriorityClass" not in cluster.unlisted:
+    if name in SYSTEM_PRIORITIES:
+        return replace(spec, priority=SYSTEM_PRIORITIES[name])
+    if name and _is_surely_absent(cluster, "PriorityClass", name):
         return Refused(f"no PriorityClass named {name} exists", field=("priorityClassName",))
     if name:
         cluster.note(ref, f"estimate: PriorityClass {name} is not in the input; assumed to exist, with value 0")
@@ -82,7 +79,7 @@ def _with_runtime(cluster: Cluster, ref: str, spec: PodSpec) -> PodSpec | Refuse
     if not name:
         return spec
     document = cluster.objects.get("RuntimeClass", f"runtimeclass/{name}")
-    if document is None and "RuntimeClass" in cluster.unlisted:
+    if document is None and not _is_surely_absent(cluster, "RuntimeClass", name):
         cluster.note(ref, f"RuntimeClass {name} is not in the input, so its overhead and node selector are unknown")
         return spec
     if document is None:
@@ -99,6 +96,10 @@ def _with_runtime(cluster: Cluster, ref: str, spec: PodSpec) -> PodSpec | Refuse
         node_selector=spec.node_selector | runtime.scheduling.node_selector,
         tolerations=tuple(dict.fromkeys(spec.tolerations + runtime.scheduling.tolerations)),
     )
+
+
+def _is_surely_absent(cluster: Cluster, kind: str, name: str) -> bool:
+    return kind not in cluster.unlisted or object_id(kind, "", name) in cluster.deleted
 
 
 def _default_priority_class(documents: Iterable[Document]) -> str:

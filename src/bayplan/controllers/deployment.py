@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.workloads import Revision, Workload
-from bayplan.controllers import replica_set
+from bayplan.controllers import object_quota, replica_set
 from bayplan.controllers.manager import Manager
 from bayplan.kube.meta import scaled
 from bayplan.kube.workloads import WorkloadSpec
@@ -87,7 +87,7 @@ class Rollout:
             self._scale()
         elif self.spec.strategy.type == "Recreate":
             self._recreate()
-        elif not self._grow_new():
+        elif self._may_make_new() and not self._grow_new():
             self._shrink_old()
         return before != [(each.replicas, each.sized_for) for each in self.sets]
 
@@ -98,14 +98,25 @@ class Rollout:
         ] or any(s.revision is not r for s, r in zip(kept, self.workload.revisions, strict=True)):
             revisions = [dataclasses.replace(s.revision, replicas=s.replicas, sized_for=s.sized_for) for s in kept]
             self.manager.save(self.workload, revisions)
+            emptied = (each.revision.origin for each in self.sets if each not in kept)
+            retired, ref = self.manager.cluster.retired, self.workload.ref
+            retired[ref] = (*retired.get(ref, ()), *filter(None, emptied))
 
     def _resize(self, each: ReplicaSet, replicas: int) -> None:
         each.replicas, each.sized_for = replicas, (self.spec.replicas, self.spec.replicas + self.surge)
 
+    def _may_make_new(self) -> bool:
+        refused = None if self.new else object_quota.of_replica_set(self.manager.cluster, self.workload)
+        if refused:
+            self.manager.cluster.not_created[self.workload.ref] = refused
+        return not refused
+
     def _made_new(self) -> ReplicaSet:
         if self.new is None:
             digest = self.workload.digest
-            self.new = ReplicaSet(Revision(digest, digest, self.spec.template), 0, None, [])
+            self.new = ReplicaSet(
+                Revision(digest, digest, self.spec.template, origin=self.workload.document), 0, None, []
+            )
             self.sets.append(self.new)
         return self.new
 
@@ -113,7 +124,8 @@ class Rollout:
         for each in self.old:
             self._resize(each, 0)
         new_hash = self.new.revision.hash if self.new else None
-        if all(pod.cls.revision == new_hash for pod in self.manager.cluster.pods.of(self.workload.ref)):
+        pods = self.manager.cluster.pods.of(self.workload.ref)
+        if all(pod.cls.revision == new_hash for pod in pods) and self._may_make_new():
             self._resize(self._made_new(), self.spec.replicas)
 
     def _grow_new(self) -> bool:

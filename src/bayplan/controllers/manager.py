@@ -11,6 +11,9 @@ from bayplan.cluster.workloads import Refused, Revision, Workload
 from bayplan.controllers import volumes
 from bayplan.controllers.admission import admit
 from bayplan.controllers.quota import Quotas
+from bayplan.controllers.validating import chain
+from bayplan.controllers.validating.request import Request
+from bayplan.controllers.validating.webhooks import Gates
 from bayplan.kube.pod import PodSpec
 
 Mutator = Callable[[Cluster, PodClass], PodClass | Refused]
@@ -19,12 +22,18 @@ Mutator = Callable[[Cluster, PodClass], PodClass | Refused]
 class Manager:
     """Lives only while the cluster's objects stay the same, since it keeps the totals of their quotas."""
 
-    def __init__(self, cluster: Cluster, rng: Random, mutators: Sequence[Mutator] = ()) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        rng: Random,
+        mutators: Sequence[Mutator] = (),
+        validators: Sequence[chain.Validator] = (),
+    ) -> None:
         self.cluster, self.rng = cluster, rng
         self.memos = Memory()  # the controllers' working notes
         self.unfinished: list[str] = []  # workloads whose controller goes on after the scheduler's next pass
-        self._mutators = mutators
-        self._quotas = Quotas(cluster)
+        self._mutators, self._validators = mutators, validators
+        self._quotas, self._gates = Quotas(cluster), Gates(cluster)
 
     def pod_class(self, workload: Workload, revision: Revision, spec: PodSpec | None = None) -> PodClass | Refused:
         key = (workload.ref, revision.hash)
@@ -34,13 +43,19 @@ class Manager:
                 admitted = admitted if isinstance(admitted, Refused) else mutate(self.cluster, admitted)
             if not isinstance(admitted, Refused):
                 admitted = self.cluster.replica_failures.get(workload.ref, admitted)
+            if isinstance(admitted, PodClass):
+                admitted = chain.of_pod(self.cluster, workload, admitted, self._validators) or admitted
             self.cluster.admitted[key] = admitted
         return self.cluster.admitted[key]
+
+    def judge(self, request: Request) -> Refused | None:
+        """What policies and webhooks say of a request for anything but a pod."""
+        return chain.of_request(self.cluster, request, self._validators) or self._gates.of_request(request)
 
     def create(self, workload: Workload, cls: PodClass | Refused, name: str = "", target: str = "") -> Pod | None:
         """A new pending pod; or None, with the reason left in `cluster.not_created`."""
         cluster = self.cluster
-        refused = cls if isinstance(cls, Refused) else self._quotas.charge(cls)
+        refused = cls if isinstance(cls, Refused) else self._gates.of_pod(workload, cls) or self._quotas.charge(cls)
         if refused:
             cluster.not_created[workload.ref] = refused
             return None
@@ -59,7 +74,7 @@ class Manager:
         """The workload with a revision for its present template, which is made if need be."""
         newest = workload.newest
         if newest is None:
-            newest = Revision(workload.digest, workload.digest, workload.spec.template)
+            newest = Revision(workload.digest, workload.digest, workload.spec.template, origin=workload.document)
             workload = self.save(workload, (*workload.revisions, newest))
         return workload, newest
 

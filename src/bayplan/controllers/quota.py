@@ -1,20 +1,21 @@
 """ResourceQuota, for pods. A terminating pod counts until it is gone."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from bayplan.cluster.index import Query
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused
 from bayplan.kube.document import Document
-from bayplan.kube.policy import QuotaSpec, ResourceQuota, ScopeRequirement
+from bayplan.kube.policy import SYSTEM_PRIORITIES, QuotaSpec, ResourceQuota, ScopeRequirement
 from bayplan.kube.quantity import format_quantity
 from bayplan.kube.resources import is_best_effort, pod_total
 from bayplan.kube.selectors import EVERYTHING, Requirement
 
 # A quota on one of these makes every container state it.
 _MUST_STATE = {"cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory"}
+_GKE_SIGN = "resourcequota/kube-system/gcp-critical-pods"  # the server's own setting cannot be read
 
 
 class Quotas:
@@ -30,8 +31,8 @@ class Quotas:
         """Count one more pod, or say why not."""
         quotas = self._covering(cls)
         for quota in quotas:
-            if reason := _unstated(_spec(quota), cls) or self._exceeded(quota, cls):
-                return Refused(f"quota {quota.name} {reason}", quota)
+            if reason := exceeded(quota, self.used(quota), self._cost(cls), "a pod"):
+                return Refused(reason, quota)
         for quota in quotas:
             self._used[quota].update(self._cost(cls))
         return None
@@ -43,8 +44,7 @@ class Quotas:
 
     def _covering(self, cls: PodClass) -> list[Document]:
         if cls not in self._covers:
-            quotas = self._cluster.objects.derived("ResourceQuota", _by_namespace).get(cls.namespace, [])
-            self._covers[cls] = [quota for quota in quotas if _in_scope(_spec(quota), cls)]
+            self._covers[cls] = _covering(self._cluster, cls)
         return self._covers[cls]
 
     def _cost(self, cls: PodClass) -> dict[str, int]:
@@ -52,20 +52,44 @@ class Quotas:
             self._costs[cls] = pod_cost(cls)
         return self._costs[cls]
 
-    def _exceeded(self, quota: Document, cls: PodClass) -> str | None:
+    def used(self, quota: Document) -> Counter[str]:
         if quota not in self._used:
             self._used[quota] = Counter()
-            present = self._cluster.pods.select(Query(frozenset([cls.namespace]), EVERYTHING))
+            present = self._cluster.pods.select(Query(frozenset([quota.namespace]), EVERYTHING))
             unrefunded = (old for old, new in self._cluster.journal if old and not new)
             for pod in (*present, *unrefunded):
-                if pod.cls.namespace == cls.namespace and _in_scope(_spec(quota), pod.cls):
+                if pod.cls.namespace == quota.namespace and _in_scope(_spec(quota), pod.cls):
                     self._used[quota].update(self._cost(pod.cls))
-        used, cost = self._used[quota], self._cost(cls)
-        for name, hard in sorted(_spec(quota).hard.items()):
-            if cost.get(name) and used[name] + cost[name] > hard:
-                allowed, in_use, more = (format_quantity(name, n) for n in (hard, used[name], cost[name]))
-                return f"has {in_use} of {allowed} {name} in use, and a pod needs {more}"
-        return None
+        return self._used[quota]
+
+
+def refusal(cluster: Cluster, cls: PodClass) -> Refused | None:
+    """What quota says of such a pod however much room there is."""
+    quotas = _covering(cluster, cls)
+    for quota in quotas:
+        if reason := _unstated(_spec(quota), cls):
+            return Refused(f"quota {quota.name} {reason}", quota)
+    name = cls.spec.priority_class_name
+    covered = any(scope.scope_name == "PriorityClass" for quota in quotas for scope in _spec(quota).all_scopes)
+    if name in SYSTEM_PRIORITIES and not covered and cluster.objects.get("ResourceQuota", _GKE_SIGN):
+        return Refused(
+            f"GKE admits {name} only in a namespace with a quota for it, and {cls.namespace} has none",
+            field=("priorityClassName",),
+            help=f"Add a ResourceQuota to the namespace, with a scopeSelector for the PriorityClass {name}.",
+        )
+    return None
+
+
+def exceeded(quota: Document, used: Counter[str], cost: Mapping[str, int], subject: str) -> str | None:
+    for name, hard in sorted(_spec(quota).hard.items()):
+        if cost.get(name) and used[name] + cost[name] > hard:
+            allowed, in_use, more = (format_quantity(name, n) for n in (hard, used[name], cost[name]))
+            return f"quota {quota.name} has {in_use} of {allowed} {name} in use, and {subject} needs {more}"
+    return None
+
+
+def quotas_in(cluster: Cluster, namespace: str) -> list[Document]:
+    return cluster.objects.derived("ResourceQuota", _by_namespace).get(namespace, [])
 
 
 def pod_cost(cls: PodClass) -> dict[str, int]:
@@ -74,6 +98,10 @@ def pod_cost(cls: PodClass) -> dict[str, int]:
     cost = {"pods": 1000, "count/pods": 1000} | {name: n for name, n in requests.items() if "/" not in name}
     cost |= {f"requests.{name}": n for name, n in requests.items()}
     return cost | {f"limits.{name}": n for name, n in limits.items() if "/" not in name}
+
+
+def _covering(cluster: Cluster, cls: PodClass) -> list[Document]:
+    return [quota for quota in quotas_in(cluster, cls.namespace) if _in_scope(_spec(quota), cls)]
 
 
 def _spec(quota: Document) -> QuotaSpec:
@@ -92,8 +120,7 @@ def _unstated(spec: QuotaSpec, cls: PodClass) -> str | None:
 
 
 def _in_scope(spec: QuotaSpec, cls: PodClass) -> bool:
-    scopes = (*map(ScopeRequirement, spec.scopes), *spec.scope_selector.match_expressions)
-    return all(_meets(scope, cls) for scope in scopes)
+    return all(_meets(scope, cls) for scope in spec.all_scopes)
 
 
 def _meets(scope: ScopeRequirement, cls: PodClass) -> bool:

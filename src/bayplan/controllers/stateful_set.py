@@ -61,7 +61,8 @@ def _create(manager: Manager, workload: Workload, pod_set: PodSet, name: str, po
         return manager.create(workload, cls)
     for template in workload.spec.volume_claim_templates:
         claim = volumes.claim_name(template, name)
-        volumes.ensure_claim(manager.cluster, workload.namespace, claim, template, manager.rng)
+        if refused := volumes.ensure_claim(manager.cluster, workload.namespace, claim, template, manager.rng):
+            return manager.create(workload, refused)
     return manager.create(workload, _personalised(cls, workload, pod_set, name), name)
 
 

@@ -10,7 +10,8 @@ from bayplan.cluster.provisioning import provision, provisioning_nodes
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import CLAIM, UNKNOWN_VOLUME, claim_ref, is_reserved_for
 from bayplan.cluster.translation import CLAIM_NAME
-from bayplan.cluster.workloads import Workload
+from bayplan.cluster.workloads import Refused, Workload
+from bayplan.controllers import object_quota
 from bayplan.kube.document import Document
 from bayplan.kube.pod import PodSpec
 from bayplan.kube.storage import Claim, ClaimSource, ClaimTemplate
@@ -21,14 +22,18 @@ def bind_claims(cluster: Cluster, rng: Random) -> None:
         _bind(cluster, document.ref, document.view(Claim), rng)
 
 
-def ensure_claim(cluster: Cluster, namespace: str, name: str, template: ClaimTemplate, rng: Random) -> None:
+def ensure_claim(cluster: Cluster, namespace: str, name: str, template: ClaimTemplate, rng: Random) -> Refused | None:
     ref = claim_ref(namespace, name)
     if cluster.storage.claim(ref) or cluster.storage.volume(ref):
-        return
+        return None
     claim = Claim(metadata=replace(template.metadata, name=name, namespace=namespace), spec=template.spec)
     data = {"apiVersion": "v1", "kind": CLAIM, "metadata": {"name": name, "namespace": namespace}}
-    cluster.objects.put(Document("v1", CLAIM, claim, data, None))
+    document = Document("v1", CLAIM, claim, data, None)
+    if refused := object_quota.of_object(cluster, document):
+        return refused
+    cluster.objects.put(document)
     _bind(cluster, ref, claim, rng)
+    return None
 
 
 def claim_name(template: ClaimTemplate, pod_name: str) -> str:

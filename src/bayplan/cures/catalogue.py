@@ -12,6 +12,7 @@ from bayplan.cures import (
     replicas_and_requests,
     resized_pods,
     rollout_strategy,
+    security_context,
     topology_spread,
 )
 from bayplan.cures.cure import Cure
@@ -32,6 +33,7 @@ CURES: tuple[Cure, ...] = (
     group_limit.CURE,
     placement_rules.CURE,
     quota.CURE,
+    security_context.CURE,
     *autoscaled_replicas.CURES,
     *resized_pods.CURES,
     *replicas_and_requests.CURES,

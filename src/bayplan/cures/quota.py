@@ -4,28 +4,49 @@ from collections.abc import Iterator
 
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.workloads import Workload
-from bayplan.controllers.quota import pod_cost
+from bayplan.controllers import object_quota
+from bayplan.controllers.quota import Quotas, pod_cost
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.edits import Edit, Set
-from bayplan.findings import pod_not_created
+from bayplan.findings import pod_not_created, quota_below_use
+from bayplan.kube.document import Document
 from bayplan.kube.policy import ResourceQuota
 from bayplan.kube.quantity import format_quantity, parse_quantity
 from bayplan.results.words import listed
 
 
 def propose(case: Case) -> Iterator[Candidate]:
+    return _for_present_use(case) if case.is_of(quota_below_use.RULE) else _for_refusal(case)
+
+
+def _for_refusal(case: Case) -> Iterator[Candidate]:
     workload, cluster = case.workload, case.context.cluster
     refused = cluster.not_created.get(case.finding.object)
     quota = case.written(refused.by) if refused and refused.by and refused.by.kind == "ResourceQuota" else None
-    cls = _newest_class(case, workload) if workload else None
-    if quota is None or cls is None:
+    if quota is None or workload is None or refused is None:
         return
-    present = [pod_cost(pod.cls) for pod in cluster.pods if pod.cls.namespace == quota.namespace]
-    raised = {}
-    for name, hard in sorted(quota.view(ResourceQuota).spec.hard.items()):
-        needed = sum(cost.get(name, 0) for cost in present) + case.finding.pods * pod_cost(cls).get(name, 0)
-        if needed > hard:
-            raised[name] = _at_least(name, needed)
+    if refused.cost:
+        used, cost = object_quota.used(cluster, quota.namespace), refused.cost
+        times = (
+            1 if object_quota.REPLICA_SETS in cost else case.finding.pods * len(workload.spec.volume_claim_templates)
+        )
+    elif cls := _newest_class(case, workload):
+        used, cost, times = Quotas(cluster).used(quota), pod_cost(cls), case.finding.pods
+    else:
+        return
+    hard = quota.view(ResourceQuota).spec.hard
+    needed = {name: used[name] + times * cost.get(name, 0) for name in sorted(hard)}
+    yield from _raise(quota, {name: amount for name, amount in needed.items() if amount > hard[name]})
+
+
+def _for_present_use(case: Case) -> Iterator[Candidate]:
+    held = case.context.cluster.objects.get("ResourceQuota", case.finding.object)
+    if held and (quota := case.written(held)):
+        yield from _raise(quota, quota_below_use.overdrawn(case.context.cluster, held))
+
+
+def _raise(quota: Document, needed: dict[str, int]) -> Iterator[Candidate]:
+    raised = {name: _at_least(name, amount) for name, amount in needed.items()}
     if raised:
         yield Candidate(
             name="raise-quota",
@@ -47,4 +68,4 @@ def _at_least(name: str, milli: int) -> str:
     return short if parse_quantity(short) >= milli else f"{-(-milli // (1000 << 20))}Mi"
 
 
-CURE = Cure((pod_not_created.RULE,), propose)
+CURE = Cure((pod_not_created.RULE, quota_below_use.RULE), propose)

@@ -5,8 +5,9 @@ from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.document import format_path
 
 EXPLANATION = """\
-The manifest is well formed, but the cluster would reject it as an update, most often because the field is immutable: \
-a selector, a StatefulSet's claim templates, a Job's template. The plan goes on with that object as it was, as \
+The manifest is well formed, but the cluster would reject it, most often because the field is immutable: \
+a selector, a StatefulSet's claim templates, a Job's template. A policy, a quota or a \
+webhook that does not answer may refuse it too. The plan goes on with that object as it was, as \
 `kubectl apply` does.
 
 Undo that part of the edit, or delete the object and create it again.

@@ -29,7 +29,7 @@ _WRITABLE: Json = {"readOnly": False}
 _DISKS = ("cephfs", "cinder", "fc", "flexVolume", "glusterfs", "nfs", "portworxVolume", "quobyte", "storageos")
 
 # For each field that holds a struct, or a list of them: the values that are the same as leaving a field out.
-_DEFAULTS: dict[str, Json] = {
+DEFAULTS: dict[str, Json] = {
     "": {"metadata": {}, "spec": {}},
     "spec": {
         "dnsPolicy": "ClusterFirst",
@@ -87,7 +87,7 @@ _PULL_POLICIES = {
 
 def canonical(struct: Json, field: str = "") -> Json:
     """A copy without nulls, empties and defaults, and with quantities as numbers. `field` is the struct's own name."""
-    defaults = _DEFAULTS.get(field, _NO_DEFAULTS)
+    defaults = DEFAULTS.get(field, _NO_DEFAULTS)
     result = {}
     for key, written in struct.items():
         value = written if type(written) is str and written and key not in _QUANTITIES else _value(key, written)

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bayplan.kube import node, pod, policy, storage, workloads
+from bayplan.kube import admission, node, pod, policy, storage, workloads
 from bayplan.kube.meta import Object, OwnerReference
 from bayplan.kube.scheduler_config import SchedulerConfiguration
 
@@ -19,6 +19,13 @@ class Kind(NamedTuple):
     short: str = ""
 
 
+def regular_plural(kind: str) -> str:
+    name = kind.partition(".")[0].lower()
+    if name.endswith("y") and name[-2:-1] not in "aeiou":
+        return f"{name[:-1]}ies"
+    return f"{name}es" if name.endswith("s") else f"{name}s"
+
+
 KINDS = {
     kind.name: kind
     for kind in (
@@ -27,6 +34,7 @@ KINDS = {
         Kind("Pod", "v1", pod.PodObject, True, "pods", "po"),
         Kind("Event", "v1", pod.Event, True, "events", "ev"),
         Kind("Service", "v1", workloads.Service, True, "services", "svc"),
+        Kind("ServiceAccount", "v1", Object, True, "serviceaccounts", "sa"),
         Kind("LimitRange", "v1", policy.LimitRange, True, "limitranges", "limits"),
         Kind("ResourceQuota", "v1", policy.ResourceQuota, True, "resourcequotas", "quota"),
         Kind("PersistentVolume", "v1", storage.PersistentVolume, False, "persistentvolumes", "pv"),
@@ -50,6 +58,7 @@ KINDS = {
             "horizontalpodautoscalers",
             "hpa",
         ),
+        *(Kind(name, f"{admission.GROUP}/v1", type_, False, regular_plural(name)) for name, type_ in admission.TYPES),
         Kind("KubeSchedulerConfiguration", "kubescheduler.config.k8s.io/v1", SchedulerConfiguration, False, ""),
         Kind("NodeGroup", "bayplan/v1", node.NodeGroupObject, False, "nodegroups", "ng"),
     )
@@ -59,7 +68,6 @@ WORKLOAD_KINDS = ("DaemonSet", "StatefulSet", "Deployment", "ReplicaSet", "Job")
 _BUILT_IN_GROUPS = {kind.api_version.rpartition("/")[0] for kind in KINDS.values()} | {
     "extensions",
     "events.k8s.io",
-    "admissionregistration.k8s.io",
     "apiextensions.k8s.io",
     "apiregistration.k8s.io",
     "certificates.k8s.io",
@@ -70,7 +78,7 @@ _BUILT_IN_GROUPS = {kind.api_version.rpartition("/")[0] for kind in KINDS.values
     "rbac.authorization.k8s.io",
     "resource.k8s.io",
 }
-_ALIASES = {"cm": "configmap", "cj": "cronjob", "sa": "serviceaccount", "rc": "replicationcontroller"} | {
+_ALIASES = {"cm": "configmap", "cj": "cronjob", "rc": "replicationcontroller"} | {
     alias: kind.name.lower() for kind in KINDS.values() for alias in (kind.plural, kind.short) if alias
 }
 _CLUSTER_SCOPED = {kind.name.lower() for kind in KINDS.values() if not kind.namespaced}

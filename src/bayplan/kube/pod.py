@@ -71,6 +71,12 @@ class PodSpec(Model, frozen=True):
     scheduling_gates: tuple[Named, ...] = ()
     resource_claims: tuple[Named, ...] = ()
     active_deadline_seconds: int | None = None
+    service_account_name: str = ""
+    service_account: str = ""  # the older spelling
+
+    @property
+    def account(self) -> str:
+        return self.service_account_name or self.service_account or "default"
 
     @property
     def sidecars(self) -> tuple[Container, ...]:

@@ -7,6 +7,8 @@ from bayplan.kube.quantity import ResourceList
 from bayplan.kube.selectors import LabelSelector
 from bayplan.kube.taints import Toleration
 
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
 
 class BudgetSpec(Model, frozen=True):
     selector: LabelSelector | None = None
@@ -34,9 +36,18 @@ class QuotaSpec(Model, frozen=True):
     scopes: tuple[str, ...] = ()
     scope_selector: ScopeSelector = ScopeSelector()
 
+    @property
+    def all_scopes(self) -> tuple[ScopeRequirement, ...]:
+        return (*map(ScopeRequirement, self.scopes), *self.scope_selector.match_expressions)
+
+
+class QuotaStatus(Model, frozen=True):
+    used: ResourceList = {}
+
 
 class ResourceQuota(Object, frozen=True):
     spec: QuotaSpec = QuotaSpec()
+    status: QuotaStatus = QuotaStatus()
 
 
 class LimitItem(Model, frozen=True):

@@ -13,6 +13,7 @@ MUTATING, VALIDATING = KINDS = ("MutatingWebhookConfiguration", "ValidatingWebho
 
 _PODS = {"pods"}
 _WORKLOADS = {*_PODS, "pods/eviction", "pods/binding", "nodes", *(KNOWN_KINDS[kind].plural for kind in WORKLOAD_KINDS)}
+WORKLOAD_RESOURCES = {*_WORKLOADS, "*", "*/*"}
 _GROUPS = {"", "apps", "batch", "*"}
 
 

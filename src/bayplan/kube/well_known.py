@@ -20,6 +20,7 @@ POOL_LABELS = (
     "eks.amazonaws.com/compute-type",
 )
 DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron")
+NAMESPACE_NODE_SELECTOR = "scheduler.alpha.kubernetes.io/node-selector"
 _ROLE = "node-role.kubernetes.io/"
 CONTROL_PLANE_ROLE, MASTER_ROLE = f"{_ROLE}control-plane", f"{_ROLE}master"
 

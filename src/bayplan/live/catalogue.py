@@ -4,14 +4,18 @@ import re
 from collections.abc import Callable
 
 from bayplan import platforms
+from bayplan.kube import pod_security, webhooks
+from bayplan.kube.admission import BINDING, GROUP, POLICY
 from bayplan.kube.kinds import KINDS
+from bayplan.kube.well_known import NAMESPACE_NODE_SELECTOR
+from bayplan.live import admission
 from bayplan.live.client import Resource
 from bayplan.platforms.declaration import ApiKind, Declaration, Documents, custom_kinds
 
 Excerpts = dict[str, Callable[[str], str]]  # by key of a ConfigMap: what a snapshot keeps of its value
 
 _NOT_SERVED = ("KubeSchedulerConfiguration", "NodeGroup")
-_ADMISSION = "admissionregistration.k8s.io"
+_APART = ("Node", "Pod", *webhooks.KINDS, POLICY, BINDING)
 
 
 def _built_in(name: str) -> ApiKind:
@@ -27,12 +31,13 @@ KUBERNETES = Declaration(
     # Pods come after their owners: a rollout that starts in between shows as one more revision, not as missing pods.
     kinds=[
         NODES,
-        *(_built_in(name) for name in KINDS if name not in (*_NOT_SERVED, "Node", "Pod")),
+        *(_built_in(name) for name in KINDS if name not in (*_NOT_SERVED, *_APART)),
         _built_in("Pod"),
         ApiKind("", "ReplicationController", "replicationcontrollers", version="v1"),
         ApiKind("batch", "CronJob", "cronjobs", version="v1"),
-        ApiKind(_ADMISSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False, "v1"),
-        *custom_kinds(_ADMISSION, "MutatingAdmissionPolicy", namespaced=False),
+        *(_built_in(name)._replace(redact=admission.redacted) for name in webhooks.KINDS),
+        *custom_kinds(GROUP, POLICY, BINDING, namespaced=False, redact=admission.redacted),
+        *custom_kinds(GROUP, "MutatingAdmissionPolicy", namespaced=False),
     ],
     annotations=[
         "bayplan*",
@@ -44,7 +49,12 @@ KUBERNETES = Declaration(
         "storageclass*.kubernetes.io/is-default-class",
         "volume.beta.kubernetes.io/storage-class",
         "volume.kubernetes.io/selected-node",
+        NAMESPACE_NODE_SELECTOR,
+        f"{pod_security.APPARMOR}*",
+        f"*{pod_security.SECCOMP}*",
     ],
+    find_annotations=admission.annotations,
+    find_config_maps=admission.config_maps,
 )
 
 

@@ -7,7 +7,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.inputs import FileReader
 from bayplan.kube.coverage import Coverage
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import qualified_kind
+from bayplan.kube.kinds import qualified_kind, regular_plural
 from bayplan.kube.meta import Json
 from bayplan.kube.snapshot import Unread
 from bayplan.platforms.programs import Program
@@ -87,10 +87,4 @@ def custom_kinds(
     group: str, *names: str, namespaced: bool = True, redact: Callable[[Hider, Json], Json] | None = None
 ) -> list[ApiKind]:
     """For those with a regular plural."""
-    return [ApiKind(group, name, _plural(name.lower()), namespaced, redact=redact) for name in names]
-
-
-def _plural(name: str) -> str:
-    if name.endswith("y") and name[-2] not in "aeiou":
-        return f"{name[:-1]}ies"
-    return f"{name}es" if name.endswith("s") else f"{name}s"
+    return [ApiKind(group, name, regular_plural(name), namespaced, redact=redact) for name in names]

@@ -35,7 +35,10 @@ def recognise(cluster: Cluster, family: Family) -> Workload | None:
 
 def add(cluster: Cluster, workload: Workload, family: Family) -> None:
     added = {key: add_pods(cluster, workload, key, documents) for key, documents in family.pods.items()}
-    cluster.workloads[workload.ref] = _with_extras(workload, added)
+    revisions = tuple(_with_sources(each, workload, family, added.get(each.hash, [])) for each in workload.revisions)
+    cluster.workloads[workload.ref] = _with_extras(dataclasses.replace(workload, revisions=revisions), added)
+    if retired := family.replica_sets.keys() - {each.hash for each in revisions}:
+        cluster.retired[workload.ref] = tuple(family.replica_sets[key] for key in sorted(retired))
     owners = list(filter(None, (family.document, *family.replica_sets.values())))
     replica_failure.believe(cluster, workload.ref, owners)
     if not added and workload.document and _claims_pods(workload.document):
@@ -124,6 +127,12 @@ def _current(workload: Workload, family: Family, revisions: list[Revision]) -> R
 def _same_images(live: PodTemplate, written: PodTemplate) -> bool:
     images = {container.name: container.image for container in live.spec.containers}
     return all(images.get(container.name) == container.image for container in written.spec.containers)
+
+
+def _with_sources(revision: Revision, workload: Workload, family: Family, pods: list[Pod]) -> Revision:
+    origin = workload.document if revision.digest == workload.digest else None
+    sample = max(pods, key=lambda pod: pod.created).seen if pods else None
+    return dataclasses.replace(revision, origin=family.replica_sets.get(revision.hash, origin), sample=sample)
 
 
 def _with_extras(workload: Workload, pods: dict[str, list[Pod]]) -> Workload:

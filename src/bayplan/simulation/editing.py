@@ -121,6 +121,7 @@ def restart(run: Run, ref: str) -> None:
 def delete(run: Run, target: ObjectId) -> bool:
     """Delete anything, with what it owns. Returns whether it was there."""
     cluster, (kind, _, name) = run.cluster, target
+    cluster.deleted[target] = None
     workload = cluster.workloads.get(cluster.refs.of(target))
     if workload:
         _delete_workload(run, workload)
@@ -168,6 +169,7 @@ def _delete_workload(run: Run, workload: Workload) -> None:
         operators.update_budgets(cluster, workload.translation.budgets, ())
     del cluster.workloads[workload.ref]
     cluster.not_created.pop(workload.ref, None)
+    cluster.retired.pop(workload.ref, None)
     cluster.last_applied.pop(workload.id, None)
 
 

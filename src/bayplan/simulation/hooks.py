@@ -15,6 +15,7 @@ from typing import Protocol, TypeVar, cast, runtime_checkable
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused
+from bayplan.controllers.validating.request import Request
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
 
@@ -42,6 +43,12 @@ class NodeFinisher(Protocol):
 class PodMutator(Protocol):
     def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass | Refused:
         """Change or refuse a template's pods at admission."""
+
+
+@runtime_checkable
+class Validator(Protocol):
+    def validate(self, cluster: Cluster, request: Request) -> Refused | None:
+        """Refuse a pod, once every mutator has had it, or an object that a step applies. Asked even if not present."""
 
 
 @runtime_checkable

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
-from bayplan.controllers import node_lifecycle
+from bayplan.controllers import node_lifecycle, object_quota
 from bayplan.kube import snapshot
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId, Refs, referenced
 from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.pod import PodObject
-from bayplan.simulation import limits, node_groups, operator_adoption, partial, resizing, static_pods
+from bayplan.simulation import limits, listing, node_groups, operator_adoption, partial, resizing, static_pods
 from bayplan.simulation.hooks import Expander, Hooks
 from bayplan.simulation.observed import is_finished, latest_timestamp
 from bayplan.simulation.operators import OPERATORS, KindTeacher, Operator
@@ -55,6 +55,7 @@ def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] 
     operator_adoption.adopt(cluster, families, to_come)
     limits.check_pods(cluster)
     _assume_mounted_claims(cluster)
+    cluster.listed, cluster.unseen_usage = listing.listed(cluster), object_quota.unseen_usage(cluster)
     static_pods.remember(cluster)
     if snapshot.KIND not in kinds:  # that says for itself what it lacks
         cluster.lacking_pods = partial.lacking_pods(cluster, kinds.get("Node", []), pods)

@@ -76,10 +76,11 @@ def as_workload(cluster: Cluster, custom: Document, translation: Translation, sp
     source = custom.source and _TranslatedSource(custom.source, translation)
     data = _data(custom, translation, spec)
     document = Document(custom.api_version, data["kind"], _decoded(custom, translation, data), data, source)
-    workload = from_document(
-        cluster.refs.of(custom.id), document, cluster.platform_state[OPERATORS][custom.kind].traits
+    operator = cluster.platform_state[OPERATORS][custom.kind]
+    workload = from_document(cluster.refs.of(custom.id), document, operator.traits)
+    return dataclasses.replace(
+        workload, translation=translation, partial_template=not operator.verbatim, sets=translation.sets
     )
-    return dataclasses.replace(workload, translation=translation, sets=translation.sets)
 
 
 def check(operator: Operator, custom: Document, translation: Translation) -> None:

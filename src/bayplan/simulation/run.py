@@ -17,7 +17,7 @@ from bayplan.controllers.registry import CONTROLLERS
 from bayplan.scheduler.scheduler import Observer, Scheduler, profile_for
 from bayplan.simulation import static_pods
 from bayplan.simulation.clock import Agenda
-from bayplan.simulation.hooks import Hooks, PodMutator
+from bayplan.simulation.hooks import Hooks, PodMutator, Validator
 from bayplan.simulation.log import Log
 
 # Pods start much sooner than they stop, so a rollout's new pods meet the old ones still on their nodes.
@@ -48,7 +48,7 @@ class Run:
         self._progress, self._tried = progress, 0
         self._agenda = Agenda()
         self._dirty: dict[str, list[Pod]] = {}
-        self._quota_freed: set[str] = set()  # namespaces
+        self._worth_retrying: set[str] = set()  # namespaces where a refused pod may now be admitted
         self._ready: dict[str, int] = {}
         self._evictions: Counter[str] = Counter()
         self._known_nodes = cluster.nodes
@@ -115,7 +115,8 @@ class Run:
     def _adopt_objects(self) -> None:
         self._active = self.hooks.present(self.cluster)
         self._listeners, self._placers = self._active.all(PodListener), self._active.all(PodPlacer)
-        self.manager = Manager(self.cluster, self.rng, [each.mutate for each in self._active.all(PodMutator)])
+        mutators = [each.mutate for each in self._active.all(PodMutator)]
+        self.manager = Manager(self.cluster, self.rng, mutators, [each.validate for each in self.hooks.all(Validator)])
 
     def _tell_watchers(self) -> None:
         for watcher in self._active.all(ClusterWatcher):
@@ -127,7 +128,7 @@ class Run:
 
     def _run_out(self) -> None:
         self.respond()
-        while self._agenda or self._quota_freed:
+        while self._agenda or self._worth_retrying:
             if self._agenda:
                 self._advance()
             else:
@@ -135,8 +136,8 @@ class Run:
             self.respond()
 
     def _retry_refused(self) -> None:
-        """A controller that quota refused is in backoff, so it gets only what the others have left."""
-        namespaces, self._quota_freed = self._quota_freed, set()
+        """A controller that was refused is in backoff, so it gets only what the others have left."""
+        namespaces, self._worth_retrying = self._worth_retrying, set()
         self.touch(ref for ref in self.cluster.not_created if ref.split("/")[1] in namespaces)
 
     def _count_tried(self, pods: int) -> None:
@@ -164,6 +165,8 @@ class Run:
         for pod in cluster.pods.still_there(due.starting):
             if pod.running and not down[pod.row] and pod.ready_since is None:
                 cluster.swap(pod, replace(pod, ready_since=cluster.now))
+        if due.starting:
+            self._worth_retrying.update(ref.split("/")[1] for ref, why in cluster.not_created.items() if why.transient)
         for pod in cluster.pods.still_there(due.available):
             self._dirty.setdefault(pod.cls.owner, []).append(pod)
         for pod in cluster.pods.still_there(due.evicted):
@@ -273,7 +276,7 @@ class Run:
             if not pod.node:
                 queue.discard(pod)
         if cluster.not_created:
-            self._quota_freed.update(pod.cls.namespace for pod in pods)
+            self._worth_retrying.update(pod.cls.namespace for pod in pods)
 
     def _pod_updated(self, old: Pod, new: Pod) -> None:
         now = self.cluster.now

@@ -13,7 +13,7 @@ from bayplan.kube.document import InputError
 from bayplan.kube.kinds import ObjectId, object_id
 from bayplan.kube.taints import EFFECTS, Taint, parse_taint
 from bayplan.kube.well_known import pool_of
-from bayplan.simulation import editing, limits, replica_failure, resizing
+from bayplan.simulation import editing, limits, replica_failure, resizing, validating
 from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.node_groups import NodeGroup, node_groups
@@ -71,13 +71,17 @@ class _Step:
             workload = self._workload(ref)
             if not workload.traits.replicas_field:
                 raise self._error(f"cannot scale {ref}: that works for a Deployment, StatefulSet, ReplicaSet or Job")
-            editing.scale(self.run, workload.ref, replicas)
+            if validating.may_scale(self.run, workload.document, replicas):
+                editing.scale(self.run, workload.ref, replicas)
             self._log_update(workload.id)
         for ref in self.change.restart:
             workload = self._workload(ref)
             if not workload.traits.rolls:
                 raise self._error(f"cannot restart {ref}: that works for a Deployment, StatefulSet or DaemonSet")
             editing.restart(self.run, workload.ref)
+            restarted = self.cluster.workloads[workload.ref].document
+            if restarted and not validating.may_store(self.run, restarted, workload.document):
+                self.cluster.workloads[workload.ref] = workload
             self._log_update(workload.id)
 
     def _log_update(self, target: ObjectId) -> None:

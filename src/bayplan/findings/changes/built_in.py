@@ -3,12 +3,15 @@
 from functools import cached_property
 
 from bayplan.cluster.state import Cluster
+from bayplan.findings.changes import policies
 from bayplan.kube import webhooks
+from bayplan.kube.admission import BINDING, POLICY
 from bayplan.kube.coverage import NONE, SIMULATED, Coverage, Effect, fields, unknown
 from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS
 from bayplan.kube.trees import mappings
+from bayplan.kube.well_known import NAMESPACE_NODE_SELECTOR
 
 _ASK = "On a live cluster, --ask-server shows what admission does to new pods once this is in place."
 _ADMISSION = unknown("it may change or refuse pods, and is not run", _ASK)
@@ -23,6 +26,7 @@ _BY_KIND: dict[str, Coverage] = {
     ),
     "Pod": {"": SIMULATED, "metadata.labels": SIMULATED},
     "Event": {"": NONE},
+    "ServiceAccount": {"": SIMULATED} | fields(NONE, "secrets imagePullSecrets"),
     "Service": {"": NONE, "spec.selector": SIMULATED},
     "StorageClass": {"": SIMULATED, "metadata.annotations.storageclass*": SIMULATED},
     "CSIDriver": {"": SIMULATED, "spec.storageCapacity": unknown("the capacity that it reports is not checked")},
@@ -32,12 +36,11 @@ _BY_KIND: dict[str, Coverage] = {
     "ReplicationController": {"": unknown("its pods are not made or replaced")},
     "MutatingAdmissionPolicy": {"": _ADMISSION},
     "MutatingAdmissionPolicyBinding": {"": _ADMISSION},
-    "ValidatingAdmissionPolicy": {"": _ADMISSION},
-    "ValidatingAdmissionPolicyBinding": {"": _ADMISSION},
     **dict.fromkeys(("DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"), _DEVICES),
 }
 _NAMESPACE: Coverage = {
     "metadata.annotations.scheduler.alpha.kubernetes.io/*": unknown("the server may add it to new pods", _ASK),
+    f"metadata.annotations.{NAMESPACE_NODE_SELECTOR}": SIMULATED,
     "metadata.annotations.*/inject": unknown("new pods may get other containers", _ASK),
     "metadata.annotations.openshift.io/node-selector": unknown("the server may add it to new pods", _ASK),
 }
@@ -56,6 +59,10 @@ class BuiltInKinds:
             return {"": SIMULATED, **labels, **(_NAMESPACE if kind == "Namespace" else {})}
         if kind in webhooks.KINDS:
             return _webhooks(diff)
+        if kind in (POLICY, BINDING):
+            return {"": policies.effect(self._cluster, diff, document)}
+        if kind == "ConfigMap" and policies.is_parameter(self._cluster, document):
+            return {"": SIMULATED}
         if kind == "ConfigMap" and _sets_up_nodes(document):
             return {"": _NODE_SETUP}
         if kind == "CustomResourceDefinition" and diff.action == "delete":

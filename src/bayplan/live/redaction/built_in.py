@@ -21,7 +21,7 @@ def fields(hider: Hider, kind: str, written: Json) -> Json:
     if kind == "Event":
         return _only(written, _EVENT)
     if kind == "ServiceAccount":
-        return {}
+        return _only(written, ("automountServiceAccountToken",))
     kept: Json = hider.pod_spec({key: value for key, value in written.items() if key != "status"})
     if isinstance(status := written.get("status"), dict):
         kept["status"] = _pod_status(status) if kind == "Pod" else _without(status, ("message", *_MACHINE_IDS))

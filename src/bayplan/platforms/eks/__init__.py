@@ -71,7 +71,6 @@ DECLARATION = Declaration(
     kinds=[
         *custom_kinds("crd.k8s.amazonaws.com", "ENIConfig", namespaced=False),
         _SECURITY_GROUPS,
-        ApiKind("", "ServiceAccount", "serviceaccounts", version="v1", only_with=_SECURITY_GROUPS.kind),
     ],
     kept=Kept(strings={"subnet"}),
     annotations=["CapacityProvisioned", "eks.amazonaws.com/compute-type", "k8s.amazonaws.com/eniConfig"],

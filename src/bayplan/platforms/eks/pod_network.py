@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
-from bayplan.kube.meta import Model, value_at
+from bayplan.kube.meta import Model
 from bayplan.kube.pod import Resources
 from bayplan.kube.quantity import Quantity
 from bayplan.kube.selectors import LabelSelector, compile_selector
@@ -86,19 +86,13 @@ def _selects(cluster: Cluster, policy: _PolicySpec, cls: PodClass) -> bool:
         return False
     if policy.service_account_selector is None:
         return policy.pod_selector is not None
-    name = _service_account(cluster, cls)
+    name = cls.spec.account
     account = cluster.objects.get("ServiceAccount", f"serviceaccount/{cls.namespace}/{name}")
     if account is None:
         cluster.note(
             cls.owner, f"ServiceAccount {name} is not in the input, so a SecurityGroupPolicy may yet select it"
         )
     return compile_selector(policy.service_account_selector).matches(account.obj.metadata.labels if account else {})
-
-
-def _service_account(cluster: Cluster, cls: PodClass) -> str:
-    workload = cluster.workloads[cls.owner]
-    data = workload.document.data if workload.document else {}
-    return str(value_at(data, (*workload.pod_spec_field, "serviceAccountName")) or "default")
 
 
 def _asking_for(cls: PodClass, resource: str) -> PodClass:

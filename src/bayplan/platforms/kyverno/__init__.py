@@ -1,4 +1,4 @@
-"""Kyverno's mutate rules for pods."""
+"""Kyverno's mutate rules for pods, and its validate rules that enforce."""
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.coverage import Coverage
@@ -28,7 +28,7 @@ DECLARATION = Declaration(
         *custom_kinds("policies.kyverno.io", "MutatingPolicy", namespaced=False, redact=redaction.cel_policy),
         *custom_kinds("policies.kyverno.io", "NamespacedMutatingPolicy", redact=redaction.cel_policy),
     ],
-    kept=Kept(strings={"policyName"}),
+    kept=Kept(trees={"match"}, strings={"policyName", "ruleNames"}),
     annotations=[AUTOGEN],
     usual_config_maps=["kyverno/kyverno"],
     find_config_maps=lookups.config_maps,

@@ -11,11 +11,12 @@ from bayplan.cluster.workloads import Refused
 from bayplan.controllers import limit_range
 from bayplan.controllers.admission import with_classes
 from bayplan.controllers.pod_defaults import with_defaults
+from bayplan.controllers.validating.pod_object import as_admitted
 from bayplan.kube.document import Document, InputError
 from bayplan.kube.meta import Json
 from bayplan.kube.pod import PodObject, PodSpec
 from bayplan.platforms.kyverno.errors import Unsupported
-from bayplan.platforms.kyverno.objects import as_admitted, template_pod
+from bayplan.platforms.kyverno.objects import template_pod
 from bayplan.platforms.kyverno.webhook import Denied, Webhook
 
 _BY_NAME = ("containers", "init_containers", "volumes")
@@ -37,7 +38,9 @@ def mutate(cluster: Cluster, cls: PodClass) -> PodClass | Refused:
             template = webhook.mutated(copied, written, quietly=True)
             _typed(template)
         before, after = as_admitted(written, cls), webhook.mutated(entries, as_admitted(template, cls))
-        return cls if after == before else _with_changes(cluster, cls, _typed(before), _typed(after))
+        if after == before:
+            return cls
+        return _with_changes(cluster, dataclasses.replace(cls, manifest=after), _typed(before), _typed(after))
     except Unsupported as gap:
         cluster.note(cls.owner, f"Kyverno's rules are not simulated for {gap}")
         return cls
@@ -65,8 +68,7 @@ def _with_changes(cluster: Cluster, cls: PodClass, before: PodObject, after: Pod
     if "priority_class_name" in changed and after.spec.priority not in (None, admitted.priority):
         return Refused("a Kyverno policy changes its priorityClassName, and must then remove its priority too")
     metadata = after.metadata
-    refused = limit_range.violation(cluster, cls.namespace, admitted)
-    return refused or dataclasses.replace(cls, spec=admitted, labels=metadata.labels, annotations=metadata.annotations)
+    return dataclasses.replace(cls, spec=admitted, labels=metadata.labels, annotations=metadata.annotations)
 
 
 def _field(name: str, own: PodSpec, before: PodSpec, after: PodSpec) -> Any:

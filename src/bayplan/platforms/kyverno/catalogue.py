@@ -8,11 +8,12 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import Json
 from bayplan.platforms.fields import decode_at
+from bayplan.platforms.kyverno import validate
 from bayplan.platforms.kyverno.kinds import AUTOGEN
 from bayplan.platforms.kyverno.lookups import mentions_placement
-from bayplan.platforms.kyverno.matching import is_kind
-from bayplan.platforms.kyverno.patterns import as_text
-from bayplan.platforms.kyverno.policy import Patch, PolicySpec, Rule
+from bayplan.platforms.kyverno.matching import Request, is_kind, selector_matches
+from bayplan.platforms.kyverno.patterns import as_text, like
+from bayplan.platforms.kyverno.policy import Override, Patch, PolicySpec, Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,18 @@ class Entry:
     def fails_closed(self) -> bool:
         return (self.policy.webhook_configuration.failure_policy or self.policy.failure_policy) != "Ignore"
 
+    @cached_property
+    def may_enforce(self) -> bool:
+        actions = [self._action, *(override.action for override in self._overrides)]
+        return self.rule.validate is not None and "enforce" in map(str.lower, actions)
+
+    def enforces(self, request: Request) -> bool:
+        for override in self._overrides:
+            named = not override.namespaces or any(like(request.namespace, each) for each in override.namespaces)
+            if named and selector_matches(override.namespace_selector, request.namespace_labels):
+                return override.action.lower() == "enforce"
+        return self._action.lower() == "enforce"
+
     def names(self, namespace: str) -> bool:
         return namespace == self.namespace or namespace in as_text(self.written)
 
@@ -61,8 +74,8 @@ class Entry:
     def obstacle(self) -> str | None:
         """Why the rule cannot be run at all."""
         rule, policy = self.rule, self.policy
-        if rule.mutate is None:
-            return "validation, so it may refuse pods that the plan creates"
+        if self.may_enforce and rule.validate and (found := validate.obstacle(rule.validate)):
+            return found
         if any(each.subjects or each.roles or each.cluster_roles for each in rule.match.filters + rule.exclude.filters):
             return "matching on users or roles"
         if rule.cel_preconditions or policy.webhook_configuration.match_conditions:
@@ -74,21 +87,32 @@ class Entry:
         own = self.hears("Pod") or self.hears("Pod/binding")
         others = [kind for kind in self._subjects if kind in (*WORKLOAD_KINDS, "Node")]
         mutate = self.rule.mutate
-        if mutate is None and not (self._enforced and (own or others)):
+        if mutate is None and not (self.may_enforce and (own or others)):
             return
         if self.obstacle and (own or others):
             yield self.obstacle
-        elif others:
+        elif others and (mutate or "Node" in others):
             yield f"changes to a {others[0]}"
+        elif not mutate and any(kind.endswith(("/scale", "/binding", "/eviction")) for kind in self._triggers):
+            yield "validating a subresource"
         elif mutate and mutate.targets and "Pod" in self._subjects:
             if not own:
                 yield f"being triggered by a {next(iter(self._triggers), 'resource')}"
             elif mutate.mutate_existing_on_policy_update or self.policy.mutate_existing_on_policy_update:
                 yield "mutateExistingOnPolicyUpdate; only new pods trigger it here"
-        if mutate and own and not self.obstacle:
+        if own and not self.obstacle:
             for entry in self.rule.context:
                 if not (entry.variable or entry.config_map or (entry.api_call and entry.api_call.url_path)):
                     yield f"its context {entry.name}, which reads from outside the cluster"
+
+    @property
+    def _action(self) -> str:
+        return (self.rule.validate and self.rule.validate.failure_action) or self.policy.validation_failure_action
+
+    @property
+    def _overrides(self) -> tuple[Override, ...]:
+        own = self.rule.validate.failure_action_overrides if self.rule.validate else ()
+        return own or self.policy.validation_failure_action_overrides
 
     @cached_property
     def _triggers(self) -> list[str]:
@@ -99,12 +123,6 @@ class Entry:
         """The kinds that it changes or judges, without group or version."""
         targets = [target.kind for target in self.rule.mutate.targets] if self.rule.mutate else []
         return [part for kind in targets or self._triggers for part in kind.split("/") if part[:1].isupper()]
-
-    @property
-    def _enforced(self) -> bool:
-        validate = self.rule.validate
-        action = (validate.failure_action or self.policy.validation_failure_action) if validate else ""
-        return action.lower() == "enforce"
 
     @cached_property
     def _copyable(self) -> bool:

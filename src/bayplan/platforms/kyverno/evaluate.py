@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import msgspec
 
+from bayplan.kube.kinds import regular_plural
 from bayplan.kube.meta import Json
 from bayplan.kube.selectors import LabelSelector
 from bayplan.platforms.kyverno import conditions, json_patch, overlay
@@ -19,13 +20,13 @@ Find = Callable[[str, str, str], Iterable[Json]]
 
 def mutated(rule: Rule, request: Request, get: Get) -> Json:
     """The request's object after a rule that selects it. Raises RuleError or Unsupported."""
-    scope = _entered(rule, Scope(_variables(request), get))
+    scope = entered(rule, Scope(variables(request), get))
     return _patched(rule.mutate, request.object, scope) if scope and rule.mutate else request.object
 
 
 def mutated_targets(rule: Rule, request: Request, get: Get, find: Find) -> Iterator[Json]:
     """The objects that a rule with `targets` changes, as they become."""
-    scope = _entered(rule, Scope(_variables(request), get))
+    scope = entered(rule, Scope(variables(request), get))
     if scope is None or rule.mutate is None:
         return
     for target in rule.mutate.targets:
@@ -33,27 +34,28 @@ def mutated_targets(rule: Rule, request: Request, get: Get, find: Find) -> Itera
         selector = _selector(scope.fill(target.selector))
         for found in find(as_text(scope.fill(target.kind)), namespace, name):
             chosen = selector_matches(selector, found["metadata"].get("labels") or {})
-            inner = _entered(target, scope.binding({"target": found})) if chosen else None
+            inner = entered(target, scope.binding({"target": found})) if chosen else None
             if inner and (result := _patched(rule.mutate, found, inner)) != found:
                 yield result
 
 
-def _variables(request: Request) -> Json:
-    _, _, subresource = request.kind.partition("/")
+def variables(request: Request) -> Json:
+    kind, _, subresource = request.kind.partition("/")
+    group, _, version = request.object.get("apiVersion", "v1").rpartition("/")
     fields = {
-        "operation": "CREATE",
+        "operation": request.operation,
         "object": request.object,
-        "oldObject": None,
+        "oldObject": request.old,
         "name": request.object["metadata"].get("name", ""),
         "namespace": request.namespace,
-        "kind": {"group": "", "version": "v1", "kind": request.object["kind"]},
-        "resource": {"group": "", "version": "v1", "resource": "pods"},
+        "kind": {"group": group, "version": version, "kind": request.object["kind"]},
+        "resource": {"group": group, "version": version, "resource": regular_plural(kind)},
         "dryRun": False,
     }
     return {"request": fields | ({"subResource": subresource} if subresource else {})}
 
 
-def _entered(part: Guarded, outer: Scope) -> Scope | None:
+def entered(part: Guarded, outer: Scope) -> Scope | None:
     """None if its preconditions do not hold."""
     scope = outer.extended(part.context)
     return scope if conditions.hold(part.preconditions, scope) else None
@@ -75,7 +77,7 @@ def _looped(loop: Patch, resource: Json, scope: Scope, depth: int) -> Json:
     backwards = loop.order == "Descending" if loop.order else loop.patch_strategic_merge is not None
     for index, element in reversed(elements) if backwards else elements:
         names = {"element": element, "elementIndex": index, f"element{depth}": element, f"elementIndex{depth}": index}
-        if element is not None and (inner := _entered(loop, scope.binding(names))):
+        if element is not None and (inner := entered(loop, scope.binding(names))):
             resource = _patched(loop, resource, inner, depth + 1)
     return resource
 

@@ -39,6 +39,9 @@ def placement_rules(documents: Documents) -> Iterator[tuple[Document, Json]]:
 
 
 def annotations(documents: Documents) -> Iterator[str]:
+    for document in documents:
+        if document.kind in POLICY_KINDS and "enforce" in as_text(document.data.get("spec")).lower():
+            yield from _validated_annotations(list(under(document.data.get("spec"), "validate")))
     for _, rule in placement_rules(documents):
         for quoted, bare in _LOOKED_UP.findall(as_text(rule)):
             yield quoted or bare
@@ -46,6 +49,14 @@ def annotations(documents: Documents) -> Iterator[str]:
             yield from matched
         for patched in mappings(under(rule.get("mutate"), "annotations")):
             yield from (anchor[1] for key in patched if (anchor := re.fullmatch(r"[=<]?\((.*)\)", key)))
+
+
+def _validated_annotations(validations: list[object]) -> Iterator[str]:
+    """Those that a rule names in full. A wildcard would show too much."""
+    for quoted, bare in _LOOKED_UP.findall(as_text(validations)):
+        yield quoted or bare
+    for pattern in mappings([*under(validations, "annotations"), *under(validations, "=(annotations)")]):
+        yield from (named[1] for key in pattern if (named := re.fullmatch(r"(?:[=X<]?\()?([\w./-]+)\)?", key)))
 
 
 def config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:

@@ -12,18 +12,18 @@ _NOTHING = Resources()
 
 
 class Request(NamedTuple):
-    """The creation of a Pod, or of its Binding."""
-
     object: Json
     namespace_labels: Labels
+    operation: str = "CREATE"
+    old: Json | None = None
 
     @property
     def kind(self) -> str:
-        return "Pod/binding" if self.object["kind"] == "Binding" else "Pod"
+        return "Pod/binding" if self.object["kind"] == "Binding" else str(self.object["kind"])
 
     @property
     def namespace(self) -> str:
-        return str(self.object["metadata"]["namespace"])
+        return str(self.object["metadata"].get("namespace") or self.name)  # a Namespace is in itself
 
     @property
     def name(self) -> str:
@@ -32,11 +32,11 @@ class Request(NamedTuple):
 
 
 def selects(rule: Rule, request: Request) -> bool:
-    return _matches(rule.match, request) and not _matches(rule.exclude, request)
+    return matches(rule.match, request) and not matches(rule.exclude, request)
 
 
 def is_kind(kind: str, written: str) -> bool:
-    """Whether `Pod` or `Pod/binding` is meant by `[group/][version/]Kind[/subresource]`, where each may be `*`."""
+    """Whether `Pod/binding`, say, is meant by `[group/][version/]Kind[/subresource]`, where each may be `*`."""
     parts = written.replace("Pod.", "Pod/").split("/")
     named = [index for index, part in enumerate(parts) if part[:1].isupper()]
     own = parts[named[0] :] if named else parts[-2:]
@@ -50,7 +50,7 @@ def selector_matches(selector: LabelSelector | None, labels: Mapping[str, str]) 
     return _has_all(labels, selector.match_labels) and Selector(selector.match_expressions).matches(labels)
 
 
-def _matches(match: Match, request: Request) -> bool:
+def matches(match: Match, request: Request) -> bool:
     return (any if match.any else all)(_describes(each.resources, request) for each in match.filters)
 
 
@@ -59,7 +59,7 @@ def _describes(wanted: Resources, request: Request) -> bool:
     return (
         wanted != _NOTHING
         and (not wanted.kinds or any(is_kind(request.kind, kind) for kind in wanted.kinds))
-        and (not wanted.operations or "CREATE" in wanted.operations)
+        and (not wanted.operations or request.operation in wanted.operations)
         and (not wanted.namespaces or any(like(request.namespace, each) for each in wanted.namespaces))
         and (not wanted.name or like(request.name, wanted.name))
         and (not wanted.names or any(like(request.name, each) for each in wanted.names))

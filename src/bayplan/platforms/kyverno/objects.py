@@ -4,19 +4,14 @@ import re
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-import msgspec
-
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
-from bayplan.cluster.workloads import Workload
-from bayplan.kube.document import without_nulls
+from bayplan.controllers.validating import pod_object
 from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS, make_ref
 from bayplan.kube.meta import Json
-from bayplan.kube.pod import Resources
 from bayplan.kube.selectors import parse_selector
 from bayplan.platforms.kyverno.errors import RuleError, Unsupported
 from bayplan.platforms.kyverno.patterns import like
-from bayplan.simulation.adoption import template_of
 from bayplan.simulation.editing import live_document, node_document
 
 _PATH = re.compile(
@@ -68,7 +63,7 @@ class Api:
 
     def pod(self, pod: Pod) -> Json:
         if pod.seen is None and pod.cls not in self._templates:
-            self._templates[pod.cls] = as_admitted(template_pod(self.cluster, pod.cls), pod.cls)
+            self._templates[pod.cls] = pod_object.as_admitted(template_pod(self.cluster, pod.cls), pod.cls)
         data = pod.seen.data if pod.seen else self._templates[pod.cls]
         own = {"name": pod.name, "namespace": pod.cls.namespace, "labels": pod.cls.labels}
         metadata = data["metadata"] | own | ({"annotations": pod.annotations} if pod.annotations else {})
@@ -104,7 +99,7 @@ class Api:
             return None
         metadata = {"name": name, "namespace": namespace, "annotations": owner.document.obj.metadata.annotations}
         metadata |= {"labels": owner.spec.template.metadata.labels}
-        references = {"ownerReferences": [_owner_reference("Deployment", owner.name)]}
+        references = {"ownerReferences": [pod_object.owner_reference("Deployment", owner.name)]}
         return owner.document.data | {"kind": "ReplicaSet", "metadata": metadata | references}
 
     def _list(self, kind: str, namespace: str, selector: str) -> list[Json]:
@@ -128,67 +123,8 @@ class Api:
 
 
 def template_pod(cluster: Cluster, cls: PodClass) -> Json:
-    """The Pod that a controller sends for this class, before the API server has touched it."""
     workload = cluster.workloads.get(cls.owner)
-    if workload is None:
-        raise Unsupported("a pod whose owner is gone")
-    written = without_nulls(_template(cluster, workload, cls))
-    metadata = {key: each for key, each in (written.get("metadata") or {}).items() if key in ("labels", "annotations")}
-    metadata["namespace"] = cls.namespace
-    if workload.traits.bare:
-        metadata["name"] = workload.name
-    else:
-        by_set = workload.traits.replica_sets
-        kind, name = ("ReplicaSet", f"{workload.name}-{cls.revision}") if by_set else (workload.kind, workload.name)
-        metadata |= {"generateName": f"{name}-", "ownerReferences": [_owner_reference(kind, name)]}
-    spec = {key: each for key, each in (written.get("spec") or {}).items() if key != "nodeName" or cls.spec.node_name}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
-
-
-def as_admitted(pod: Json, cls: PodClass) -> Json:
-    """With what the API server adds before it calls any webhook. Whatever the pod says itself stays."""
-    spec, admitted = dict(pod["spec"]), cls.spec
-    defaults = {container.name: container.resources for container in admitted.containers + admitted.init_containers}
-
-    def completed(container: Json) -> Json:
-        own, given = container.get("resources") or {}, defaults.get(container.get("name", ""), Resources())
-        limits = {name: _spelt(n) for name, n in given.limits.items()}
-        requests = {name: _spelt(n) for name, n in given.requests.items()}
-        sides = {
-            "limits": limits | own.get("limits", {}),
-            "requests": requests | own.get("limits", {}) | own.get("requests", {}),
-        }
-        return container | {"resources": {side: amounts for side, amounts in sides.items() if amounts}}
-
-    spec |= {key: list(map(completed, spec[key])) for key in ("containers", "initContainers") if key in spec}
-    own = spec.get("tolerations", [])
-    keys = {toleration.get("key", "") for toleration in own}
-    spec["tolerations"] = own + [msgspec.to_builtins(each) for each in admitted.tolerations if each.key not in keys]
-    if admitted.node_selector:
-        spec["nodeSelector"] = admitted.node_selector | spec.get("nodeSelector", {})
-    if admitted.priority_class_name:
-        spec.setdefault("priorityClassName", admitted.priority_class_name)
-    if spec.get("priorityClassName", "") == admitted.priority_class_name:
-        spec["priority"] = cls.priority
-    metadata = pod["metadata"] | {"labels": cls.labels | pod["metadata"].get("labels", {})}
-    return pod | {"metadata": metadata, "spec": {"schedulerName": admitted.scheduler_name} | spec}
-
-
-def _template(cluster: Cluster, workload: Workload, cls: PodClass) -> Json:
-    """An older revision's template is gone, so one of its pods stands in if the input has any."""
-    newest, document = workload.newest, workload.document
-    if document is None or (newest is not None and newest.hash != cls.revision):
-        pods = cluster.pods.of(workload.ref)
-        if seen := next((pod.seen for pod in pods if pod.seen and pod.cls.revision == cls.revision), None):
-            return seen.data
-    if document is None:
-        raise Unsupported(f"pods of {workload.ref}, whose template is not in the input")
-    return document.data if workload.traits.bare else template_of(document)
-
-
-def _spelt(milli: int) -> str:
-    return f"{milli}m" if milli % 1000 else str(milli // 1000)
-
-
-def _owner_reference(kind: str, name: str) -> Json:
-    return {"apiVersion": "batch/v1" if kind == "Job" else "apps/v1", "kind": kind, "name": name, "controller": True}
+    pod = pod_object.template_pod(workload, cls) if workload else None
+    if pod is None:
+        raise Unsupported(f"pods of {cls.owner}, whose template is not in the input")
+    return pod

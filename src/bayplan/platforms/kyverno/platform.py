@@ -3,7 +3,8 @@
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused
-from bayplan.platforms.kyverno.kinds import CEL_KINDS, POLICY_KINDS
+from bayplan.controllers.validating.request import Request
+from bayplan.platforms.kyverno.kinds import CEL_KINDS, EXCEPTION, POLICY_KINDS
 from bayplan.platforms.kyverno.lookups import mentions_placement
 from bayplan.platforms.kyverno.patterns import as_text
 from bayplan.simulation.run import Run
@@ -17,6 +18,13 @@ class Kyverno:
         from bayplan.platforms.kyverno import admission
 
         return admission.mutate(cluster, cls)
+
+    def validate(self, cluster: Cluster, request: Request) -> Refused | None:
+        if not self.is_present(cluster):
+            return None
+        from bayplan.platforms.kyverno import enforcement
+
+        return enforcement.refusal(cluster, request)
 
     def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
         from bayplan.platforms.kyverno import binding
@@ -33,7 +41,7 @@ class Kyverno:
         for document in (each for kind in CEL_KINDS for each in cluster.objects.all(kind)):
             if mentions_placement(document.data.get("spec")):
                 cluster.note(document.ref, "policies in CEL are not simulated; it may change new pods")
-        for exception in cluster.objects.all("PolicyException.kyverno.io"):
+        for exception in cluster.objects.all(EXCEPTION):
             text = as_text(exception.data.get("spec"))
             for entry in webhook.entries:
                 if entry.rule.mutate and f'{entry.document.name}"' in text:

@@ -1,9 +1,11 @@
-"""The fields of a ClusterPolicy or Policy that bayplan reads."""
+"""The fields of a ClusterPolicy, a Policy or a PolicyException that bayplan reads."""
 
 from typing import Any, Literal
 
 import msgspec
 
+from bayplan.kube import admission
+from bayplan.kube.cel import Named
 from bayplan.kube.meta import Json, Labels, Model
 from bayplan.kube.selectors import LabelSelector
 
@@ -120,8 +122,46 @@ class Patch(Guarded, frozen=True):
     mutate_existing_on_policy_update: bool | None = None
 
 
-class Validation(Model, frozen=True):
+class Deny(Model, frozen=True):
+    conditions: Conditions | tuple[Condition, ...] = ()
+
+
+class Check(Guarded, frozen=True):
+    """What a rule's `validate` and its loops have in common."""
+
+    pattern: Any = None
+    any_pattern: tuple[Any, ...] = ()
+    deny: Deny | None = None
+    foreach: "tuple[Check, ...]" = ()
+    list: str = ""
+    element_scope: bool = True
+
+
+class PodSecurity(Model, frozen=True):
+    level: str = ""
+    version: str = "latest"
+    exclude: tuple[Json, ...] = ()
+
+
+class Cel(Model, frozen=True):
+    expressions: tuple[admission.Validation, ...] = ()
+    variables: tuple[Named, ...] = ()
+    param_kind: Json | None = None
+
+
+class Override(Model, frozen=True):
+    action: str = ""
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+
+
+class Validation(Check, frozen=True):
+    message: str = ""
     failure_action: str = ""
+    failure_action_overrides: tuple[Override, ...] = ()
+    allow_existing_violations: bool = True
+    pod_security: PodSecurity | None = None
+    cel: Cel | None = None
 
 
 class Rule(Guarded, frozen=True):
@@ -144,5 +184,18 @@ class PolicySpec(Model, frozen=True):
     apply_rules: Literal["All", "One"] = "All"
     failure_policy: str = "Fail"
     validation_failure_action: str = ""
+    validation_failure_action_overrides: tuple[Override, ...] = ()
     mutate_existing_on_policy_update: bool = False
     webhook_configuration: Webhook = Webhook()
+
+
+class Excepted(Model, frozen=True):
+    policy_name: str = ""
+    rule_names: tuple[str, ...] = ()
+
+
+class ExceptionSpec(Model, frozen=True):
+    exceptions: tuple[Excepted, ...] = ()
+    match: Match = Match()
+    conditions: Json | None = None
+    pod_security: tuple[Json, ...] = ()

@@ -35,14 +35,16 @@ class Webhook:
         self._filters = cluster.objects.derived("ConfigMap", _resource_filters)
 
     def rules(self, kind: str, *, with_targets: bool) -> list[Entry]:
-        return [e for e in self.entries if e.has_targets == with_targets and not e.obstacle and e.hears(kind)]
+        """The mutate rules."""
+        runnable = (entry for entry in self.entries if entry.rule.mutate and not entry.obstacle)
+        return [entry for entry in runnable if entry.has_targets == with_targets and entry.hears(kind)]
 
     def mutated(self, entries: list[Entry], resource: Json, *, quietly: bool = False) -> Json:
         """The resource after these rules, each seeing the last one's work. Raises Denied unless `quietly`."""
         done: set[Document] = set()
         for entry in entries:
             request = self.request(resource)
-            if entry.document not in done and self._selects(entry, request):
+            if entry.document not in done and self.selects(entry, request):
                 with self._guard(entry, quietly=quietly):
                     resource = _sound(evaluate.mutated(entry.rule, request, self.api.get))
                 if entry.policy.apply_rules == "One" and resource != request.object:
@@ -52,7 +54,7 @@ class Webhook:
     def targets(self, entry: Entry, resource: Json) -> list[Json]:
         """The existing pods that a rule changes because of this request."""
         request = self.request(resource)
-        if self._selects(entry, request):
+        if self.selects(entry, request):
             with self._guard(entry):
                 found = evaluate.mutated_targets(entry.rule, request, self.api.get, self.api.find)
                 return [_sound(pod) for pod in found if entry.namespace in (None, pod["metadata"].get("namespace"))]
@@ -67,7 +69,7 @@ class Webhook:
 
     def note_skipped(self, entry: Entry, gap: object) -> None:
         """What a rule does to pods is unknown until it has run: a label or a container may move them too."""
-        if entry.bears_on_placement or entry.changes_pods:
+        if entry.bears_on_placement or entry.changes_pods or entry.may_enforce:
             self.cluster.note(entry.document.ref, f"rule {entry.rule.name} is not simulated: {gap}")
 
     def note_gaps(self) -> None:
@@ -78,7 +80,7 @@ class Webhook:
             if self._filters is None:
                 self.note(entry, "is assumed to run; for that, take Pod/binding out of Kyverno's resourceFilters")
 
-    def _selects(self, entry: Entry, request: Request) -> bool:
+    def selects(self, entry: Entry, request: Request) -> bool:
         if entry.namespace not in (None, request.namespace) or not selects(entry.rule, request):
             return False
         if self._filters is None:
@@ -101,13 +103,16 @@ class Webhook:
         except RuleError as error:
             if quietly:
                 return
-            # Our Pod lacks some of a real one's defaults, so only a missing label or annotation is sure to be missing.
-            sure = isinstance(error, MissingKey) and re.match(r"request\.object\.metadata\.(labels|annot)", str(error))
-            if sure and entry.fails_closed and self.api.subject is None:  # at admission
+            if is_certain(error) and entry.fails_closed and self.api.subject is None:  # at admission
                 raise Denied(entry, error) from None
             # Without the pod's name, one cause makes one note.
             cause = str(error).replace(self.api.subject.name, "POD") if self.api.subject else error
             self.note(entry, f"fails here, and is left out where it does: {cause}")
+
+
+def is_certain(error: RuleError) -> bool:
+    """Our objects lack some of a real one's fields, so only a missing label or annotation is sure to be missing."""
+    return isinstance(error, MissingKey) and bool(re.match(r"request\.object\.metadata\.(labels|annot)", str(error)))
 
 
 def _sound(resource: Json) -> Json:

@@ -1,0 +1,1 @@
+"""Validating admission: what may refuse a request once everything has had its turn to change it."""

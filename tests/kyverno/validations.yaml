@@ -1,0 +1,57 @@
+# Validate rules for the pod in cases.yaml, which both the real kyverno CLI and bayplan run.
+- pattern: {spec: {containers: [{image: "!*:latest"}]}}
+- pattern: {spec: {containers: [{image: "example.com/* | other.example/*"}]}}
+- pattern: {spec: {containers: [{resources: {requests: {memory: "?*"}}}]}}
+- pattern: {spec: {containers: [{(name): main, resources: {requests: {memory: "<=1Gi"}}}]}}
+- pattern: {spec: {containers: [{(name): main, resources: {requests: {cpu: ">250m"}}}]}}
+- pattern: {spec: {containers: [{(name): absent, image: never}]}}
+- pattern: {spec: {containers: [{(image): "*:latest", imagePullPolicy: Never}]}}
+- pattern: {spec: {containers: [{(name): main, (image): "*:latest", workingDir: /srv}]}}
+- pattern: {spec: {containers: [{(name): absent, =(image): "?*", workingDir: /srv}]}}
+- pattern: {spec: {containers: [{=(securityContext): {=(privileged): "false"}}]}}
+- pattern: {spec: {containers: [{securityContext: {runAsNonRoot: true}}]}}
+- pattern: {spec: {containers: [{workingDir: "!/tmp"}]}}
+- pattern: {spec: {containers: [{workingDir: "*"}]}}
+- pattern: {spec: {=(initContainers): [{image: never}]}}
+- pattern: {spec: {initContainers: [{image: "*"}]}}
+- pattern: {spec: {=(volumes): [{X(hostPath): "null"}]}}
+- pattern: {spec: {=(volumes): [{X(nfs): "null"}]}}
+- pattern: {spec: {=(volumes): [{=(hostPath): {path: "!/tmp"}}]}}
+- pattern: {spec: {^(containers): [{name: side}]}}
+- pattern: {spec: {^(containers): [{name: absent}]}}
+- pattern: {spec: {containers: [{<(image): "absent/*"}], priorityClassName: high}}
+- pattern: {spec: {containers: [{<(image): "example.com/*"}], priorityClassName: high}}
+- pattern: {spec: {containers: [{(image): "absent/*"}], priorityClassName: high}}
+- pattern: {(spec): {(nodeSelector): {(disk): ssd}}, metadata: {labels: {fast: "yes"}}}
+- pattern: {(spec): {(nodeSelector): {(disk): hdd}}, metadata: {labels: {fast: "yes"}}}
+- pattern: {spec: {hostNetwork: false}}
+- pattern: {spec: {hostNetwork: "false"}}
+- pattern: {spec: {=(hostNetwork): false}}
+- pattern: {spec: {activeDeadlineSeconds: "<60"}}
+- pattern: {spec: {activeDeadlineSeconds: ">0"}}
+- pattern: {spec: {activeDeadlineSeconds: 0}}
+- pattern: {spec: {nodeName: null}}
+- pattern: {spec: {nodeName: ""}}
+- pattern: {metadata: {labels: {app: "?*", tier: "front | back"}}}
+- pattern: {metadata: {labels: {owner: "?*"}}}
+- pattern: {metadata: {labels: {"example.com/*": shop}}}
+- pattern: {metadata: {labels: {rank: "1-5"}}}
+- pattern: {metadata: {labels: {app: "{{ request.object.metadata.labels.tier }}"}}}
+- anyPattern: [{metadata: {labels: {owner: "?*"}}}, {metadata: {labels: {app: web}}}]
+- anyPattern: [{metadata: {labels: {owner: "?*"}}}, {metadata: {labels: {app: api}}}]
+- anyPattern: [{metadata: {labels: {(owner): "?*"}}}, {metadata: {labels: {app: api}}}]
+- deny: {}
+- deny: {conditions: {any: [{key: "{{ request.object.metadata.labels.tier }}", operator: Equals, value: front}]}}
+- deny: {conditions: {all: [{key: "{{ length(request.object.spec.containers) }}", operator: GreaterThan, value: 2}]}}
+- foreach: [{list: request.object.spec.containers, pattern: {image: "example.com/*"}}]
+- foreach: [{list: request.object.spec.initContainers, pattern: {image: never}}]
+- foreach:
+    - list: request.object.spec.[initContainers, containers][]
+      preconditions: {all: [{key: "{{ element.name }}", operator: NotEquals, value: side}]}
+      pattern: {image: "example.com/*"}
+- foreach:
+    - list: request.object.spec.volumes
+      deny: {conditions: {any: [{key: "{{ element.hostPath.path || '' }}", operator: Equals, value: /tmp}]}}
+- podSecurity: {level: baseline, version: latest}
+- cel: {expressions: [{expression: "size(object.spec.containers) == 2"}]}
+- cel: {variables: [{name: app, expression: object.metadata.labels.app}], expressions: [{expression: "variables.app == 'api'"}]}
