@@ -55,6 +55,9 @@ def _inputs(command: F, drain: Callable[[F], F]) -> F:
         click.option("--live", is_flag=True, help="Read the live cluster of the current context; -c adds to it."),
         context,
         kubeconfig,
+        click.option(
+            "--ask-server", is_flag=True, help="Put the change through the live server's admission, as dry runs."
+        ),
         _many("-f", "--filename", "apply", metavar="PATH", type=_PATH, help="Manifests to apply. Repeatable."),
         _many(
             "--previous", metavar="PATH", type=_PATH, help="The manifests applied last time; what is gone is pruned."

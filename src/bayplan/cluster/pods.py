@@ -60,6 +60,7 @@ class PodClass:
     estimate: str = ""
     daemon: bool = False  # its owner runs one on each node, so it belongs to its node
     manifest: Json | None = None  # the whole pod, if a mutator has changed more of it than `spec` holds
+    from_server: bool = False  # a dry run gave it, so it has been through every webhook
 
     @cached_property
     def priority(self) -> int:

@@ -14,6 +14,7 @@ from bayplan.cluster.storage import Storage
 from bayplan.cluster.usage import Usage
 from bayplan.cluster.workloads import Refused, Workload
 from bayplan.kube.document import Document
+from bayplan.kube.dry_run import Server
 from bayplan.kube.kinds import ObjectId, Refs, object_id
 from bayplan.kube.meta import Json, Labels
 from bayplan.kube.node import Node
@@ -38,6 +39,7 @@ class Cluster:
         # Kinds that the real cluster may have and the input does not show.
         self.unlisted: frozenset[str] = frozenset()
         self.unread: frozenset[str] = frozenset()  # those of them that a live read asked for and did not get
+        self.server: Server | None = None  # set when admission is to be asked, and not worked out
         self.lacking_pods = ""  # what shows that a dump has only some of the pods
         self.static_pods: dict[str, dict[str, Pod]] = {}  # by node, even a removed one, and manifest
         self.replica_failures: dict[str, Refused] = {}  # by workload: the refusals that the input reports

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from functools import partial
 from random import Random
 
 from bayplan.cluster.memory import Memory
@@ -10,6 +11,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused, Revision, Workload
 from bayplan.controllers import volumes
 from bayplan.controllers.admission import admit
+from bayplan.controllers.asking import ask
 from bayplan.controllers.quota import Quotas
 from bayplan.controllers.validating import chain
 from bayplan.controllers.validating.request import Request
@@ -38,15 +40,20 @@ class Manager:
     def pod_class(self, workload: Workload, revision: Revision, spec: PodSpec | None = None) -> PodClass | Refused:
         key = (workload.ref, revision.hash)
         if key not in self.cluster.admitted:
-            admitted = admit(self.cluster, workload, revision, spec or revision.template.spec)
-            for mutate in self._mutators:
-                admitted = admitted if isinstance(admitted, Refused) else mutate(self.cluster, admitted)
-            if not isinstance(admitted, Refused):
-                admitted = self.cluster.replica_failures.get(workload.ref, admitted)
-            if isinstance(admitted, PodClass):
-                admitted = chain.of_pod(self.cluster, workload, admitted, self._validators) or admitted
-            self.cluster.admitted[key] = admitted
+            spec = spec or revision.template.spec
+            offline = partial(self._admit_offline, workload, revision, spec)
+            asks = self.cluster.server is not None
+            self.cluster.admitted[key] = ask(self.cluster, workload, revision, spec, offline) if asks else offline()
         return self.cluster.admitted[key]
+
+    def _admit_offline(self, workload: Workload, revision: Revision, spec: PodSpec) -> PodClass | Refused:
+        admitted = admit(self.cluster, workload, revision, spec)
+        for mutate in self._mutators:
+            admitted = admitted if isinstance(admitted, Refused) else mutate(self.cluster, admitted)
+        if isinstance(admitted, Refused):
+            return admitted
+        reported = self.cluster.replica_failures.get(workload.ref)
+        return reported or chain.of_pod(self.cluster, workload, admitted, self._validators) or admitted
 
     def judge(self, request: Request) -> Refused | None:
         """What policies and webhooks say of a request for anything but a pod."""

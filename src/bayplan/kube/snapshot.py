@@ -1,8 +1,10 @@
 """What was read from a cluster, now or into a snapshot: where it came from, and what could not be read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from bayplan.kube.document import Document, Source
+from bayplan.kube.dry_run import Server
 from bayplan.kube.meta import FieldPath, Model, Object
 
 API_VERSION, KIND = "bayplan/v1", "Snapshot"
@@ -35,12 +37,18 @@ def read_header(document: Document) -> Header:
     return document.decode(Header)
 
 
+def server_of(documents: Iterable[Document]) -> Server | None:
+    sources = (document.source for document in documents if document.kind == KIND)
+    return next((source.server for source in sources if isinstance(source, ClusterSource) and source.server), None)
+
+
 @dataclass(frozen=True, slots=True)
 class ClusterSource:
     """The source of an object that lives in a cluster. There is no file to edit, and findings point to none."""
 
     path: str  # for errors: `context prod`, or the snapshot's file
     saved: Source | None = None  # its place in a snapshot
+    server: Server | None = None  # on a live read's header, if dry runs were asked for
 
     @property
     def name(self) -> str:

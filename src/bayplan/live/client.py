@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ T = TypeVar("T")
 Query = Mapping[str, str]
 
 PAGE_SIZE = 500
+DRY_RUN: Query = {"dryRun": "All"}
+_SECRETS = re.compile(r"/api/v1/(namespaces/[^/]+/)?secrets\b")
 _LONGEST_PAUSE = 30.0
 
 
@@ -75,6 +78,7 @@ class Client:
 
     Reads are tried `attempts` times on a 429, a 5xx or a broken connection. Writes are repeated only on a 429, the one
     answer that shows that nothing was done. A server that gives no answer is retried for `retry_timeout` seconds.
+    A `read_only` one sends no write but a dry run, and nothing about a Secret.
     """
 
     def __init__(
@@ -84,9 +88,10 @@ class Client:
         timeout: float = 60,
         attempts: int = 5,
         retry_timeout: float = math.inf,
+        read_only: bool = False,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
-        self.transport = transport
+        self.transport, self._read_only = transport, read_only
         self._timeout, self._attempts, self._retry_timeout, self._sleep = timeout, attempts, retry_timeout, sleep
 
     def request(
@@ -111,7 +116,7 @@ class Client:
                 self._sleep(pause(attempt, error.retry_after))
 
     def get(self, path: str, type_: type[T], query: Query | None = None) -> T:
-        return self._decoded(self.request("GET", path, query), type_, path)
+        return self.decoded(self.request("GET", path, query), type_, path)
 
     def list(
         self,
@@ -149,9 +154,9 @@ class Client:
             for chunk in response.iter_bytes():
                 *lines, rest = (rest + chunk).split(b"\n")
                 for line in filter(None, lines):
-                    change = self._decoded(line, Change, path)
+                    change = self.decoded(line, Change, path)
                     if change.type == "ERROR":
-                        status = self._decoded(change.object, _Status, path)
+                        status = self.decoded(change.object, _Status, path)
                         raise ApiError(status.code, f"watching {path}: {status.message or status.code}")
                     yield change
 
@@ -163,7 +168,7 @@ class Client:
     ) -> Listing[T]:
         listing: Listing[T] = Listing([], "")
         while True:
-            page = self._decoded(self.request("GET", path, query, headers=headers), _Page, path)
+            page = self.decoded(self.request("GET", path, query, headers=headers), _Page, path)
             listing.items += map(convert, page.items or ())
             listing.resource_version = page.metadata.resource_version
             if not page.metadata.continue_token:
@@ -174,6 +179,9 @@ class Client:
     def _exchange(
         self, method: str, path: str, query: Query | None, body: Any, more: Mapping[str, str] | None, timeout: float
     ) -> Iterator[Response]:
+        harmless = method == "GET" or (query == DRY_RUN and method in ("POST", "PATCH") and not set(path) & set("?#"))
+        if self._read_only and (not harmless or _SECRETS.match(path)):
+            raise PermissionError(f"a plan may not send {method} {path}")
         headers = {
             "Accept": "application/json",
             "Accept-Encoding": "identity" if query and "watch" in query else "gzip",
@@ -202,9 +210,9 @@ class Client:
             message = data.decode(errors="replace").strip()[:200]
         wait = response.headers.get("Retry-After", "")
         cause = f"{asked}: {response.status_code} {message or response.reason_phrase}"
-        return ApiError(response.status_code, cause, int(wait) if wait.isdecimal() else 0)
+        return ApiError(response.status_code, cause, int(wait) if wait.isdecimal() else 0, message)
 
-    def _decoded(self, data: bytes | msgspec.Raw, type_: type[T], path: str) -> T:
+    def decoded(self, data: bytes | msgspec.Raw, type_: type[T], path: str) -> T:
         try:
             return msgspec.json.decode(data, type=type_)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:

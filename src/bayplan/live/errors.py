@@ -10,6 +10,7 @@ class CredentialError(InputError):
 class ApiError(InputError):
     """The server's refusal, with its HTTP status. Status 0 means that no usable answer came."""
 
-    def __init__(self, status: int, cause: str, retry_after: float = 0) -> None:
+    def __init__(self, status: int, cause: str, retry_after: float = 0, said: str = "") -> None:
         super().__init__(cause)
         self.status, self.retry_after = status, retry_after
+        self.said = said  # the server's own message

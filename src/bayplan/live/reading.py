@@ -1,6 +1,6 @@
 """Reading a cluster for a plan. It only lists and gets, and what it cannot read is recorded, not raised."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from typing import NamedTuple
@@ -60,10 +60,33 @@ def read_cluster(client: Client, progress: Progress, files: Documents = ()) -> R
     return Reading(reader.documents, reader.unread)
 
 
+def read_by_name(client: Client, discovery: Discovery, manifests: Iterable[Document]) -> Iterator[Document]:
+    """The live objects of these manifests, so that one which is unchanged is not taken for new. Failures are silent."""
+    forbidden: set[tuple[str, str]] = set()
+    source = ClusterSource(_where(client))
+    for manifest in {each.id: each for each in manifests if each.name}.values():
+        if (manifest.kind, manifest.namespace) in forbidden:
+            continue
+        try:
+            served = discovery.find(manifest.api_version, manifest.kind.partition(".")[0])
+            if served is None:
+                continue
+            path = served.resource.path(manifest.namespace if served.namespaced else "", manifest.name)
+            data = decode_json(_without_managed_fields(client.get(path, msgspec.Raw)))
+        except ApiError as error:
+            if error.status == 0:
+                return
+            if error.status == 403:
+                forbidden.add((manifest.kind, manifest.namespace))
+            continue
+        if manifest.obj.metadata.namespace:  # -n gives one even to a kind that has none
+            data["metadata"]["namespace"] = manifest.namespace
+        yield Document.of(data, source)
+
+
 class _Reader:
     def __init__(self, client: Client) -> None:
-        context = client.transport.target.context
-        self.where = f"context {context}" if context else "the cluster"
+        self.where = _where(client)
         self.discovery = Discovery(client)
         self.documents: list[Document] = []
         self.unread: list[Unread] = []
@@ -127,6 +150,11 @@ class _Reader:
         except (ValueError, TypeError):
             raise located(self._source, f"an item of {wanted.resource} is not an object") from None
         return Document.of(modernised(data), self._source)
+
+
+def _where(client: Client) -> str:
+    context = client.transport.target.context
+    return f"context {context}" if context else "the cluster"
 
 
 def _without_managed_fields(raw: msgspec.Raw) -> msgspec.Raw:

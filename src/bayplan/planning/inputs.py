@@ -9,6 +9,7 @@ from bayplan import inputs
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document, InputError
 from bayplan.kube.kinds import parse_ref
+from bayplan.kube.snapshot import ClusterSource
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.validation.workloads import MAX_REPLICAS
 from bayplan.planning.snapshot_digests import open_snapshots
@@ -29,6 +30,7 @@ class Inputs:
     live: bool = False
     context: str | None = None
     kubeconfig: str | os.PathLike[str] | None = None
+    ask_server: bool = False  # put changed objects and new pods through the live cluster's admission, as dry runs
     apply: Sequence[Item] = ()
     previous: Sequence[Item] = ()
     delete: Sequence[str] = ()
@@ -72,6 +74,8 @@ def read_inputs(given: Inputs, listener: Listener) -> Question:
         return Question(scenario.cluster, [step.change for step in scenario.steps])
     if given.live or given.context is not None or given.kubeconfig is not None:
         return _with_live_cluster(given, listener)
+    if given.ask_server:
+        raise InputError("--ask-server needs a live cluster: add --live, --context or --kubeconfig")
     if not given.cluster:
         raise InputError(
             "no cluster was given: pass a dump or a NodeGroup with -c, a live one with --live or --context, "
@@ -99,16 +103,17 @@ def _with_live_cluster(given: Inputs, listener: Listener) -> Question:
 
     connection = Connection(given.kubeconfig, given.context)
     namespace, placed = given.namespace or connection.namespace, connection.in_namespace
-    files = placed(_files(given, listener))
-    changes = [
-        replace(change, apply=placed(change.apply), previous=placed(change.previous))
-        for change in _changes(given, namespace, listener)
-    ]
+    files = _files(given, listener)
+    changes = _changes(given, namespace, listener)
     reading = connection.read(listener.progress, listener.warn, files)
     if reading.unread:
         names = listed((each.object for each in reading.unread), 5)
         listener.warn(f"could not read {names} from the cluster, so the answer leaves them out")
-    cluster = [Document.of(reading.header()), *reading.documents, *open_snapshots(files, changes)]
+    manifests = [document for change in changes for document in (*change.apply, *change.previous)]
+    live = [*reading.documents, *connection.read_own(manifests, reading)]
+    changes = [replace(change, apply=placed(change.apply), previous=placed(change.previous)) for change in changes]
+    source = ClusterSource("the cluster", server=connection.dry_runs(live)) if given.ask_server else None
+    cluster = [Document.of(reading.header(), source), *live, *open_snapshots(placed(files), changes)]
     return Question(cluster, changes, namespace)
 
 

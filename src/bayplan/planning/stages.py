@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
 from bayplan.findings import waivers
+from bayplan.kube import snapshot
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.planning.inputs import Listener, Question
@@ -28,6 +29,7 @@ class Stage(NamedTuple):
 def load(documents: Sequence[Document], changes: Sequence[Change] = ()) -> Cluster:
     waivers.check_names(documents)
     cluster = loading.load(documents, HOOKS, changes)
+    cluster.server = snapshot.server_of(documents)
     gaps.note_cluster(cluster)
     return cluster
 

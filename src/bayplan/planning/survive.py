@@ -53,6 +53,8 @@ def survive(
         stage = advance(base.cluster, change, seed, Listener(), hooks=hooks)
         return _loss(name, len(nodes), stage, context.states, known), stage.cluster.not_modelled
 
+    if base.cluster.server:  # processes could share neither its connection nor its limit
+        jobs = 1
     for loss, its_gaps in in_order(lose, len(units), jobs):
         losses.append(loss)
         gaps |= its_gaps

@@ -10,7 +10,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
 from bayplan.kube.meta import Json
 from bayplan.kube.traits import traits_of
-from bayplan.simulation import editing, gaps
+from bayplan.simulation import asking, editing, gaps
 from bayplan.simulation.deploy_tools import Hook, always_recreated, hook_of, recreated_if_refused
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import ChangeJudge
@@ -32,6 +32,7 @@ class Release:
         kept = {document.id for document in documents}
         for document in documents:
             self._log_diff(document)
+        documents = asking.admitted(run, documents)
         if documents:
             for judge in run.hooks.all(ChangeJudge):
                 documents = judge.judge(run, documents)

@@ -7,6 +7,7 @@ from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import UNKNOWN_VOLUME, claim_refs
 from bayplan.cluster.workloads import Workload
+from bayplan.controllers.asking import STALE_REFUSAL
 from bayplan.kube import webhooks
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, referenced
@@ -46,8 +47,11 @@ def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
     made = {pod.cls for ref in log.created for pod in cluster.pods.of(ref) if pod.seen is None}
     if scheduled := made | {pod.cls for pod in cluster.pods.unbound.values()}:
         _note_scheduling(cluster, scheduled)
-    if made:
-        _note_admission(cluster, {cls.namespace for cls in made})
+    if unasked := {cls.namespace for cls in made if not cls.from_server}:
+        _note_admission(cluster, unasked)
+    for ref, reason in cluster.not_modelled:
+        if reason.startswith(STALE_REFUSAL) and ref in log.created and ref in cluster.workloads:
+            log.not_simulated(cluster.workloads[ref].id, reason)
     for workload in filter(None, map(cluster.workloads.get, refs)):
         for reason in _workload_gaps(cluster, hooks, workload):
             cluster.note(workload.ref, reason)

@@ -50,6 +50,7 @@ class Log:
     drained: dict[str, bool] = field(default_factory=dict)
     blocked: dict[str, Blocked] = field(default_factory=dict)  # by node
     refused: list[RefusedChange] = field(default_factory=list)
+    accepted: set[ObjectId] = field(default_factory=set)  # by the live server, which overrules our own policies
     diffs: dict[ObjectId, Diff] = field(default_factory=dict)  # what the step itself does to objects
     unsimulated: dict[ObjectId, list[tuple[Effect, FieldPath]]] = field(default_factory=dict)
     looping: dict[str, str] = field(default_factory=dict)  # what kept repeating

@@ -42,7 +42,8 @@ def reconsider(cluster: Cluster, log: Log) -> None:
             if own or _is_cause(diff, workload.namespace, refused.reason):
                 del cluster.replica_failures[ref]
                 reason = f"whether the pods of {workload.name} are still refused is unknown; {refused.reason}"
-                log.not_simulated(diff.id, reason, help="With a live cluster, --ask-server tells.")
+                if cluster.server is None:
+                    log.not_simulated(diff.id, reason, help="With a live cluster, --ask-server tells.")
                 break
 
 

@@ -14,7 +14,8 @@ def is_judged(kind: str) -> bool:
 
 
 def may_store(run: Run, new: Document, old: Document | None) -> bool:
-    refused = run.manager.judge(to_store(new, old)) if is_judged(new.kind) else None
+    judged = is_judged(new.kind) and new.id not in run.log.accepted
+    refused = run.manager.judge(to_store(new, old)) if judged else None
     return _passes(run, new, refused or object_quota.of_object(run.cluster, new, old))
 
 
