@@ -43,6 +43,7 @@ class Inputs:
     replace: Sequence[str] = ()
     resize: Mapping[str, int] = field(default_factory=dict)
     taint: Sequence[tuple[str, str]] = ()
+    peak: bool = False  # every HPA and ScaledObject at its maximum, together
     autoscale: bool = False  # plan as if cluster-autoscaler ran with its defaults
     namespace: str | None = None
     scenario: str | os.PathLike[str] | None = None
@@ -143,6 +144,7 @@ def _changes(given: Inputs, namespace: str | None, listener: Listener) -> list[C
         replace=tuple(given.replace),
         resize=dict(given.resize),
         taint=tuple(given.taint),
+        peak=given.peak,
     )
     return [change] if change != Change() or given.apply else []
 

@@ -10,13 +10,12 @@ from bayplan.cluster.workloads import Workload
 from bayplan.controllers.asking import STALE_REFUSAL
 from bayplan.kube import webhooks
 from bayplan.kube.document import Document
-from bayplan.kube.kinds import WORKLOAD_KINDS, referenced
+from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import find_condition
 from bayplan.kube.pod import PodObject
 from bayplan.kube.policy import ResourceQuota
 from bayplan.kube.scheduler_config import SchedulerConfiguration
 from bayplan.kube.storage import CsiDriver
-from bayplan.kube.workloads import HorizontalPodAutoscaler
 from bayplan.scheduler.profile import CONFIGURATION, profiles
 from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation.hooks import Hooks
@@ -57,10 +56,6 @@ def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
             cluster.note(workload.ref, reason)
             if workload.id in log.diffs and not reason.startswith("estimate:"):
                 log.not_simulated(workload.id, reason)
-    for document in cluster.objects.all("HorizontalPodAutoscaler"):
-        target = document.view(HorizontalPodAutoscaler).spec.scale_target_ref
-        if (ref := cluster.refs.of(referenced(target, document.namespace))) in refs:
-            cluster.note(ref, f"HorizontalPodAutoscaler {document.name} may change its replicas with load")
 
 
 def note_disagreements(cluster: Cluster, given: Cluster, log: Log) -> None:
@@ -95,7 +90,10 @@ def _note_scheduling(cluster: Cluster, classes: set[PodClass]) -> None:
 def _note_admission(cluster: Cluster, namespaces: set[str]) -> None:
     for document in cluster.objects.all(webhooks.MUTATING):
         if not _is_ours(document) and _hears_of(cluster, document, namespaces):
-            cluster.note(document.ref, "it may change new pods; only what live pods already show is carried over")
+            cluster.note(
+                document.ref,
+                "it may change new pods; it is not called, so they get only what live pods show or an estimate names",
+            )
     for document in cluster.objects.all("MutatingAdmissionPolicy"):
         cluster.note(document.ref, "it may change new pods")
     for document in cluster.objects.all("ResourceQuota"):
