@@ -1,6 +1,7 @@
 """Growing, shrinking and replacing a group's nodes, where no platform has its own way."""
 
 from itertools import islice
+from typing import Protocol, runtime_checkable
 
 from msgspec.structs import replace
 
@@ -14,6 +15,12 @@ from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.node_groups import NodeGroup, copies, counted_by, document_of
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import NodeReplacer
+
+
+@runtime_checkable
+class GroupShrinker(Protocol):
+    def shrink_group(self, run: Run, group: NodeGroup, size: int) -> bool:
+        """Pick and end nodes in its own way, if the group is its own. Returns whether it is."""
 
 
 def add_nodes(cluster: Cluster, hooks: Hooks, group: NodeGroup, number: int) -> None:
@@ -30,10 +37,18 @@ def successor(run: Run, old: Node) -> Node:
 
 
 def resize(run: Run, group: NodeGroup, size: int) -> None:
-    """Grow evenly over the zones, or drain and remove the newest nodes."""
+    """Grow evenly over the zones, or shrink."""
     if size > group.size:
         add_nodes(run.cluster, run.hooks, group, size - group.size)
         limits.check_pods(run.cluster)
+    if size >= group.size:
+        run.settle()
+    elif not any(shrinker.shrink_group(run, group, size) for shrinker in run.hooks.all(GroupShrinker)):
+        drain_down(run, group, size)
+
+
+def drain_down(run: Run, group: NodeGroup, size: int) -> None:
+    """Drain and remove the newest nodes, as far as budgets allow."""
     leaving = [node.name for node in group.nodes[size:]]
     update_nodes(run.cluster, leaving, node_lifecycle.cordoned)
     for name in reversed(leaving):

@@ -103,8 +103,9 @@ def _edit(file: GroupFile, right: int) -> Edit | None:
     script = str(file.get("overrideBootstrapCommand") or "")
     if _IN_SCRIPT.search(script):
         return file.setting(("overrideBootstrapCommand",), _IN_SCRIPT.sub(rf"\g<1>{right}", script))
-    if file.get("kubeletExtraConfig", "maxPods"):
-        return file.setting(("kubeletExtraConfig", "maxPods"), right)
+    for field in (("maxPodsPerNode",), ("kubeletExtraConfig", "maxPods")):
+        if file.get(*field):
+            return file.setting(field, right)
     own_image = str(file.get("ami")).startswith("ami-") or file.get("launchTemplate")
     if file.at[0] == "managedNodeGroups" and own_image:  # eksctl refuses maxPodsPerNode there
         return None

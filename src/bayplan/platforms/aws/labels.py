@@ -5,6 +5,7 @@ MANAGED_GROUP = "eks.amazonaws.com/nodegroup"
 CAPACITY_TYPE = "eks.amazonaws.com/capacityType"
 EKSCTL_GROUP = "alpha.eksctl.io/nodegroup-name"
 EKSCTL_CLUSTER = "alpha.eksctl.io/cluster-name"
+DISK_ZONES = ("topology.ebs.csi.aws.com/zone", "topology.ebs.csi.eks.amazonaws.com/zone")
 OS = "kubernetes.io/os"
 ARCH = "kubernetes.io/arch"
 

@@ -1,10 +1,11 @@
 """Fargate profiles: which pods they select, and what a dump's pods give away about them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 import msgspec
 
+from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels, Model
 from bayplan.kube.pod import CONTROLLER_LABELS, PodObject
@@ -43,6 +44,12 @@ def choose(profiles: dict[str, Profile], namespace: str, labels: Labels) -> str 
     """The first that matches, by name, unless the pod names another that does."""
     matching = [name for name, each in profiles.items() if any(s.matches(namespace, labels) for s in each.selectors)]
     return labels[FARGATE_PROFILE] if labels.get(FARGATE_PROFILE) in matching else next(iter(matching), None)
+
+
+def delete_pods(cluster: Cluster, profiles: Collection[str]) -> None:
+    """Deleting a profile deletes its pods."""
+    for pod in [pod for pod in cluster.pods if pod.cls.labels.get(FARGATE_PROFILE) in profiles]:
+        cluster.delete(pod)
 
 
 def inferred(pods: Iterable[Document], known: Iterable[str]) -> list[Document]:

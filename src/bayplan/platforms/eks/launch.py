@@ -7,10 +7,11 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Model
 from bayplan.kube.node import Node, NodeGroupObject
-from bayplan.kube.quantity import Quantity, ResourceList
-from bayplan.platforms.aws import addresses, cni, instances, sizing
+from bayplan.kube.quantity import Quantity, ResourceList, parse_quantity
+from bayplan.platforms.aws import addresses, cni, instances, max_pods_expression, sizing
 from bayplan.platforms.aws.instances import InstanceType
-from bayplan.platforms.aws.labels import OS, WINDOWS_ADDRESS
+from bayplan.platforms.aws.labels import DISK_ZONES, OS, WINDOWS_ADDRESS
+from bayplan.platforms.aws.user_data import Kubelet
 from bayplan.simulation.gaps import MEMORY_ESTIMATE
 
 LAUNCH = "bayplan/eks-launch"
@@ -19,7 +20,7 @@ _SIZE_ESTIMATE = "estimate: the memory of new nodes is their instance type's, le
 
 
 class Launch(Model, frozen=True):
-    """What eksctl knows of a group beyond a NodeGroup's fields. It travels in the group's annotation."""
+    """What a provisioner knows of a group beyond a NodeGroup's fields. It travels in the group's annotation."""
 
     family: str = ""  # of the image
     image: str = ""  # anything that, when it changes, makes for new nodes
@@ -35,6 +36,27 @@ class Launch(Model, frozen=True):
     subnets: tuple[str, ...] = ()
     private: bool | None = None
     max_unavailable: int | str = 1
+    forced: bool = False  # an update does not wait for budgets
+
+    def with_kubelet(self, kubelet: Kubelet, instance: InstanceType | None) -> "Launch":
+        expression, threshold = kubelet.max_pods_expression, kubelet.eviction_hard.get("memory.available")
+        by_expression = max_pods_expression.evaluate(expression, instance) if expression and instance else None
+        return replace(
+            self,
+            usual_max_pods=by_expression or 0,
+            kube_reserved={name: int(amount) for name, amount in kubelet.kube_reserved.items()},
+            system_reserved={name: int(amount) for name, amount in kubelet.system_reserved.items()},
+            eviction_memory=_eviction_memory(threshold, instance) if threshold and instance else None,
+        )
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return {LAUNCH: msgspec.json.encode(self, order="sorted").decode()}
+
+
+def _eviction_memory(threshold: str, instance: InstanceType) -> int:
+    amount = int(parse_quantity(threshold.removesuffix("%")))
+    return sizing.memory_capacity(instance) * amount // 100_000 if threshold.endswith("%") else amount
 
 
 def launch_of(group: Document | None) -> Launch | None:
@@ -64,7 +86,10 @@ class InstanceSizes:
         if "memory" not in spec.size:
             cluster.platform_state[MEMORY_ESTIMATE] = _SIZE_ESTIMATE
         size = _size(cluster, instance, launch_of(group) or Launch(), node.labels[OS], spec.size.get("pods"))
-        labels = node.labels | sizing.labels(instance, node.zone, node.labels[OS]) | spec.labels
+        labels = node.labels | sizing.labels(instance, node.zone, node.labels[OS])
+        # Where the EBS driver runs, volumes select nodes by its own label for the zone.
+        labels |= {key: node.zone for key in DISK_ZONES if node.zone in cluster.nodes.label(key).code_of}
+        labels |= spec.labels
         status = replace(node.status, allocatable={**node.allocatable, **size, **spec.size})
         return replace(node.with_labels(labels), status=status)
 

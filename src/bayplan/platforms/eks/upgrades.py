@@ -12,6 +12,7 @@ from bayplan.platforms.aws.labels import MANAGED_GROUP
 from bayplan.platforms.eks.allocator import allocator_of
 from bayplan.platforms.eks.launch import launch_of
 from bayplan.platforms.eks.ledger import STATE
+from bayplan.platforms.eks.scale_in import terminate
 from bayplan.results.plan import MachineGroup
 from bayplan.results.words import count, listed
 from bayplan.simulation.draining import drain, is_evictable, update_nodes
@@ -54,6 +55,7 @@ class _Upgrade:
         self.wanted = Counter(node.zone for node in old)
         self.new: dict[str, list[str]] = {zone: [] for zone in self.wanted}
         self.models = {node.zone: node for node in old}
+        self.launch = launch_of(document_of(self.cluster, old[0]))
         self.at_once = self._max_unavailable()
         self.surge = max(2 * len(self.wanted), self.at_once)
         self.ledger = allocator_of(run).ledger if STATE in self.cluster.platform_state else None
@@ -70,12 +72,11 @@ class _Upgrade:
         self.run.log.records.append(record)
 
     def _max_unavailable(self) -> int:
-        launch = launch_of(document_of(self.cluster, self.old[0]))
-        if launch is None:
+        if self.launch is None:
             reason = "estimate: no ClusterConfig gives its updateConfig, so it is taken to drain one node at a time"
             self.cluster.note(f"nodegroup/{self.name}", reason)
             return 1
-        return min(max(scaled(launch.max_unavailable, self.size, round_up=False), 1), _MOST_UNAVAILABLE)
+        return min(max(scaled(self.launch.max_unavailable, self.size, round_up=False), 1), _MOST_UNAVAILABLE)
 
     def _launch(self, zones: list[str]) -> bool:
         """Returns whether all became Ready."""
@@ -105,7 +106,9 @@ class _Upgrade:
         zones = {node.name: node.zone for node in self.old}
         for start in range(0, len(waiting), self.at_once):
             batch = waiting[start : start + self.at_once]
-            if not self._empty(batch):
+            if self.launch and self.launch.forced:
+                terminate(self.run, [node for node in self.old if node.name in batch])
+            elif not self._empty(batch):
                 return False
             self.cluster.remove_nodes(self._present(batch))
             short = Counter({zone: self.wanted[zone] - len(self.new[zone]) for zone in self.wanted})

@@ -4,7 +4,6 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from bayplan.cluster.pods import Pod
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import object_id
 from bayplan.kube.meta import FieldPath
@@ -12,8 +11,9 @@ from bayplan.kube.node import NODE_GROUP, NodeGroupObject
 from bayplan.kube.taints import parse_taint
 from bayplan.platforms.aws import instances
 from bayplan.platforms.aws.cni import AWS_NODE
-from bayplan.platforms.aws.labels import COMPUTE_TYPE, FARGATE_PROFILE
+from bayplan.platforms.aws.labels import COMPUTE_TYPE
 from bayplan.platforms.eks import fargate_profiles
+from bayplan.platforms.eks.addons import COREDNS, with_env
 from bayplan.platforms.eks.eksctl import addons
 from bayplan.platforms.eks.eksctl import cluster as described
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
@@ -22,8 +22,6 @@ from bayplan.platforms.eks.launch import Launch, launch_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.simulation import editing, node_groups, resizing
 from bayplan.simulation.run import Run
-
-_COREDNS = "deployment/kube-system/coredns"
 
 
 class Change:
@@ -101,13 +99,8 @@ class Change:
             objects.remove(document)
         for document in new:
             objects.put(document)
-        if dropped:  # deleting a profile deletes its pods
-            pods = [pod for pod in self.cluster.pods if pod.cls.labels.get(FARGATE_PROFILE) in dropped]
-            self.run.later += [partial(self._delete_pod, pod) for pod in pods]
-
-    def _delete_pod(self, pod: Pod) -> None:
-        if current := self.cluster.pods.current(pod):
-            self.cluster.delete(current)
+        if dropped:
+            self.run.later.append(partial(fargate_profiles.delete_pods, self.cluster, dropped))
 
     def _change_addons(self) -> None:
         run, cluster, document, new = self.run, self.cluster, self.document, self.new
@@ -118,12 +111,10 @@ class Change:
             if aws_node.document is None:
                 cluster.note(AWS_NODE, "only its pods are in the input, so the add-on's new values are not applied")
             else:
-                editing.store(
-                    run, Document.of(addons.with_env(aws_node.document, old_env, env), aws_node.document.source)
-                )
+                editing.store(run, Document.of(with_env(aws_node.document, old_env, env), aws_node.document.source))
         replicas = addons.coredns_replicas(document, new)
-        if before and _COREDNS in cluster.workloads and replicas != addons.coredns_replicas(*before):
-            editing.scale(run, _COREDNS, replicas)
+        if before and COREDNS in cluster.workloads and replicas != addons.coredns_replicas(*before):
+            editing.scale(run, COREDNS, replicas)
         if not any(node.metadata.uid for node in cluster.nodes.all()):
             for each in addons.objects(document, new, cluster.note):
                 if editing.live_document(cluster, each.kind, each.ref) is None:

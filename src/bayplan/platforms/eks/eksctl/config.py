@@ -38,6 +38,10 @@ class KubeletConfig(Model, frozen=True):
     eviction_hard: dict[str, str] = {}
 
 
+class Bottlerocket(Model, frozen=True):
+    settings: dict[str, Any] = {}
+
+
 class NodeGroupConfig(Model, frozen=True):
     name: _Name
     instance_type: str = ""
@@ -57,6 +61,7 @@ class NodeGroupConfig(Model, frozen=True):
     taints: tuple[Taint, ...] | dict[str, str] = ()
     max_pods_per_node: _Count = 0
     kubelet_extra_config: KubeletConfig = KubeletConfig()
+    bottlerocket: Bottlerocket = Bottlerocket()
     min_size: _Count | None = None
     max_size: _Count | None = None
     desired_capacity: _Count | None = None

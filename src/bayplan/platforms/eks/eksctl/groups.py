@@ -3,8 +3,10 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, reduce
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from bayplan.kube.document import Document, InputError
 from bayplan.kube.meta import FieldPath, Labels
@@ -12,16 +14,15 @@ from bayplan.kube.node import REGION, Node
 from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
-from bayplan.platforms.aws import instances, sizing
-from bayplan.platforms.aws.instances import Catalog, InstanceType
+from bayplan.platforms.aws import instances, user_data
+from bayplan.platforms.aws.instances import Catalog
 from bayplan.platforms.aws.labels import CAPACITY_TYPE, EKSCTL_CLUSTER, EKSCTL_GROUP, MANAGED_GROUP, OS
+from bayplan.platforms.aws.user_data import Kubelet
 from bayplan.platforms.derived import derive, node_group_data
-from bayplan.platforms.eks.eksctl import max_pods_expression
 from bayplan.platforms.eks.eksctl.config import ClusterConfig, InstanceSelector, NodeGroupConfig
-from bayplan.platforms.eks.launch import LAUNCH, Launch
+from bayplan.platforms.eks.launch import Launch
 
 _DEFAULT_TYPE = "m5.large"
-_MAX_PODS_IN_SCRIPT = re.compile(r"""(?:--max-pods[= ]|\bmaxPods"?:\s*|\bmax-pods"?\s*=\s*)["']?(\d{1,5})\b""")
 _ORIGINS: dict[FieldPath, FieldPath] = {
     ("spec", "count"): ("desiredCapacity",),
     ("spec", "minCount"): ("minSize",),
@@ -53,7 +54,8 @@ class GroupReader:
         instance = min(filter(None, map(self.types.get, names)), key=lambda t: (t.vcpus, t.memory_mib), default=None)
         if instance and len(names) > 1:
             self._note(f"estimate: of its {len(names)} instance types, each node is taken to be {instance.name}")
-        max_pods, written_at = self._max_pods()
+        max_pods = self._kubelet.max_pods
+        written_at = next((at for at, each in reversed(self._settings.items()) if each.max_pods), ("maxPodsPerNode",))
         # A type that is not in the table can be sized from a node that exists.
         size = {} if instance else {name: f"{milli}m" for name, milli in self.nodes[0].allocatable.items()}
         spec = {
@@ -63,11 +65,13 @@ class GroupReader:
             "instanceType": instance.name if instance else names[0],
             "size": size | ({"pods": str(max_pods)} if max_pods else {}),
             "zones": self._zones(),
-            "labels": self._labels(),
-            "taints": self._taints(),
+            "labels": self._labels() | self._kubelet.labels,
+            "taints": list(dict.fromkeys([*self._taints(), *self._kubelet.taints])),
         }
-        launch = msgspec.json.encode(self._launch(names, instance, prefixes=prefixes), order="sorted").decode()
-        data = node_group_data(group.name, spec, annotations={LAUNCH: launch})
+        launch = self._launch(names, prefixes=prefixes).with_kubelet(self._kubelet, instance)
+        if self._kubelet.max_pods_expression is not None and not launch.usual_max_pods:
+            self._note("its maxPodsExpression is more than arithmetic; the image's default max-pods is assumed")
+        data = node_group_data(group.name, spec, annotations=launch.annotations)
         return derive(self.document, data, self.at, _ORIGINS | {("spec", "size", "pods"): written_at})
 
     def refusal(self) -> tuple[FieldPath, str] | None:
@@ -130,21 +134,31 @@ class GroupReader:
             raise self._error("matches no known instance type", "instanceSelector")
         return names
 
-    def _max_pods(self) -> tuple[int, FieldPath]:
-        """0 if the group leaves it to the image; and the field that sets it."""
+    @cached_property
+    def _settings(self) -> dict[FieldPath, Kubelet]:
+        """What reaches the kubelet, by the field that would set max-pods there. Later ones win."""
         group = self.group
-        if in_script := _MAX_PODS_IN_SCRIPT.search(group.override_bootstrap_command):
-            return int(in_script[1]), ("overrideBootstrapCommand",)
-        if group.kubelet_extra_config.max_pods:
-            return group.kubelet_extra_config.max_pods, ("kubeletExtraConfig", "maxPods")
-        return group.max_pods_per_node, ("maxPodsPerNode",)
+        field: FieldPath = ("kubeletExtraConfig", "evictionHard", "memory.available")
+        try:
+            parse_quantity(group.kubelet_extra_config.eviction_hard.get("memory.available", "0").removesuffix("%"))
+            field = ("bottlerocket", "settings", "kubernetes")
+            bottlerocket = user_data.from_bottlerocket(group.bottlerocket.settings.get("kubernetes", {}))
+            field = ("overrideBootstrapCommand",)
+            script = user_data.read(group.override_bootstrap_command)
+        except ValueError as error:
+            raise self._error(str(error), *field) from None
+        if not self.managed:
+            bottlerocket = replace(bottlerocket, max_pods=0)
+        return {
+            ("kubeletExtraConfig", "maxPods"): Kubelet(**asdict(group.kubelet_extra_config)),
+            ("bottlerocket", "settings", "kubernetes", "max-pods"): bottlerocket,
+            ("maxPodsPerNode",): Kubelet(max_pods=group.max_pods_per_node),
+            ("overrideBootstrapCommand",): script,
+        }
 
-    def _by_expression(self, instance: InstanceType | None) -> int:
-        expression = max_pods_expression.find(self.group.override_bootstrap_command)
-        pods = max_pods_expression.evaluate(expression, instance) if expression and instance else None
-        if expression is not None and pods is None:
-            self._note("its maxPodsExpression is more than arithmetic; the image's default max-pods is assumed")
-        return pods or 0
+    @cached_property
+    def _kubelet(self) -> Kubelet:
+        return reduce(Kubelet.overlaid, self._settings.values())
 
     def _zones(self) -> list[str]:
         group, config, subnets = self.group, self.config, self.config.vpc.subnets
@@ -183,8 +197,8 @@ class GroupReader:
             return [f"{key}={value}" if ":" in value else f"{key}:{value}" for key, value in taints.items()]
         return [str(taint) for taint in taints]
 
-    def _launch(self, names: list[str], instance: InstanceType | None, *, prefixes: bool) -> Launch:
-        group, kubelet, update = self.group, self.group.kubelet_extra_config, self.group.update_config
+    def _launch(self, names: list[str], *, prefixes: bool) -> Launch:
+        group, update = self.group, self.group.update_config
         side = self.config.vpc.subnets.private if group.private_networking else self.config.vpc.subnets.public
         ids = [side[name].id if name in side else name for name in group.subnets] or [s.id for s in side.values()]
         # Only EKS can change the labels and taints of running nodes.
@@ -196,27 +210,13 @@ class GroupReader:
             image=msgspec.json.encode(image, order="sorted").decode(),
             calculated=self.managed and not group.custom_image,
             prefixes=prefixes,
-            usual_max_pods=self._by_expression(instance),
-            scripted=_MAX_PODS_IN_SCRIPT.search(group.override_bootstrap_command) is not None,
+            scripted=bool(self._settings["overrideBootstrapCommand",].max_pods),
             instance_types=tuple(names),
             volume_gib=group.volume_size,
-            kube_reserved={name: int(amount) for name, amount in kubelet.kube_reserved.items()},
-            system_reserved={name: int(amount) for name, amount in kubelet.system_reserved.items()},
-            eviction_memory=self._eviction_memory(instance),
             subnets=tuple(filter(None, ids)),
             private=group.private_networking,
             max_unavailable=f"{percentage}%" if percentage else update.max_unavailable or 1,
         )
-
-    def _eviction_memory(self, instance: InstanceType | None) -> int | None:
-        written = self.group.kubelet_extra_config.eviction_hard.get("memory.available")
-        if written is None or instance is None:
-            return None
-        try:
-            amount = int(parse_quantity(written.removesuffix("%")))
-        except ValueError as error:
-            raise self._error(str(error), "kubeletExtraConfig", "evictionHard", "memory.available") from None
-        return sizing.memory_capacity(instance) * amount // 100_000 if written.endswith("%") else amount
 
     def _note(self, reason: str) -> None:
         self.note(f"nodegroup/{self.group.name}", reason)

@@ -2,13 +2,11 @@
 
 import ast
 import operator
-import re
 from collections.abc import Callable, Mapping
 
 from bayplan.platforms.aws.instances import InstanceType
 from bayplan.platforms.aws.sizing import default_max_pods
 
-_WRITTEN = re.compile(r"""\bmaxPodsExpression"?:[ \t]*(?:"([^"\n]*)"|'([^'\n]*)'|(.*))""")
 _LONGEST = 200
 _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Add: operator.add,
@@ -16,11 +14,6 @@ _OPERATORS: dict[type[ast.operator], Callable[[int, int], int]] = {
     ast.Mult: operator.mul,
     ast.Div: lambda left, right: int(left / right),  # CEL rounds towards zero
 }
-
-
-def find(script: str) -> str | None:
-    found = _WRITTEN.search(script)
-    return "".join(found.groups("")).strip() if found else None
 
 
 def evaluate(expression: str, instance: InstanceType) -> int | None:
