@@ -83,3 +83,16 @@ def test_a_waiver_for_a_custom_kind_does_not_cover_its_namesake():
 )
 def test_a_typed_ref_keeps_only_a_custom_group(typed, ref):
     assert parse_ref(typed) == ref
+
+
+@pytest.mark.parametrize(("metadata", "namespace"), [({}, "shop"), ({"namespace": "shop"}, None)])
+def test_a_kind_with_no_namespace_is_the_same_object_in_any(metadata, namespace):
+    def config(subnet, **metadata):
+        return obj("crd.k8s.amazonaws.com/v1alpha1", "ENIConfig", "a", spec={"subnet": subnet}, metadata=metadata)
+
+    role = obj("rbac.authorization.k8s.io/v1", "ClusterRole", "reader", rules=[], metadata=metadata)
+    state = after([*nodes(1), config("one")], apply=[config("two", **metadata), role], namespace=namespace)
+    assert {each.object: each.action for each in state.changes} == {
+        "clusterrole/reader": "create",
+        "eniconfig/default/a": "update",
+    }

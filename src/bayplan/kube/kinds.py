@@ -81,7 +81,15 @@ _BUILT_IN_GROUPS = {kind.api_version.rpartition("/")[0] for kind in KINDS.values
 _ALIASES = {"cm": "configmap", "cj": "cronjob", "rc": "replicationcontroller"} | {
     alias: kind.name.lower() for kind in KINDS.values() for alias in (kind.plural, kind.short) if alias
 }
-_CLUSTER_SCOPED = {kind.name.lower() for kind in KINDS.values() if not kind.namespaced}
+_CLUSTER_SCOPED = {kind.name.lower() for kind in KINDS.values() if not kind.namespaced} | {
+    "apiservice",
+    "clusterrole",
+    "clusterrolebinding",
+    "customresourcedefinition",
+    "deviceclass",
+    "flowschema",
+    "ingressclass",
+}
 
 
 def qualified_kind(api_version: str, kind: str) -> str:

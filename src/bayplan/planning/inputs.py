@@ -13,7 +13,7 @@ from bayplan.kube.snapshot import ClusterSource
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.validation.workloads import MAX_REPLICAS
 from bayplan.planning.snapshot_digests import open_snapshots
-from bayplan.platforms import READERS
+from bayplan.platforms import CLUSTER_SCOPED, READERS
 from bayplan.results.words import listed
 
 # A file, a folder, `-` for standard input, or one object.
@@ -158,4 +158,12 @@ def _read(
             found += inputs.documents([dict(item)], namespace=namespace, manifest=manifest, warn=warn)
         else:
             found += inputs.read(item, namespace=namespace, manifest=manifest, readers=READERS, warn=warn)
-    return tuple(found)
+    return tuple(map(_in_its_scope, found))
+
+
+def _in_its_scope(document: Document) -> Document:
+    """The server ignores a namespace on a kind that has none, whether a chart wrote it or -n did."""
+    if document.kind not in CLUSTER_SCOPED or not document.obj.metadata.namespace:
+        return document
+    metadata = {key: value for key, value in document.data["metadata"].items() if key != "namespace"}
+    return Document.of(document.data | {"metadata": metadata}, document.source)

@@ -19,5 +19,6 @@ DECLARATIONS = (
     autoscalers.DECLARATION,
 )
 READERS = tuple(reader for each in DECLARATIONS for reader in each.readers)
+CLUSTER_SCOPED = frozenset(kind.kind for each in DECLARATIONS for kind in each.kinds if not kind.namespaced)
 
 HOOKS = Hooks([hook for each in DECLARATIONS for hook in each.hooks])
