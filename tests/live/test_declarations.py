@@ -49,12 +49,9 @@ def test_the_dump_command_asks_for_what_is_read_if_the_cluster_has_it(tmp_path):
     assert dumped(tmp_path, ["pods", "nodepools.karpenter.sh"]) == ["pods", "nodepools.karpenter.sh"]
 
 
-def test_each_kind_is_declared_once_and_after_the_one_that_it_depends_on():
-    earlier = set()
-    for each in catalogue.listed():
-        assert each.kind not in earlier
-        assert not each.only_with or each.only_with in earlier
-        earlier.add(each.kind)
+def test_each_kind_is_declared_once():
+    kinds = [each.kind for each in catalogue.listed()]
+    assert len(kinds) == len(set(kinds))
 
 
 def test_the_chart_lets_the_controller_list_only_what_is_declared():

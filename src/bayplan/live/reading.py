@@ -48,8 +48,7 @@ def read_cluster(client: Client, progress: Progress, files: Documents = ()) -> R
     kinds = catalogue.listed(files)
     for done, wanted in enumerate(kinds):
         progress("Reading the cluster", done, len(kinds))
-        if not wanted.only_with or any(document.kind == wanted.only_with for document in reader.documents):
-            reader.list(wanted)
+        reader.list(wanted)
         if wanted is catalogue.NODES:  # it comes first, to show that the server answers
             with reader.attempt("custom resources", "", "the list of installed kinds"):
                 reader.discovery.list_groups()

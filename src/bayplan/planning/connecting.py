@@ -40,7 +40,7 @@ class Connection:
 
     def read_own(self, manifests: Iterable[Document], reading: Reading) -> list[Document]:
         """The live objects of those manifests whose kinds were not listed. It learns which kinds have a namespace."""
-        lists = {kind.kind for kind in listed() if not kind.only_with}
+        lists = {kind.kind for kind in listed()}
         have = {document.id for document in reading.documents if document.kind not in lists}
         wanted = [each for each in manifests if each.kind not in lists and not each.api_version.startswith("bayplan/")]
         with closing(self._client):

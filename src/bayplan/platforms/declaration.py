@@ -32,7 +32,6 @@ class ApiKind(NamedTuple):
     plural: str
     namespaced: bool = True
     version: str = ""  # for a kind that every cluster has; the others are read only if discovery shows them
-    only_with: str = ""  # a kind that is listed earlier: without objects of that, this one is not asked for
     redact: Callable[[Hider, Json], Json] | None = None  # is given all but the type and metadata
 
     @property

@@ -10,7 +10,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
 from bayplan.kube.meta import Json
 from bayplan.kube.traits import traits_of
-from bayplan.simulation import asking, editing, gaps
+from bayplan.simulation import asking, editing, gaps, validating
 from bayplan.simulation.deploy_tools import Hook, always_recreated, hook_of, recreated_if_refused
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import ChangeJudge
@@ -36,7 +36,7 @@ class Release:
         if documents:
             for judge in run.hooks.all(ChangeJudge):
                 documents = judge.judge(run, documents)
-        for document in sorted(documents, key=lambda document: (document.kind, document.ref)):
+        for document in sorted(documents, key=_order):
             self._apply_one(document)
         gaps.note_namespaces(run.cluster, documents)
         for gone in sorted(self._previous.keys() - kept):
@@ -81,6 +81,10 @@ class Release:
         run, key = self._run, document.id
         live = editing.live_document(run.cluster, document.kind, document.ref)
         merged = merge.apply(live, document, self._last_applied(key, live))
+        diff = run.log.diffs.get(key)
+        is_sent = diff is None or diff.action != "update" or bool(diff.fields)
+        if is_sent and not validating.may_store(run, merged, live):
+            return
         refusal = updates.refusal(live, merged) if live else None
         if live and _is_recreated(live, merged, refused=refusal is not None):
             merged = merge.apply(None, document, None)
@@ -105,6 +109,11 @@ def finish(run: Run) -> None:
     while run.later:
         run.later.pop(0)()
     run.settle()
+
+
+def _order(document: Document) -> tuple[bool, bool, str, str]:
+    """Policies, quotas and namespaces come before what they judge."""
+    return validating.is_judged(document.kind), document.kind != "Namespace", document.kind, document.ref
 
 
 def _is_recreated(live: Document, merged: Document, *, refused: bool) -> bool:

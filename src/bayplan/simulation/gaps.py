@@ -13,7 +13,6 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS
 from bayplan.kube.meta import find_condition
 from bayplan.kube.pod import PodObject
-from bayplan.kube.policy import ResourceQuota
 from bayplan.kube.scheduler_config import SchedulerConfiguration
 from bayplan.kube.storage import CsiDriver
 from bayplan.scheduler.profile import CONFIGURATION, profiles
@@ -96,9 +95,6 @@ def _note_admission(cluster: Cluster, namespaces: set[str]) -> None:
             )
     for document in cluster.objects.all("MutatingAdmissionPolicy"):
         cluster.note(document.ref, "it may change new pods")
-    for document in cluster.objects.all("ResourceQuota"):
-        if document.namespace in namespaces and (reason := _quota_gap(document)):
-            cluster.note(document.ref, reason)
 
 
 def _hears_of(cluster: Cluster, configuration: Document, namespaces: set[str]) -> bool:
@@ -110,12 +106,6 @@ def _hears_of(cluster: Cluster, configuration: Document, namespaces: set[str]) -
             if selector.matches(cluster.namespace_labels(name)):
                 return True
     return False
-
-
-def _quota_gap(document: Document) -> str | None:
-    hard = document.view(ResourceQuota).spec.hard
-    others = [name for name in hard if name.endswith(("requests.storage", "persistentvolumeclaims", ".apps", ".batch"))]
-    return f"its limits on {', '.join(others)} are not enforced" if others else None
 
 
 def _is_ours(configuration: Document) -> bool:
@@ -139,17 +129,8 @@ def _workload_gaps(cluster: Cluster, hooks: Hooks, workload: Workload) -> Iterat
 def _class_gaps(cluster: Cluster, cls: PodClass) -> Iterator[str]:
     if cls.spec.resource_claims:
         yield "its resourceClaims (dynamic resource allocation) are not checked"
-    if (level := _pod_security(cluster, cls.namespace)) and (cls.spec.host_network or cls.host_ports):
-        yield f"Pod Security ({level}) refuses its use of the host's network or ports, unless it is exempt"
     if any(volume.in_tree_disk for volume in cls.spec.volumes):
         yield "the disks that it names directly are not checked for zone, conflicts or attach limits"
     for ref in claim_refs(cls):
         if cluster.storage.volume(ref) is UNKNOWN_VOLUME:
             yield "estimate: the input does not show its volumes; assumed reachable from any node"
-
-
-def _pod_security(cluster: Cluster, namespace: str) -> str | None:
-    """The level that a namespace enforces, if it forbids anything."""
-    found = cluster.objects.get("Namespace", f"namespace/{namespace}")
-    level = found.obj.metadata.labels.get("pod-security.kubernetes.io/enforce") if found else None
-    return level if level in ("baseline", "restricted") else None
