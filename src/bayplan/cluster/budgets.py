@@ -1,5 +1,6 @@
 """PodDisruptionBudgets: which pods they cover, and how many disruptions they allow just now."""
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -40,9 +41,22 @@ def budget_selector(budget: Document) -> Selector:
     return NOTHING if not selector.requirements and budget.api_version == "policy/v1beta1" else selector
 
 
+def covered_pods(cluster: Cluster, budget: Document) -> list[Pod]:
+    return cluster.pods.select(Query(frozenset([budget.namespace]), budget_selector(budget)))
+
+
+def status_when_ready(cluster: Cluster, budget: Document) -> BudgetStatus:
+    """As it would be once its workloads have all their pods ready, and no more than that."""
+    by_owner = Counter(pod.cls.owner for pod in covered_pods(cluster, budget) if not pod.terminating)
+    healthy = 0
+    for ref, pods in by_owner.items():
+        owner = cluster.workloads.get(ref)
+        healthy += owner.spec.replicas if owner and owner.traits.replicated else pods
+    return budget_status(cluster, budget)._replace(healthy=healthy)
+
+
 def budget_status(cluster: Cluster, budget: Document) -> BudgetStatus:
-    spec = budget_spec(budget)
-    pods = cluster.pods.select(Query(frozenset([budget.namespace]), budget_selector(budget)))
+    spec, pods = budget_spec(budget), covered_pods(cluster, budget)
     healthy = sum(pod.ready for pod in pods)
     if spec.max_unavailable is not None:
         expected = _expected(cluster, pods)

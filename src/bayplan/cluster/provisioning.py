@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
+from bayplan.cluster.drivers import runs_nowhere
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.state import Cluster
-from bayplan.cluster.storage import claim_ref
+from bayplan.cluster.storage import claim_ref, driver_of
 from bayplan.kube.document import Document
 from bayplan.kube.meta import ObjectMeta
-from bayplan.kube.node import ZONE_LABELS, Node
+from bayplan.kube.node import HOSTNAME, ZONE_LABELS, Node
 from bayplan.kube.selectors import NodeSelector, NodeSelectorTerm, Requirement, equal_to
 from bayplan.kube.storage import (
     NO_PROVISIONER,
@@ -20,13 +21,16 @@ from bayplan.kube.storage import (
     VolumeNodeAffinity,
 )
 
+# These make a folder on the node that first uses the volume.
+_NODE_LOCAL = ("rancher.io/local-path", "local-path-provisioner", "openebs.io/local", "microk8s.io/hostpath")
+
 
 def can_provision(storage_class: StorageClass) -> bool:
     return storage_class.provisioner not in ("", NO_PROVISIONER)
 
 
 def provisioning_nodes(cluster: Cluster, storage_class: StorageClass) -> Mask:
-    if not can_provision(storage_class):
+    if not can_provision(storage_class) or runs_nowhere(cluster, driver_of(storage_class)):
         return cluster.nodes.only(())
     terms = tuple(
         NodeSelectorTerm(tuple(Requirement(each.key, "In", each.values) for each in term.match_label_expressions))
@@ -42,6 +46,7 @@ def provision(cluster: Cluster, claim: Claim, node: Node) -> PersistentVolume:
     keys = _topology_keys(cluster, claim, driver, node)
     place = equal_to({key: node.labels[key] for key in keys if key in node.labels}).requirements
     spec = PersistentVolumeSpec(
+        access_modes=claim.spec.access_modes,
         csi=CsiSource(driver),
         node_affinity=VolumeNodeAffinity(NodeSelector((NodeSelectorTerm(place),)) if place else None),
     )
@@ -50,6 +55,8 @@ def provision(cluster: Cluster, claim: Claim, node: Node) -> PersistentVolume:
 
 def _topology_keys(cluster: Cluster, claim: Claim, driver: str, node: Node) -> Iterable[str]:
     """The node labels that a new volume is tied to, from the best evidence at hand."""
+    if driver.endswith(_NODE_LOCAL):
+        return [HOSTNAME]
     if csi_node := cluster.objects.get("CSINode", f"csinode/{node.name}"):
         for installed in csi_node.view(CsiNode).spec.drivers:
             if installed.name == driver:

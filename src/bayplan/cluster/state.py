@@ -52,6 +52,9 @@ class Cluster:
         # What admission said of each workload and revision. It holds until an object changes.
         self.admitted: dict[tuple[str, str], PodClass | Refused] = {}
         self.not_created: dict[str, Refused] = {}  # by workload: why admission refuses its pods
+        self.held: dict[int, Pod] = {}  # bound pods that wait for a volume, a Secret or a ConfigMap
+        # By pod, its owner and a claim: chance decided whether it went to the node that has that claim's volume.
+        self.by_chance: dict[int, tuple[str, str]] = {}
         self.not_modelled: dict[tuple[str, str], None] = {}  # object and reason
         self.platform_state = Memory()  # immutable values, so that forks can share them
         self.lowest_priority = 2**31  # of any pod that was ever placed

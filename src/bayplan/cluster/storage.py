@@ -111,7 +111,7 @@ class Storage:
             return spec.csi.driver if spec.csi else next(migrated, "")
         claim = self.claim(ref)
         storage_class = self.storage_class(claim) if claim else None
-        return _MIGRATED.get(storage_class.provisioner, storage_class.provisioner) if storage_class else ""
+        return driver_of(storage_class) if storage_class else ""
 
     def users(self, ref: str) -> Mapping[int, int]:
         """The pods that mount a claim, by node row."""
@@ -128,6 +128,10 @@ class Storage:
             first_or_last = self._users.add(ref, row, amount) == max(amount, 0)
             if first_or_last:
                 self._attached.add(self._counted_under[ref], row, amount)
+
+
+def driver_of(storage_class: StorageClass) -> str:
+    return _MIGRATED.get(storage_class.provisioner, storage_class.provisioner)
 
 
 def is_reserved_for(volume: PersistentVolume, claim: Claim) -> bool:

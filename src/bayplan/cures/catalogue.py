@@ -13,7 +13,9 @@ from bayplan.cures import (
     resized_pods,
     rollout_strategy,
     security_context,
+    starting,
     topology_spread,
+    traps,
 )
 from bayplan.cures.cure import Cure
 from bayplan.cures.platforms import group_limit, hardware, max_pods, prefix_delegation, scale_down_blockers, scale_in
@@ -25,6 +27,8 @@ CURES: tuple[Cure, ...] = (
     *node_roles.CURES,
     daemonset_priority.CURE,
     disruption_budgets.CURE,
+    *starting.CURES,
+    *traps.CURES,
     max_pods.CURE,
     prefix_delegation.CURE,
     scale_in.CURE,

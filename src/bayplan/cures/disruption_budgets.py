@@ -23,7 +23,7 @@ def propose(case: Case) -> Iterator[Candidate]:
     held = dict.fromkeys(budget for denial in editable for budget in denial.budgets)
     budgets = [written for budget in held if (written := case.written(budget))]
     names = listed(budget.name for budget in budgets)
-    yield from _more_replicas(case, editable)
+    yield from more_replicas(case, editable)
     yield from _higher_minimum(case, editable)
     if budgets and any(not denial.pod.ready for denial in editable):
         yield Candidate(
@@ -47,7 +47,7 @@ def one_may_go(budget: Document) -> Edit:
     return Edit(budget, (Set(("spec", "maxUnavailable"), 1), Remove(("spec", "minAvailable"))))
 
 
-def _more_replicas(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
+def more_replicas(case: Case, denials: list[Denial]) -> Iterator[Candidate]:
     cluster = case.context.cluster
     needs = _replicas_needed(denials)
     templates = [template_of(case, cluster.workloads[ref]) for ref in needs if ref not in scalers(cluster)]

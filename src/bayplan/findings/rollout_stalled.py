@@ -25,6 +25,8 @@ def check(context: Context) -> Iterator[Problem]:
     for workload, state in context.stalled:
         if not workload.traits.simulated or workload.ref in context.cluster.not_created:
             continue
+        if state.not_started and not state.pending:  # the cause has a finding of its own
+            continue
         problem = _behind_dead_pod(context, workload) or (_held(context, workload, state) if state.outdated else None)
         if problem:
             yield problem

@@ -31,6 +31,7 @@ class Rule:
     supersedes: tuple[str, ...] = ()
     damage: bool = False  # it reports harm done, and not advice. A sweep runs only these
     event: bool = False  # it reports something that happened in the step, so it is new each time
+    no_start: str = ""  # the value of `Pod.cannot_start` that it explains
 
 
 # What a finding that explains a workload's stuck pods supersedes.

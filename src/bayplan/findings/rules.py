@@ -23,6 +23,7 @@ def _all_rules() -> tuple[Rule, ...]:
 RULES = _all_rules()
 CODES = tuple(rule.code for rule in RULES)
 DAMAGE = tuple(rule for rule in RULES if rule.damage)
+NO_START = {rule.code: rule.no_start for rule in RULES if rule.no_start}  # the cause that each explains
 _EVENTS = {rule.code for rule in RULES if rule.event}
 
 

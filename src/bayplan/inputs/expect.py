@@ -9,7 +9,17 @@ from bayplan.kube.spelling import advice, quoted
 
 Count = int | tuple[int, int]  # exactly, or from and to
 
-_WORKLOAD_COUNTS = ("desired", "running", "pending", "withoutIP", "notCreated", "lowestAvailable", "created", "deleted")
+_WORKLOAD_COUNTS = (
+    "desired",
+    "running",
+    "pending",
+    "withoutIP",
+    "notStarted",
+    "notCreated",
+    "lowestAvailable",
+    "created",
+    "deleted",
+)
 _ROLLOUTS = ("complete", "stalled")
 _MACHINE_FIELDS = ("create", "replace", "delete", "blocked")
 

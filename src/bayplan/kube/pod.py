@@ -8,7 +8,7 @@ import msgspec
 from bayplan.kube.affinity import Affinity, SpreadConstraint
 from bayplan.kube.meta import Condition, Labels, Model, Object, ObjectMeta
 from bayplan.kube.quantity import ResourceList
-from bayplan.kube.storage import Volume
+from bayplan.kube.storage import ConfigSource, Volume
 from bayplan.kube.taints import Toleration
 
 DEFAULT_SCHEDULER = "default-scheduler"
@@ -38,6 +38,24 @@ class SecurityContext(Model, frozen=True):
     privileged: bool = False
 
 
+class Named(Model, frozen=True):
+    name: str = ""
+
+
+class EnvSource(Model, frozen=True):
+    secret_key_ref: ConfigSource | None = None
+    config_map_key_ref: ConfigSource | None = None
+
+
+class EnvVar(Model, frozen=True):
+    value_from: EnvSource | None = None
+
+
+class EnvFrom(Model, frozen=True):
+    secret_ref: ConfigSource | None = None
+    config_map_ref: ConfigSource | None = None
+
+
 class Container(Model, frozen=True):
     name: str = ""
     image: str = ""
@@ -45,10 +63,9 @@ class Container(Model, frozen=True):
     ports: tuple[ContainerPort, ...] = ()
     restart_policy: str = ""
     security_context: SecurityContext = SecurityContext()
-
-
-class Named(Model, frozen=True):
-    name: str = ""
+    env: tuple[EnvVar, ...] = ()
+    env_from: tuple[EnvFrom, ...] = ()
+    volume_mounts: tuple[Named, ...] = ()
 
 
 class PodSpec(Model, frozen=True):
@@ -62,6 +79,7 @@ class PodSpec(Model, frozen=True):
     tolerations: tuple[Toleration, ...] = ()
     topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
     host_network: bool = False
+    os: Named | None = None
     volumes: tuple[Volume, ...] = ()
     priority: int | None = None
     priority_class_name: str = ""

@@ -78,6 +78,29 @@ class InTreeDisk(Model, frozen=True):
     """A cloud disk named directly, from before CSI."""
 
 
+class KeyToPath(Model, frozen=True):
+    key: str = ""
+
+
+class ConfigSource(Model, frozen=True):
+    """Any reference to a Secret or a ConfigMap: from a volume, from envFrom, or to one key."""
+
+    name: str = ""
+    secret_name: str = ""  # a volume's word for it
+    key: str = ""
+    items: tuple[KeyToPath, ...] = ()
+    optional: bool = False
+
+
+class Projection(Model, frozen=True):
+    secret: ConfigSource | None = None
+    config_map: ConfigSource | None = None
+
+
+class ProjectedSource(Model, frozen=True):
+    sources: tuple[Projection, ...] = ()
+
+
 class Volume(Model, frozen=True):
     name: str = ""
     persistent_volume_claim: ClaimSource | None = None
@@ -90,6 +113,9 @@ class Volume(Model, frozen=True):
     azure_disk: InTreeDisk | None = None
     iscsi: InTreeDisk | None = None
     rbd: InTreeDisk | None = None
+    secret: ConfigSource | None = None
+    config_map: ConfigSource | None = None
+    projected: ProjectedSource | None = None
 
     @property
     def in_tree_disk(self) -> bool:
@@ -116,6 +142,8 @@ class PersistentVolumeSpec(Model, frozen=True):
     aws_elastic_block_store: InTreeDisk | None = None
     gce_persistent_disk: InTreeDisk | None = None
     azure_disk: InTreeDisk | None = None
+    iscsi: InTreeDisk | None = None
+    fc: InTreeDisk | None = None
 
 
 class PersistentVolume(Object, frozen=True):
@@ -171,6 +199,7 @@ class CsiNode(Object, frozen=True):
 
 
 class CsiDriverSpec(Model, frozen=True):
+    attach_required: bool = True
     storage_capacity: bool = False
 
 

@@ -22,8 +22,15 @@ from bayplan.platforms.declaration import ApiKind, Documents
 
 Progress = Callable[[str, int, int], None]
 
-# What the scheduler and the autoscalers say of a pod. Other events quote commands and their output.
-_EVENT_REASONS = ("FailedScheduling", "NotTriggerScaleUp", "TriggeredScaleUp", "Nominated", "Preempted")
+# What the scheduler, the autoscalers and the attacher say of a pod. Other events quote commands and their output.
+_EVENT_REASONS = (
+    "FailedScheduling",
+    "NotTriggerScaleUp",
+    "TriggeredScaleUp",
+    "Nominated",
+    "Preempted",
+    "FailedAttachVolume",
+)
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 

@@ -7,9 +7,11 @@ from functools import partial
 import numpy as np
 from msgspec.structs import replace
 
+from bayplan.cluster.attachments import ATTACHED_ELSEWHERE
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
+from bayplan.controllers.kubelet import NO_CONFIGURATION, NO_DRIVER
 from bayplan.kube.document import InputError
 from bayplan.kube.traits import REPLICA_SET
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
@@ -18,6 +20,7 @@ from bayplan.planning.plan import gaps_of
 from bayplan.planning.stages import stages_of
 from bayplan.planning.summary import PoolOf, grouping
 from bayplan.platforms import HOOKS
+from bayplan.platforms.eks.allocator import NO_ADDRESS
 from bayplan.results.capacity import Capacity, PoolCapacity, Shortage
 from bayplan.results.words import listed
 from bayplan.scheduler.cycle import Cycle
@@ -30,7 +33,13 @@ from bayplan.simulation.run import Run
 from bayplan.simulation.steps import did_you_mean
 from bayplan.simulation.what_if import WhatIf
 
-_ADDRESSES = "addresses"
+# By the cause that keeps a bound pod from starting: what has run out, and what more pods would meet.
+_NO_START = {
+    NO_ADDRESS: ("addresses", "get no IP"),
+    ATTACHED_ELSEWHERE: ("volume attachment", "find their volume attached to another node"),
+    NO_DRIVER: ("CSI driver", "find no driver for their volume"),
+    NO_CONFIGURATION: ("configuration", "lack a Secret, ConfigMap or key"),
+}
 _CONSTRAINTS = {
     "NodeUnschedulable": "cordon",
     "TaintToleration": "taints",
@@ -99,7 +108,8 @@ def _next_cycle(cluster: Cluster, ref: str) -> Cycle | None:
 
 def _pools(cluster: Cluster, ref: str, had: Counter[int], has: Counter[int], pool_of: PoolOf) -> list[PoolCapacity]:
     nodes, cycle = cluster.nodes, _next_cycle(cluster, ref)
-    stranded = nodes.only(pod.node for pod in cluster.pods.of(ref) if pod.cannot_start)
+    pods = cluster.pods.of(ref)
+    stranded = {cause: nodes.only(pod.node for pod in pods if pod.cannot_start == cause) for cause in _NO_START}
     column = nodes.column(pool_of, pool_of)
     pools = []
     for code, name in enumerate(column.values):
@@ -111,14 +121,16 @@ def _pools(cluster: Cluster, ref: str, had: Counter[int], has: Counter[int], poo
     return sorted(pools, key=lambda pool: (-pool.more, pool.pool))
 
 
-def _shortages(cycle: Cycle | None, member: Mask, stranded: Mask) -> list[Shortage]:
+def _shortages(cycle: Cycle | None, member: Mask, stranded: dict[str, Mask]) -> list[Shortage]:
     found = []
+    for cause, (what, fate) in _NO_START.items():
+        if count := int((member & stranded[cause]).sum()):
+            detail = f"the scheduler would bind more pods there, and they would {fate}"
+            found.append(Shortage(what=what, nodes=count, detail=detail))
+            member = member & ~stranded[cause]
     if cycle:
-        for check, rows in obstacles(cycle, member & ~stranded):
+        for check, rows in obstacles(cycle, member):
             found.append(Shortage(what=_name(cycle, check), nodes=len(rows), detail=check.summary(rows)))
-    if count := int((member & stranded).sum()):
-        detail = "the scheduler would bind more pods there, and they would get no IP"
-        found.append(Shortage(what=_ADDRESSES, nodes=count, detail=detail))
     return sorted(found, key=lambda shortage: -shortage.nodes)
 
 
@@ -135,7 +147,8 @@ def _runs_out(cluster: Cluster, ref: str, pools: list[PoolCapacity]) -> str:
     if cycle is None:
         refused = cluster.not_created.get(ref)
         return refused.reason if refused else "the scheduler does not place its pods"
-    consumable = {_name(cycle, check) for check in cycle.checks if isinstance(check, Limit)} | {_ADDRESSES, "volumes"}
+    consumable = {_name(cycle, check) for check in cycle.checks if isinstance(check, Limit)}
+    consumable |= {"volumes", *(what for what, _ in _NO_START.values())}
     nodes: Counter[str] = Counter()
     for shortage in (shortage for pool in pools for shortage in pool.limits):
         nodes[shortage.what] += shortage.nodes

@@ -52,6 +52,11 @@ def _topic(event: Event) -> tuple[str, bool]:
     return event.reason, not (event.message or event.note).startswith("Failed to schedule pod")
 
 
+def failed_to_attach(cluster: Cluster, pod: Pod) -> bool:
+    events = cluster.objects.derived("Event", _by_pod).get(pod.ref, [])
+    return pod.seen is not None and any(event.reason == "FailedAttachVolume" for event in events)
+
+
 def _disagreement(said: str, explanation: PodExplanation) -> str | None:
     if not explanation.nodes:
         return None

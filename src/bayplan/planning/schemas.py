@@ -37,6 +37,7 @@ class WorkloadExpect(Written, frozen=True):
     running: Count | None = None
     pending: Count | None = None
     without_ip: Count | None = msgspec.field(default=None, name="withoutIP")
+    not_started: Count | None = None
     not_created: Count | None = None
     lowest_available: Count | None = None
     created: Count | None = None

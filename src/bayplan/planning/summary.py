@@ -7,7 +7,7 @@ import numpy as np
 
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.workloads import Workload
-from bayplan.controllers import node_lifecycle
+from bayplan.controllers import kubelet, node_lifecycle
 from bayplan.controllers.registry import desired
 from bayplan.findings.context import Context, on_down_node
 from bayplan.findings.rules import find
@@ -64,6 +64,7 @@ def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -
         pods = [pod for pod in pods if not on_down_node(cluster, pod)]
     nodes = Counter(pod.node for pod in pods if pod.node and not pod.cannot_start)
     pending, ready = sum(not pod.node for pod in pods), sum(pod.ready_since is not None for pod in pods)
+    held = sum(pod.cannot_start in kubelet.CAUSES for pod in pods) if cluster.held else 0
     newest, wanted = workload.newest, desired(cluster, workload)
     current = newest.hash if newest else None
     outdated = sum(pod.cls.revision != current for pod in pods) if workload.traits.simulated else 0
@@ -73,7 +74,8 @@ def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -
         desired=wanted,
         running=nodes.total(),
         pending=pending,
-        without_ip=len(pods) - pending - nodes.total(),
+        without_ip=len(pods) - pending - nodes.total() - held,
+        not_started=held,
         not_created=max(asked - len(pods), 1) if ref in cluster.not_created else 0,
         rollout="complete" if len(pods) == ready == wanted and not outdated else "stalled",
         nodes=dict(sorted(nodes.items())),

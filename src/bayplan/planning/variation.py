@@ -56,6 +56,7 @@ def _counts(state: State, pool_of: dict[str, str]) -> Counter[tuple[str, str]]:
         counts[workload.ref, "running"] = workload.running
         counts[workload.ref, "pending"] = workload.pending
         counts[workload.ref, "without an IP"] = workload.without_ip
+        counts[workload.ref, "unable to start"] = workload.not_started
         counts[workload.ref, "lowest available"] = workload.lowest_available
         for node, pods in workload.nodes.items():
             counts[workload.ref, f"in {pool_of.get(node, node)}"] += pods

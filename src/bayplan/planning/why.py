@@ -8,13 +8,13 @@ from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.findings.autoscalers import scale_up_blocked
-from bayplan.findings.eks import pod_without_ip
+from bayplan.findings.rules import NO_START
 from bayplan.kube.change import Change
 from bayplan.kube.document import InputError
 from bayplan.planning.departed import explain_departed
 from bayplan.planning.inputs import Inputs, Listener, read_inputs, to_ref
 from bayplan.planning.next_jobs import with_next_jobs
-from bayplan.planning.observations import observed
+from bayplan.planning.observations import failed_to_attach, observed
 from bayplan.planning.plan import gaps_of
 from bayplan.planning.stages import Stage, load, simulate
 from bayplan.planning.summary import PoolOf, context_of, grouping, summarise
@@ -53,7 +53,11 @@ def why(
     for pod, *others in placed:
         explanation = decided.get(pod.id) or explain_placed(last.cluster, pod, pool_of)
         if pod.cannot_start:
-            summary = f"It is bound to {pod.node}, but cannot start. {causes.get(pod.cls.owner, '')}".strip()
+            cause = causes.get((pod.cls.owner, pod.cannot_start), "")
+            summary = f"It is bound to {pod.node}, but cannot start. {cause}".strip()
+            explanation = replace(explanation, summary=summary)
+        elif not pod.ready and failed_to_attach(last.cluster, pod):
+            summary = f"It is bound to {pod.node}, but the cluster could not attach its volume."
             explanation = replace(explanation, summary=summary)
         pods.append(replace(explanation, stands_for=1 + len(others), observed=observed(last.cluster, pod, explanation)))
     for ref in refused:
@@ -76,7 +80,7 @@ class _Subjects:
         """Pending pods, groups of placed ones, and workloads whose pods admission refuses."""
         everyone = sorted(self._pods.values(), key=lambda each: (each[1].cls.owner, each[1].id))
         if everything:
-            stranded = _alike(self._settled, (pod for _, pod in everyone if pod.cannot_start), pool_of)
+            stranded = _alike(self._settled, (pod for _, pod in everyone if self._is_stranded(pod)), pool_of)
             return [each for each in everyone if each[1].pending], stranded, []
         pending: dict[int, tuple[Cluster, Pod]] = {}
         placed: list[list[Pod]] = []
@@ -89,6 +93,9 @@ class _Subjects:
             placed += _alike(self._settled, (pod for _, pod in matches if not pod.pending), pool_of)
         return list(pending.values()), placed, [ref for ref in refs if ref in self._settled.not_created]
 
+    def _is_stranded(self, pod: Pod) -> bool:
+        return bool(pod.cannot_start) or (pod.running and not pod.ready and failed_to_attach(self._settled, pod))
+
 
 def _alike(cluster: Cluster, pods: Iterable[Pod], pool_of: PoolOf) -> list[list[Pod]]:
     """Placed pods by pool and kind of outcome, so that one can speak for each group."""
@@ -100,10 +107,10 @@ def _alike(cluster: Cluster, pods: Iterable[Pod], pool_of: PoolOf) -> list[list[
     return list(groups.values())
 
 
-def _why_no_start(stage: Stage, pool_of: PoolOf) -> dict[str, str]:
-    """By workload. The scheduler was content with these pods, so the cause is a finding's to tell."""
+def _why_no_start(stage: Stage, pool_of: PoolOf) -> dict[tuple[str, str], str]:
+    """By workload and cause. The scheduler was content with these pods, so the cause is a finding's to tell."""
     findings = summarise(stage, None, pool_of).findings
-    return {each.object: f"{each.message}. {each.help}" for each in findings if each.code == pod_without_ip.RULE.code}
+    return {(f.object, NO_START[f.code]): f"{f.message}. {f.help}" for f in findings if f.code in NO_START}
 
 
 def _was_placed(given: Cluster, pod: Pod) -> bool:

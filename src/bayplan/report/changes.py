@@ -36,6 +36,7 @@ class WorkloadChange(NamedTuple):
         parts = {
             "pending": after.pending,
             "without an IP": after.without_ip,
+            "unable to start": after.not_started,
             "not created": after.not_created,
             "not ready": after.running - after.ready,
             "not updated": after.outdated,
@@ -120,7 +121,16 @@ def _pool_change(was: Pool | None, now: Pool) -> str:
 
 
 def _outcome(state: WorkloadState) -> tuple[object, ...]:
-    return state.desired, state.pending, state.without_ip, state.not_created, state.ready, state.outdated, state.nodes
+    return (
+        state.desired,
+        state.pending,
+        state.without_ip,
+        state.not_started,
+        state.not_created,
+        state.ready,
+        state.outdated,
+        state.nodes,
+    )
 
 
 def _by_pool(

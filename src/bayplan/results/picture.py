@@ -9,7 +9,7 @@ from bayplan.results.base import Record
 from bayplan.results.fix import Fix
 from bayplan.results.plan import Plan
 
-PodStatus = Literal["running", "unready", "terminating", "no-address", "pending", "not-created"]
+PodStatus = Literal["running", "unready", "terminating", "no-address", "not-started", "pending", "not-created"]
 NOWHERE = -1  # in place of a node
 
 

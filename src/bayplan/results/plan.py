@@ -57,6 +57,7 @@ class WorkloadState(Record, frozen=True, kw_only=True):
     running: int
     pending: int
     without_ip: int = msgspec.field(default=0, name="withoutIP")
+    not_started: int = 0  # bound, and waiting for a volume, a Secret or a ConfigMap
     not_created: int = 0
     rollout: Literal["complete", "stalled"] = "complete"
     nodes: dict[str, int] = {}

@@ -5,12 +5,15 @@ from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
+from bayplan.cluster.attachments import attachments
 from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.scheduler.cycle import Cycle
+from bayplan.scheduler.diagnosis import weighted_scores
 from bayplan.scheduler.plugins import volume_binding
 from bayplan.scheduler.preemption import Preemptor
 from bayplan.scheduler.profile import KUBELET, Profile, profiles
@@ -98,6 +101,8 @@ class Scheduler:
                 return False
             row = cycle.pick(rows, self.rng)
             missed = cycle.missed_preference(rows, row)
+            if pod.cls.claims:
+                self._note_chance(pod, cycle, len(rows))
             if self.observer:
                 self.observer(pod, cycle, rows, row)
         if pod.cls.claims:
@@ -105,6 +110,17 @@ class Scheduler:
         cluster.bind(pod, row, missed)
         cycle.placed(row)
         return True
+
+    def _note_chance(self, pod: Pod, cycle: Cycle, sampled: int) -> None:
+        """Remember when only a tie or the sample decides whether a pod goes to the node that has its volume."""
+        for claim, holders in attachments(self.cluster, pod):
+            if all(holder.terminating for holder in holders):
+                continue
+            rows = np.flatnonzero(cycle.feasible)
+            totals = sum(weighted_scores(cycle, rows).values(), np.zeros_like(rows))
+            best = rows[totals == totals.max()]
+            if holders[0].row in best and (len(best) > 1 or sampled < len(rows)):
+                self.cluster.by_chance[pod.id] = (pod.cls.owner, claim)
 
     def _preempt(self, pod: Pod, cycle: Cycle) -> bool:
         cluster = self.cluster

@@ -8,10 +8,11 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from msgspec.structs import replace
 
+from bayplan.cluster import configuration
 from bayplan.cluster.memory import Memory
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster, PodChange
-from bayplan.controllers import node_lifecycle, volumes
+from bayplan.controllers import kubelet, node_lifecycle, volumes
 from bayplan.controllers.manager import Manager
 from bayplan.controllers.registry import CONTROLLERS
 from bayplan.scheduler.scheduler import Observer, Scheduler, profile_for
@@ -59,9 +60,11 @@ class Run:
         """Take up a freshly loaded cluster: every workload is looked at, and what was under way goes on."""
         cluster = self.cluster
         cluster.journal.clear()
-        for pod in cluster.pods:
+        for pod in list(cluster.pods):
             if pod.terminating:
                 self._agenda.at(cluster.now + STOP_SECONDS).vanishing.append(pod)
+            elif not pod.ready:
+                kubelet.hold_seen(cluster, pod)
         self._watch_taints(np.flatnonzero(node_lifecycle.evicting(cluster)).tolist())
         self.touch(cluster.workloads)
         self.objects_changed()
@@ -78,6 +81,8 @@ class Run:
         self._adopt_objects()
         self._tell_watchers()
         volumes.bind_claims(self.cluster, self.rng)
+        configuration.read_changes(self.cluster, self.log.diffs.values())
+        kubelet.retry(self.cluster)
         self.touch(self.cluster.not_created)
         self._retry_pending()
 
@@ -164,7 +169,7 @@ class Run:
         down = node_lifecycle.down(cluster).tolist()
         for pod in cluster.pods.still_there(due.starting):
             if pod.running and not down[pod.row] and pod.ready_since is None:
-                cluster.swap(pod, replace(pod, ready_since=cluster.now))
+                kubelet.start(cluster, pod)
         if due.starting:
             self._worth_retrying.update(ref.split("/")[1] for ref, why in cluster.not_created.items() if why.transient)
         for pod in cluster.pods.still_there(due.available):
@@ -275,6 +280,8 @@ class Run:
                 queue.pod_left(pod.row)
             if not pod.node:
                 queue.discard(pod)
+        if cluster.held and any(pod.cls.claims for pod in pods):
+            kubelet.retry(cluster)
         if cluster.not_created:
             self._worth_retrying.update(pod.cls.namespace for pod in pods)
 

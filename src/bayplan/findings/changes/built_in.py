@@ -4,8 +4,10 @@ from functools import cached_property
 
 from bayplan.cluster.state import Cluster
 from bayplan.findings.changes import policies
+from bayplan.findings.changes.configuration import config_effect
 from bayplan.kube import webhooks
 from bayplan.kube.admission import BINDING, POLICY
+from bayplan.kube.configuration import CONFIG_KINDS
 from bayplan.kube.coverage import NONE, SIMULATED, Coverage, Effect, fields, unknown
 from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
@@ -65,6 +67,8 @@ class BuiltInKinds:
             return {"": SIMULATED}
         if kind == "ConfigMap" and _sets_up_nodes(document):
             return {"": _NODE_SETUP}
+        if kind in CONFIG_KINDS:
+            return {"": config_effect(self._cluster, diff)}
         if kind == "CustomResourceDefinition" and diff.action == "delete":
             return {"": unknown("its objects go with it, and so do any pods that they own")}
         return _BY_KIND.get(kind) or {"": SIMULATED if kind in KINDS else NONE}

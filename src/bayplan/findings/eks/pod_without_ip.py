@@ -59,5 +59,11 @@ def _cause(context: Context, ledger: AddressLedger, rows: list[int]) -> tuple[st
 
 
 RULE = Rule(
-    "pod-without-ip", "Pods are bound, but get no IP address.", EXPLANATION, check, ("rollout-stalled",), damage=True
+    "pod-without-ip",
+    "Pods are bound, but get no IP address.",
+    EXPLANATION,
+    check,
+    ("rollout-stalled",),
+    damage=True,
+    no_start=NO_ADDRESS,
 )

@@ -5,7 +5,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
 from bayplan.platforms.eks import subnets
-from bayplan.platforms.eks.allocator import needs_address
+from bayplan.platforms.eks.allocator import NO_ADDRESS, needs_address
 from bayplan.platforms.eks.ledger import ledger_of
 from bayplan.results.plan import Location
 from bayplan.results.words import agree, count
@@ -30,7 +30,7 @@ def check(context: Context) -> Iterator[Problem]:
     nodes, spare = Counter[str](), Counter[str]()
     for row, account in ledger.accounts.items():
         if account.rules and ledger.room(account.sources) in range(account.rules.unit):
-            used = sum(needs_address(pod) and not pod.cannot_start for pod in context.cluster.pods.on(row))
+            used = sum(needs_address(pod) and pod.cannot_start != NO_ADDRESS for pod in context.cluster.pods.on(row))
             nodes[account.sources[0]] += 1
             spare[account.sources[0]] += account.pool - used
     for name, many in nodes.items():

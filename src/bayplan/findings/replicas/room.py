@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from bayplan.cluster.workloads import Workload
+from bayplan.controllers.kubelet import CAUSES
 from bayplan.findings.context import Context
 from bayplan.findings.exclusion import exclusion
 from bayplan.results.words import count
@@ -29,6 +30,9 @@ def shortage(context: Context, trial: WhatIfScaled) -> Shortage:
 def _not_for_the_scheduler(tried: Context, workload: Workload) -> str:
     if refused := tried.cluster.not_created.get(workload.ref):
         return f"the rest would be refused at admission: {refused.reason}"
-    if any(pod.cannot_start for pod in tried.pods(workload)):
+    causes = {pod.cannot_start for pod in tried.pods(workload)} - {""}
+    if held := sorted(causes & CAUSES.keys()):
+        return f"the rest would be bound, and wait for {CAUSES[held[0]]}"
+    if causes:
         return "the rest would be bound to nodes that have no pod address left"
     return "the rest would stay Pending"

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
+from bayplan.findings.rules import NO_START
 from bayplan.kube.document import InputError
 from bayplan.kube.well_known import pool_of
 from bayplan.planning.fix import cure_search
@@ -78,8 +79,8 @@ def _singled_out(stage: Stage, finding: Finding) -> list[Pod]:
         case "pod-lost" | "downtime" | "scale-in-leaves-preferred-nodes":
             staying = {pod.id for pod in pods if not pod.terminating}
             return [pod for pod in stage.before.pods.of(ref) if pod.id not in staying]
-        case "pod-without-ip":
-            return [pod for pod in pods if pod.cannot_start]
+        case code if code in NO_START:
+            return [pod for pod in pods if pod.cannot_start == NO_START[code]]
         case "pods-unready":
             return [pod for pod in pods if pod.running and not pod.ready]
         case "preference-not-met":

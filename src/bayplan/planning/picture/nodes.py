@@ -7,7 +7,7 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
 from bayplan.planning.stages import Stage
 from bayplan.planning.summary import PoolOf
-from bayplan.platforms.eks.allocator import needs_address
+from bayplan.platforms.eks.allocator import NO_ADDRESS, needs_address
 from bayplan.platforms.eks.ledger import ledger_of
 from bayplan.results.picture import NOWHERE, Berth, Load
 
@@ -67,7 +67,7 @@ def _addresses(cluster: Cluster) -> dict[int, tuple[int, int]]:
     if ledger is None:
         return {}
     return {
-        row: (sum(needs_address(pod) and not pod.cannot_start for pod in cluster.pods.on(row)), limit)
+        row: (sum(needs_address(pod) and pod.cannot_start != NO_ADDRESS for pod in cluster.pods.on(row)), limit)
         for row, account in ledger.accounts.items()
         if (limit := account.supply.addresses.count) is not None
     }

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
+from bayplan.controllers.kubelet import CAUSES
 from bayplan.findings.context import on_down_node
 from bayplan.planning.picture.nodes import NodeIndex
 from bayplan.planning.picture.reasons import Reasons, StateReasons
@@ -89,5 +90,5 @@ def _status(pod: Pod) -> PodStatus:
     if not pod.node:
         return "pending"
     if pod.cannot_start:
-        return "no-address"
+        return "not-started" if pod.cannot_start in CAUSES else "no-address"
     return "running" if pod.ready else "unready"

@@ -11,7 +11,7 @@ import numpy as np
 from bayplan.cluster.nodes import Ints, Mask
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
-from bayplan.findings.eks import pod_without_ip
+from bayplan.findings.rules import NO_START
 from bayplan.kube.pod import MIRROR
 from bayplan.planning.summary import PoolOf
 from bayplan.planning.verdicts import choice_summary, foreign_summary, pending_summary, turned_down
@@ -70,8 +70,8 @@ class StateReasons:
             if key not in self._pending:
                 self._pending[key] = self._reasons.number(self._still_pending(pod))
             return self._pending[key]
-        if pod.cannot_start and pod.cls.owner in self._without_address:
-            return self._without_address[pod.cls.owner]
+        if pod.cannot_start and (pod.cls.owner, pod.cannot_start) in self._no_start:
+            return self._no_start[pod.cls.owner, pod.cannot_start]
         placed = self._reasons.placed
         if pod.id not in placed:
             placed[pod.id] = self._placed_earlier(pod)
@@ -82,14 +82,14 @@ class StateReasons:
         return self._reasons.number(Reason(summary=f"It is refused at admission: {reason}."))
 
     @cached_property
-    def _without_address(self) -> dict[str, int]:
-        """By workload. The scheduler was content with these pods, so the cause is a finding's to tell."""
+    def _no_start(self) -> dict[tuple[str, str], int]:
+        """By workload and cause. The scheduler was content with these pods, so the cause is a finding's to tell."""
         return {
-            finding.object: self._reasons.number(
+            (finding.object, NO_START[finding.code]): self._reasons.number(
                 Reason(summary=f"It is bound, but cannot start. {'; '.join([finding.message, *finding.details])}.")
             )
             for finding in self._state.findings
-            if finding.code == pod_without_ip.RULE.code
+            if finding.code in NO_START
         }
 
     @cached_property

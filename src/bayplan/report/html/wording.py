@@ -41,7 +41,7 @@ def verdict(plan: Plan) -> Verdict:
         len(plan.steps), f"These {len(plan.steps)} steps bring"
     )
     running = sum(workload.running for workload in last.workloads)
-    stuck = sum(workload.pending + workload.without_ip + workload.not_created for workload in last.workloads)
+    stuck = sum(each.pending + each.without_ip + each.not_started + each.not_created for each in last.workloads)
     nodes = count(sum(pool.nodes for pool in last.pools), "node")
     detail = f"{count(running, 'pod')} running on {nodes}, {f'{stuck:,}' if stuck else 'none'} stuck."
     when = "In the end" if plan.steps else "No change was given"

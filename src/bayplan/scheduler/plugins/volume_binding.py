@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayplan.cluster.drivers import runs_nowhere
 from bayplan.cluster.nodes import Ints, Mask
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.provisioning import can_provision, provision, provisioning_nodes
@@ -47,6 +48,8 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
 
         def unserved(row: int) -> str:
             claim = next(each.claim for each in waiting if not each.ok[row])
+            if lack := _lacks_driver(cluster, claim):
+                return f"claim {claim.metadata.name} {lack}"
             class_name = cluster.storage.class_name(claim)
             return f"storage class {class_name} has no volume here for claim {claim.metadata.name}"
 
@@ -89,8 +92,15 @@ def _why_unbound(cluster: Cluster, claim: Claim) -> str:
     if storage_class is None:
         return f"names storage class {class_name}, which does not exist"
     if can_provision(storage_class):
-        return f"is not bound yet by {storage_class.provisioner}"
+        return _lacks_driver(cluster, claim) or f"is not bound yet by {storage_class.provisioner}"
     return f"finds no free volume of storage class {class_name}"
+
+
+def _lacks_driver(cluster: Cluster, claim: Claim) -> str:
+    driver = cluster.storage.driver(claim_ref(claim.metadata.namespace or "default", claim.metadata.name))
+    if not runs_nowhere(cluster, driver):
+        return ""
+    return f"gets no volume: storage class {cluster.storage.class_name(claim)} needs {driver}, which runs on no node"
 
 
 def _waiting(cluster: Cluster, cls: PodClass) -> list[_Waiting]:

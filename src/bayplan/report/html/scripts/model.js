@@ -2,7 +2,7 @@
 
 const NOWHERE = -1;
 const HUES = 12;
-const STUCK = ["pending", "no-address", "not-created"];
+const STUCK = ["pending", "no-address", "not-started", "not-created"];
 
 async function readData() {
   const { type, textContent } = byId("data");

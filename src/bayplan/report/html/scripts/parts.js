@@ -5,6 +5,7 @@ const STATUS_WORDS = {
   unready: "not ready",
   terminating: "terminating",
   "no-address": "without an address",
+  "not-started": "unable to start",
   pending: "pending",
   "not-created": "not created",
   departed: "departed",

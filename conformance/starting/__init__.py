@@ -1,0 +1,1 @@
+"""Volume attachment and budgets, judged by the real controllers."""

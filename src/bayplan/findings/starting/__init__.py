@@ -1,0 +1,1 @@
+"""Pods that get a node, and then do not start or may not."""
