@@ -91,12 +91,19 @@ def test_a_size_that_cannot_be_read_refuses_the_pod():
     assert "is not a quantity" in finding(state, "pod-not-created").message
 
 
+def cni(enabled):
+    return values("linkerd-config", {"cniEnabled": enabled})
+
+
+BASELINE = {"pod-security.kubernetes.io/enforce": "baseline"}
 SWITCHES = {
     "room to spare": ([ISTIO, web()], space(ON), None),
     "no room for the surge": ([ISTIO, web(cpu="1990m")], space(ON), "would fit on no node"),
     "no room at all": ([ISTIO, web(cpu="3950m")], space(ON), "would fit on no node"),
     "no surge before either": ([ISTIO, web(cpu="3")], space(ON), None),
     "a quota": ([LINKERD, web(), quota(requests_cpu="9")], space(None, INJECT), "linkerd-proxy does not"),
+    "Pod Security": ([LINKERD, cni(False), space(BASELINE), web()], space(BASELINE, INJECT), "needs NET_ADMIN"),
+    "but for a CNI plugin": ([LINKERD, cni(True), space(BASELINE), web()], space(BASELINE, INJECT), None),
     "larger values": (MESHED, istio_values("3"), "would fit on no node"),
 }
 

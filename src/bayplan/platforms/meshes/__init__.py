@@ -6,7 +6,6 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube import webhooks
 from bayplan.kube.coverage import SIMULATED, Coverage, fields, unknown
 from bayplan.kube.document import Document
-from bayplan.kube.meta import value_at
 from bayplan.platforms.declaration import ConfigMapKeys, Declaration, Documents
 from bayplan.platforms.meshes import istio, linkerd
 from bayplan.platforms.meshes.injector import Injector
@@ -18,7 +17,7 @@ def _config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
     configurations = [document for document in documents if document.kind == webhooks.MUTATING]
     for mesh in MESHES:
         for configuration, hook in mesh.hooks(configurations):
-            namespace = str(value_at(hook, ("clientConfig", "service", "namespace")) or mesh.namespace)
+            namespace = hook.client_config.service.namespace if hook.client_config.service else mesh.namespace
             name = istio.config_map_of(istio.revision_of(configuration)) if mesh is istio.MESH else mesh.config_map
             yield ConfigMapKeys(namespace, name, ["values"], mesh.excerpt)
 

@@ -39,16 +39,9 @@ class Injector:
         template = PodTemplate(ObjectMeta(labels=cls.labels, annotations=cls.annotations), cls.spec)
         now = mesh.proxy_for(cluster, cls.namespace, template)
         try:
-            if self._proxy_in(cls.spec):
-                was = cluster.platform_state.get(self._as_given, {}).get(cls.owner, now)
-                spec = self._altered(cls.spec, was, now)
-            elif now.wanted and mesh.is_installed(cluster):
-                proxy = _resized(Container(mesh.proxy), {}, now.sizes)
-                spec = replace(cls.spec, containers=(*cls.spec.containers, proxy))
-            else:
-                return cls
+            spec = self._altered(cluster, cls, now) if self._proxy_in(cls.spec) else self._added(cluster, cls, now)
         except ValueError as error:
-            return Refused(f"{mesh.title} cannot size {mesh.proxy}: {error}")
+            return Refused(f"{mesh.title}'s proxy is in the way: {error}")
         if spec is cls.spec:
             return cls
         # The server runs its own plugins again after a webhook has changed a pod.
@@ -57,7 +50,18 @@ class Injector:
             cluster.note(cls.owner, f"estimate: {mesh.title} gives new pods {mesh.proxy}, with {_requests(added)}")
         return dataclasses.replace(cls, spec=spec)
 
-    def _altered(self, spec: PodSpec, was: Proxy, now: Proxy) -> PodSpec:
+    def _added(self, cluster: Cluster, cls: PodClass, proxy: Proxy) -> PodSpec:
+        """Raises ValueError if the server would refuse the result."""
+        mesh = self._mesh
+        if not (proxy.wanted and mesh.is_installed(cluster)):
+            return cls.spec
+        level = cluster.namespace_labels(cls.namespace).get("pod-security.kubernetes.io/enforce")
+        if proxy.net_admin and level in ("baseline", "restricted"):
+            raise ValueError(f"with no CNI plugin, {mesh.init[0]} needs NET_ADMIN, which Pod Security {level} forbids")
+        return replace(cls.spec, containers=(*cls.spec.containers, _resized(Container(mesh.proxy), {}, proxy.sizes)))
+
+    def _altered(self, cluster: Cluster, cls: PodClass, now: Proxy) -> PodSpec:
+        spec, was = cls.spec, cluster.platform_state.get(self._as_given, {}).get(cls.owner, now)
         names = (self._mesh.proxy, *self._mesh.init)
         if was.wanted and not now.wanted:
             containers = tuple(each for each in spec.containers if each.name not in names)

@@ -10,6 +10,7 @@ from bayplan.platforms.meshes.mesh import Mesh, Proxy, installed_values, sizes_a
 
 _INJECT, _REVISION = "sidecar.istio.io/inject", "istio.io/rev"
 _RESOURCES, _POLICY = ("global", "proxy", "resources"), ("global", "proxy", "autoInject")
+_CNI = (("pilot", "cni", "enabled"), ("istio_cni", "enabled"))
 _DEFAULTS = {
     ("requests", "cpu"): "100m",
     ("requests", "memory"): "128Mi",
@@ -46,8 +47,9 @@ def _proxy_for(cluster: Cluster, namespace: str, template: PodTemplate) -> Proxy
     choice = labels.get(_INJECT) or annotations.get(_INJECT) or by_default
     wanted = revision is not None and choice != "false" and not template.spec.host_network and namespace not in _NEVER
     installed = _DEFAULTS if value_at(values, _RESOURCES) is None else sizes_at(values, _VALUES)
+    cni = [value_at(values, field) for field in _CNI]
     # Any one annotation discards all the installed sizes.
-    return Proxy(wanted, sizes_at(annotations, _ANNOTATIONS) or installed)
+    return Proxy(wanted, sizes_at(annotations, _ANNOTATIONS) or installed, net_admin=False in cni and True not in cni)
 
 
 def _by_usual_selectors(namespace: Labels, pod: Labels) -> Iterator[str]:
@@ -69,7 +71,7 @@ MESH = Mesh(
     webhook="sidecar-injector.istio.io",
     config_map="istio-sidecar-injector",
     namespace="istio-system",
-    values=(_RESOURCES, _POLICY),
+    values=(_RESOURCES, _POLICY, *_CNI),
     namespace_fields=f"labels.istio-injection labels.{_REVISION}",
     opt_out=("labels", _INJECT, "false"),
     proxy_for=_proxy_for,

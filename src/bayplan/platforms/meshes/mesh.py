@@ -1,6 +1,6 @@
 """What Istio and Linkerd have in common: a webhook that picks pods, and values in a ConfigMap that size the proxy."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -9,10 +9,11 @@ import yaml
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube import webhooks
-from bayplan.kube.document import Document, without_nulls
-from bayplan.kube.meta import FieldPath, Json, Labels, value_at, with_value
+from bayplan.kube.admission import Webhook, WebhookConfiguration
+from bayplan.kube.document import Document
+from bayplan.kube.meta import FieldPath, Labels, value_at, with_value
 from bayplan.kube.pod import PodTemplate
-from bayplan.kube.selectors import LabelSelector, compile_selector
+from bayplan.kube.selectors import compile_selector
 
 # Quantities as written, by side and resource, as in ("limits", "cpu").
 Sizes = dict[tuple[str, str], str]
@@ -23,6 +24,7 @@ class Proxy(NamedTuple):
 
     wanted: bool
     sizes: Sizes
+    net_admin: bool  # its init container needs that capability, as the mesh is known to have no CNI plugin
 
 
 class Mesh(NamedTuple):
@@ -41,26 +43,25 @@ class Mesh(NamedTuple):
     def is_installed(self, cluster: Cluster) -> bool:
         """Other signs count only in an input that lists no webhooks."""
         if cluster.objects.has(webhooks.MUTATING):
-            return any(self.hooks(cluster.objects.all(webhooks.MUTATING)))
+            return bool(cluster.objects.derived(webhooks.MUTATING, self.hooks))
         runs = f"deployment/{self.namespace}/{self.injector}" in cluster.workloads
         return runs or self.config_map in cluster.objects.derived("ConfigMap", _by_name)
 
-    def hooks(self, configurations: Iterable[Document]) -> Iterator[tuple[Document, Json]]:
-        for configuration in configurations:
-            for hook in webhooks.for_pods(configuration):
-                if str(hook.get("name")).endswith(self.webhook):
-                    yield configuration, hook
+    def hooks(self, configurations: Iterable[Document]) -> list[tuple[Document, Webhook]]:
+        every = ((each, hook) for each in configurations for hook in each.decode(WebhookConfiguration).webhooks)
+        return [(configuration, hook) for configuration, hook in every if hook.name.endswith(self.webhook)]
 
     def called_for(self, cluster: Cluster, namespace: str, labels: Labels) -> list[Document] | None:
         """The configurations whose webhooks hear of such a pod. None if the input has none of this mesh's."""
-        hooks = list(self.hooks(cluster.objects.all(webhooks.MUTATING)))
+        hooks = cluster.objects.derived(webhooks.MUTATING, self.hooks)
         if not hooks:
             return None
         namespace_labels = cluster.namespace_labels(namespace)
         return [
             configuration
             for configuration, hook in hooks
-            if webhooks.namespace_selector(hook).matches(namespace_labels) and _selects(hook, labels)
+            if compile_selector(hook.namespace_selector).matches(namespace_labels)
+            and compile_selector(hook.object_selector).matches(labels)
         ]
 
     def excerpt(self, text: str) -> str:
@@ -84,11 +85,6 @@ def sizes_at(data: Any, fields: Mapping[tuple[str, str], FieldPath]) -> Sizes:
 
 def _by_name(config_maps: Iterable[Document]) -> dict[str, Document]:
     return {document.name: document for document in config_maps}
-
-
-def _selects(hook: Json, labels: Labels) -> bool:
-    selector = msgspec.convert(without_nulls(hook.get("objectSelector") or {}), LabelSelector)
-    return compile_selector(selector).matches(labels)
 
 
 @lru_cache(maxsize=16)
