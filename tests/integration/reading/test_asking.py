@@ -180,3 +180,24 @@ def test_an_unchanged_object_of_an_unlisted_kind_is_no_change(plane, hooks):
 
     plane.apply(cache(2))
     assert (actions(2), actions(3), actions(2, plane.reader("no-caches"))) == ([], ["update"], ["create"])
+
+
+def test_pods_are_sent_as_their_controllers_would_send_them(plane, hooks):
+    claim = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    mounting = {"name": "main", "image": "a", "volumeMounts": [{"name": "data", "mountPath": "/data"}]}
+    claims = {"volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": claim}]}
+    assert "pod-not-created" not in new(ask(plane, [b.stateful_set("rows", spec=claims, containers=[mounting])]))
+    assert added_cpu(ask(plane, [b.daemon_set("each"), b.pod("lone")])) == 4 * 800
+    hooks.heard.clear()
+    ask(plane, [b.obj("v1", "ServiceAccount", "soon"), b.deployment(serviceAccountName="soon")])
+    pods = [each["object"] for each in hooks.heard if each["kind"]["kind"] == "Pod"]
+    assert {pod["spec"].get("serviceAccountName", "default") for pod in pods} == {"default"}
+
+
+def test_other_questions_ask_too(plane, hooks):
+    given = {"kubeconfig": plane.kubeconfig, "namespace": "meshed", "apply": [b.deployment(cpu="2", replicas=9)]}
+    hooks.heard.clear()
+    bayplan.fix(bayplan.Inputs(ask_server=True, **given))
+    assert any(each["kind"]["kind"] == "Pod" for each in hooks.heard)
+    room = [bayplan.capacity(bayplan.Inputs(ask_server=asks, **given), "deploy/idle") for asks in (False, True)]
+    assert room[1].more < room[0].more
