@@ -46,3 +46,9 @@ def test_why_and_capacity_ask_about_the_next_job():
 
     assert "Insufficient cpu" in bayplan.why(inputs("5"), ["cj/nightly"]).pods[0].message
     assert bayplan.capacity(inputs("250m"), "cj/nightly").more == 16 - 9
+
+
+def test_one_for_another_scheduler_is_not_simulated():
+    manifest = cron_job(jobTemplate={"spec": job(schedulerName="other")["spec"]})
+
+    assert codes(after(nodes(1), apply=[manifest])) == {"change-not-simulated"}

@@ -15,8 +15,10 @@ from bayplan.kube.meta import find_condition
 from bayplan.kube.pod import PodObject
 from bayplan.kube.scheduler_config import SchedulerConfiguration
 from bayplan.kube.storage import CsiDriver
+from bayplan.kube.workloads import CronJob
 from bayplan.scheduler.profile import CONFIGURATION, profiles
 from bayplan.scheduler.scheduler import profile_for
+from bayplan.simulation import cron_jobs
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.log import Log
 from bayplan.simulation.run import PodPlacer
@@ -55,6 +57,9 @@ def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
             cluster.note(workload.ref, reason)
             if workload.id in log.diffs and not reason.startswith("estimate:"):
                 log.not_simulated(workload.id, reason)
+    for target, diff in log.diffs.items():
+        if target.kind == cron_jobs.KIND and diff.after and (reason := _cron_job_gap(cluster, diff.after)):
+            log.not_simulated(target, reason)
 
 
 def note_disagreements(cluster: Cluster, given: Cluster, log: Log) -> None:
@@ -124,6 +129,14 @@ def _workload_gaps(cluster: Cluster, hooks: Hooks, workload: Workload) -> Iterat
         if foreign and not any(placer.explain(cluster, pod) for placer in hooks.all(PodPlacer)):
             yield f"its pods are for the scheduler {cls.spec.scheduler_name}, so they are left pending"
         yield from _class_gaps(cluster, cls)
+
+
+def _cron_job_gap(cluster: Cluster, cron_job: Document) -> str | None:
+    spec = cron_job.decode(CronJob).spec.job_template.spec.template.spec
+    cls = PodClass(cron_job.namespace, {}, spec, cron_job.ref)
+    if profile_for(cluster, cls) is None:
+        return f"its pods are for the scheduler {spec.scheduler_name}"
+    return next((reason for reason in _class_gaps(cluster, cls) if not reason.startswith("estimate:")), None)
 
 
 def _class_gaps(cluster: Cluster, cls: PodClass) -> Iterator[str]:
