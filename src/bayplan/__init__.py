@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from bayplan.planning.inputs import Inputs as Inputs
     from bayplan.planning.inputs import Listener as Listener
     from bayplan.planning.plan import plan as plan
+    from bayplan.planning.savings import savings as savings
     from bayplan.planning.snapshot import snapshot as snapshot
     from bayplan.planning.survive import survive as survive
     from bayplan.planning.testing import test as test
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from bayplan.results.capacity import Capacity as Capacity
     from bayplan.results.fix import Fixes as Fixes
     from bayplan.results.plan import Plan as Plan
+    from bayplan.results.savings import Savings as Savings
     from bayplan.results.snapshot import Snapshot as Snapshot
     from bayplan.results.survive import Survival as Survival
     from bayplan.results.tests import TestReport as TestReport
@@ -33,6 +35,7 @@ _HOMES = {
     "Inputs": "planning.inputs",
     "Listener": "planning.inputs",
     "Plan": "results.plan",
+    "Savings": "results.savings",
     "Snapshot": "results.snapshot",
     "Survival": "results.survive",
     "TestReport": "results.tests",
@@ -40,6 +43,7 @@ _HOMES = {
     "capacity": "planning.capacity",
     "fix": "planning.fix",
     "plan": "planning.plan",
+    "savings": "planning.savings",
     "snapshot": "planning.snapshot",
     "survive": "planning.survive",
     "test": "planning.testing",

@@ -60,6 +60,7 @@ def jobs(tmp_path_factory):
         "fix": (inputs, refused),
         "capacity": (["deploy/web", *inputs, "--group-by", "pool"], [SHORT, *inputs]),
         "survive": (inputs, ["--by", SHORT, *inputs]),
+        "savings": (inputs, refused),
         "test": ([story], [broken]),
         "max-pods": (None, [SHORT]),
         "explain": (None, [SHORT]),

@@ -18,6 +18,7 @@ JOBS = {
     "test": [ROOT / "examples/typha/outgrows-the-control-plane.yaml"],
     "capacity": ["deploy/api", *CLUSTER],
     "survive": CLUSTER,
+    "savings": ["-c", ROOT / "examples/cost/cluster.yaml"],
     "max-pods": ["m5.large", "c7gn.16xlarge", "--pod-eni"],
     "explain": [],
 }

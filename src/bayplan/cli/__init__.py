@@ -9,13 +9,28 @@ from bayplan.cli.explain import explain
 from bayplan.cli.fix import fix
 from bayplan.cli.max_pods import max_pods
 from bayplan.cli.plan import plan
+from bayplan.cli.savings import savings
 from bayplan.cli.schema import schema
 from bayplan.cli.snapshot import snapshot
 from bayplan.cli.survive import survive
 from bayplan.cli.test import test
 from bayplan.cli.why import why
 
-_COMMANDS = (plan, why, fix, test, capacity, survive, max_pods, explain, snapshot, controller, completion, schema)
+_COMMANDS = (
+    plan,
+    why,
+    fix,
+    test,
+    capacity,
+    survive,
+    savings,
+    max_pods,
+    explain,
+    snapshot,
+    controller,
+    completion,
+    schema,
+)
 
 
 def _with_summary(command: click.Command) -> click.Command:

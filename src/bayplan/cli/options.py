@@ -74,6 +74,7 @@ def _inputs(command: F, drain: Callable[[F], F]) -> F:
         _many("--taint", metavar="NODES TAINT", nargs=2, help="Add key=value:Effect; a trailing - removes it."),
         click.option("--peak", is_flag=True, help="Take every HPA and ScaledObject to its maximum, together."),
         click.option("--autoscale", is_flag=True, help="Plan as if cluster-autoscaler ran with its defaults."),
+        click.option("--prices", metavar="FILE", type=_PATH, help="A CSV of hourly prices, over the list prices."),
         click.option("-n", "--namespace", metavar="NAME", help="For objects and references that name none."),
         click.option("-s", "--scenario", metavar="FILE", type=_PATH, help="A Scenario, for cluster and change both."),
     )

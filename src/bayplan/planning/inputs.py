@@ -45,6 +45,7 @@ class Inputs:
     taint: Sequence[tuple[str, str]] = ()
     peak: bool = False  # every HPA and ScaledObject at its maximum, together
     autoscale: bool = False  # plan as if cluster-autoscaler ran with its defaults
+    prices: str | os.PathLike[str] | None = None  # a CSV file; it may go with a scenario too
     namespace: str | None = None
     scenario: str | os.PathLike[str] | None = None
 
@@ -66,8 +67,15 @@ class Question(NamedTuple):
 
 
 def read_inputs(given: Inputs, listener: Listener) -> Question:
-    if sum(item == "-" for item in (*given.cluster, *given.apply, *given.previous, given.scenario)) > 1:
+    if sum(item == "-" for item in (*given.cluster, *given.apply, *given.previous, given.scenario, given.prices)) > 1:
         raise InputError("standard input (-) can be read only once")
+    if given.prices is not None:
+        from bayplan.platforms.aws.price_file import read_prices
+
+        path = os.fspath(given.prices)
+        prices = read_prices(inputs.File(path, path, stdin=path == "-"))
+        question = read_inputs(replace(given, prices=None), listener)
+        return question._replace(cluster=[*question.cluster, prices])
     if given.scenario is not None:
         if given != Inputs(scenario=given.scenario):
             raise InputError("a scenario holds both the cluster and the change; give no other inputs with it")

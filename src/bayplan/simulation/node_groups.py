@@ -13,10 +13,8 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document, Origin
 from bayplan.kube.meta import ObjectMeta
 from bayplan.kube.node import NODE_GROUP, Node, NodeGroupObject, NodeSpec
-from bayplan.kube.well_known import DEVICES, inheritable, is_transient, pool_of
+from bayplan.kube.well_known import inheritable, is_transient, pool_of
 from bayplan.simulation.hooks import Hooks, NodeFinisher
-
-_GIB = 2**30 * 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +24,6 @@ class NodeTemplate:
     node: Node  # a sample
     make: Callable[[Cluster], Iterator[Node]]  # the real ones, without end
     peers: int  # how many like it there are; the emptiest zone grows first
-    price: float  # of one node; only good for comparing templates
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +80,7 @@ class NodeGroup:
                 healthiest = max(own, key=lambda node: (node.readiness == "True", not node.spec.unschedulable))
                 make = partial(copies, models=[healthiest])
             sample = next(make(scratch))
-            templates.append(NodeTemplate(sample, make, len(own), relative_price(sample)))
+            templates.append(NodeTemplate(sample, make, len(own)))
         return templates
 
 
@@ -134,18 +131,23 @@ def as_member(document: Document, group: str) -> Document:
 
 def copies(cluster: Cluster, models: list[Node]) -> Iterator[Node]:
     """New nodes like these, without end, each in the zone that has the fewest."""
-    newest = {zone: _pristine(peers[-1]) for zone, peers in by_zone(models).items()}
+    newest = {zone: pristine(peers[-1]) for zone, peers in by_zone(models).items()}
     sizes = Counter(node.zone for node in models)
     for name in unused_names(cluster, f"{pool_of(models[0])}-new"):
         zone = min(newest, key=sizes.__getitem__)
         sizes[zone] += 1
         model = newest[zone]
-        if csi_node := cluster.objects.get("CSINode", f"csinode/{model.name}"):
-            cluster.objects.put(Document.of(csi_node.data | {"metadata": {"name": name}}))
+        copy_csi_node(cluster, model, name)
         yield model.renamed(name)
 
 
-def _pristine(node: Node) -> Node:
+def copy_csi_node(cluster: Cluster, model: Node, name: str) -> None:
+    """Give a new node the volume drivers and limits of its model."""
+    if csi_node := cluster.objects.get("CSINode", f"csinode/{model.name}"):
+        cluster.objects.put(Document.of(csi_node.data | {"metadata": {"name": name}}))
+
+
+def pristine(node: Node) -> Node:
     """Without all that tells of its own state and history."""
     labels, annotations = inheritable(node.labels), inheritable(node.metadata.annotations)
     taints = tuple(taint for taint in node.spec.taints if not is_transient(taint))
@@ -154,13 +156,6 @@ def _pristine(node: Node) -> Node:
         spec=NodeSpec(taints=taints, provider_id=node.spec.provider_id, pod_cidr=node.spec.pod_cidr),
         status=structs.replace(node.status, conditions=(), images=()),
     )
-
-
-def relative_price(node: Node) -> float:
-    """No list prices are known. A core counts as 1, as do 8 GiB of memory, and a device as 32."""
-    size = node.capacity
-    devices = sum(size.get(name, 0) for name in DEVICES)
-    return (size.get("cpu", 0) + 32 * devices) / 1000 + size.get("memory", 0) / (8 * _GIB)
 
 
 def by_zone(nodes: Iterable[Node]) -> dict[str, list[Node]]:

@@ -39,8 +39,8 @@ DECLARATION = Declaration(
     programs=[
         Program(
             lambda name, image: "autoscaler" in image and runs_autoscaler(PodSpec((Container(image=image),))),
-            flags="nodes|namespace|expander|(cores|memory)-total"
-            "|(scale-down|skip-nodes|max|min|ok-total|ignore|balance|expendable|blocking|enforce)-[a-z-]+",
+            flags="nodes|namespace|expander|(cores|memory)-total|memory-difference-ratio|st(artup|atus)-taint(-prefix)?"
+            "|(scale-down|skip-nodes|max|min|ok-total|ignore|balanc(e|ing)|expendable|blocking|enforce)-[a-z-]+",
             in_shell=True,
         )
     ],

@@ -1,17 +1,19 @@
 """cluster-autoscaler's scale-up: which group grows for the pending pods, or why none does."""
 
 from collections.abc import Container, Iterator
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from bayplan.cluster.nodes import Mask
-from bayplan.cluster.pods import Pod
+from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Origin
 from bayplan.kube.node import Node
-from bayplan.platforms.autoscalers import expanders
+from bayplan.platforms.autoscalers import balancing, expanders, from_zero, starting
 from bayplan.platforms.autoscalers.groups import managed_groups
-from bayplan.platforms.autoscalers.packing import Probe, pack
+from bayplan.platforms.autoscalers.packing import Filled, Probe, pack
 from bayplan.platforms.autoscalers.records import Hold
 from bayplan.platforms.autoscalers.settings import NAME, Settings, is_down
 from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, failed_zones, room, total
@@ -45,11 +47,21 @@ class ClusterAutoscaler:
             for each in self.unseen:
                 self.cluster.note(f"nodegroup/{each.name}", f"{NAME} may grow it, but the input has none of its nodes")
             return []
-        if len(options) > 1 and self.settings.switch("balance-similar-node-groups", default=False):
-            self.cluster.note(self.settings.ref, "estimate: new nodes are not balanced over similar groups")
         group, nodes = expanders.choose(self.run, self.settings, options)
-        doubt = "" if group.max_size is not None else "the input does not say how large that group may grow"
-        return [Launch(group.ref, [node.template for node in nodes], doubt, size=group.size + len(nodes))]
+        if similar := self._similar(group, nodes, [option.group for option in options]):
+            wanted = len(self._pack(group, pods, self._totals))
+            shares = balancing.share_out([group, *similar], wanted)
+            return [_launch(each, self._evenly(each, number)) for each, number in shares.items()]
+        return [_launch(group, [node.template for node in nodes])]
+
+    def up_to_minimum(self) -> Launch | None:
+        """For the first group that is below its minimum, and can grow."""
+        for group in self.groups:
+            lacking = (group.min_size or 0) - group.size
+            usable = self._usable(group) if lacking > 0 and not self._stopped() else []
+            if usable and (number := min(lacking, room(self._totals, usable[0].node))):
+                return _launch(group, self._evenly(group, number))
+        return None
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
         if stopped := self._stopped():
@@ -67,13 +79,35 @@ class ClusterAutoscaler:
     def _option(self, group: NodeGroup, pods: list[Pod]) -> expanders.Option | None:
         if group.max_size is not None and group.size >= group.max_size:
             return None
-        usable = self._of(group) & self._in_live_zone
-        templates = [self._probe.templates[index] for index in np.flatnonzero(usable)]
-        most = min((room(self._ceilings(group), each.node) for each in templates), default=0)
-        suited = {cls: (self._probe.fits(cls) & usable).any() for cls in {pod.cls for pod in pods}} if most else {}
-        wanting = [pod for pod in pods if suited.get(pod.cls)]
-        nodes = pack(self.run, templates, wanting, most) if wanting else []
+        nodes = self._pack(group, pods, self._ceilings(group))
         return expanders.Option(group, nodes) if nodes else None
+
+    def _pack(self, group: NodeGroup, pods: list[Pod], ceilings: list[Ceiling]) -> list[Filled]:
+        templates = self._usable(group)
+        most = min((room(ceilings, each.node) for each in templates), default=0)
+        suited = self._suited(group, {pod.cls for pod in pods}) if most else set()
+        wanting = [pod for pod in pods if pod.cls in suited]
+        return pack(self.run, templates, wanting, most) if wanting else []
+
+    def _usable(self, group: NodeGroup) -> list[NodeTemplate]:
+        return [self._probe.templates[index] for index in np.flatnonzero(self._of(group) & self._in_live_zone)]
+
+    def _suited(self, group: NodeGroup, classes: set[PodClass]) -> set[PodClass]:
+        usable = self._of(group) & self._in_live_zone
+        return {cls for cls in classes if (self._probe.fits(cls) & usable).any()}
+
+    def _similar(self, group: NodeGroup, nodes: list[Filled], among: list[NodeGroup]) -> list[NodeGroup]:
+        """The other groups that share a scale-up: they are like this one, and suit the same pods."""
+        if not self.settings.switch("balance-similar-node-groups", default=False):
+            return []
+        model, classes = nodes[0].template.node, {pod.cls for node in nodes for pod in node.pods}
+        alike = [each for each in among if balancing.are_similar(self.settings, model, self._usable(each)[0].node)]
+        return [each for each in alike if each is not group and self._suited(each, classes) == classes]
+
+    def _evenly(self, group: NodeGroup, number: int) -> list[NodeTemplate]:
+        """Over its zones."""
+        turns = [(template.peers + n, template) for template in self._usable(group) for n in range(number)]
+        return [template for _, template in sorted(turns, key=lambda turn: turn[0])[:number]]
 
     def _hold(self, group: NodeGroup, pod: Pod) -> Hold | None:
         own = self._of(group)
@@ -84,6 +118,9 @@ class ClusterAutoscaler:
                 "zone", f"group {group.name} suits it only in {listed(node.zone for node in nodes)}, which has failed"
             )
         if obstacle := self._probe.obstacle(pod.cls, fitting & self._in_live_zone if nodes else own):
+            if group.document and from_zero.by_tags(self.cluster, group, self._probe.templates[own.argmax()].node):
+                text = f"group {group.name} is empty, so it is judged by its {from_zero.TAG} tags alone: {obstacle}"
+                return Hold("unfit", text, Origin(group.document))
             return Hold("unfit", f"a new node of group {group.name} would not take it: {obstacle}")
         return self._limit(group, nodes[0])
 
@@ -126,7 +163,17 @@ class ClusterAutoscaler:
     @cached_property
     def _templates(self) -> dict[NodeTemplate, NodeGroup]:
         scratch = WhatIf(self.cluster).cluster
-        return {template: group for group in self.groups for template in group.templates(scratch, self.run.hooks)}
+        return {template: group for group in self.groups for template in self._as_it_sees(group, scratch)}
+
+    def _as_it_sees(self, group: NodeGroup, scratch: Cluster) -> list[NodeTemplate]:
+        templates = [self._once_started(each) for each in group.templates(scratch, self.run.hooks)]
+        tagged = from_zero.by_tags(self.cluster, group, templates[0].node) if group.document else None
+        return [replace(templates[0], node=tagged)] if tagged else templates
+
+    def _once_started(self, template: NodeTemplate) -> NodeTemplate:
+        """Without the taints that its flags say are no part of the group."""
+        clean = partial(starting.without_taints, self.settings, also=self.settings.words("status-taint"))
+        return replace(template, node=clean(template.node), make=lambda cluster: map(clean, template.make(cluster)))
 
     @cached_property
     def _probe(self) -> Probe:
@@ -138,3 +185,8 @@ class ClusterAutoscaler:
 
     def _of(self, group: NodeGroup) -> Mask:
         return np.array([each is group for each in self._templates.values()], np.bool_)
+
+
+def _launch(group: NodeGroup, templates: list[NodeTemplate]) -> Launch:
+    doubt = "" if group.max_size is not None else "the input does not say how large that group may grow"
+    return Launch(group.ref, templates, doubt, size=group.size + len(templates))

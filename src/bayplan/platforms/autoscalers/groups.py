@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
+from bayplan.platforms.autoscalers import from_zero
 from bayplan.platforms.autoscalers.bounds import Bounds, listed_bounds, match
 from bayplan.platforms.autoscalers.settings import Settings
 from bayplan.simulation.hooks import Hooks
@@ -17,13 +18,15 @@ _KARPENTER = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
 def managed_groups(cluster: Cluster, hooks: Hooks, settings: Settings) -> tuple[list[NodeGroup], list[Bounds]]:
     """The groups that it manages or may manage, and those that it names but the input does not show."""
     groups = {group.name: group for group in _without_karpenter(node_groups(cluster, hooks).values())}
-    scalable = [group for group in groups.values() if not any(map(_is_never_scaled, group.nodes))]
+    scalable = [group for group in groups.values() if not any(map(is_never_scaled, group.nodes))]
     listed, complete = listed_bounds(cluster, settings)
     matched, strays = match(listed, groups)
+    described = {each: group for each in strays if (group := from_zero.by_annotations(each))}
+    strays = [each for each in strays if each not in described]
     if complete and len(listed) == len(strays) == len(scalable) == 1 and scalable[0].document is None:
         cluster.note(scalable[0].ref, f"estimate: as the only pool, it is taken to be the group {strays[0].name}")
         matched, strays = {scalable[0].name: strays[0]}, []
-    managed = [matched[name].imposed_on(groups[name]) for name in matched]
+    managed = [matched[name].imposed_on(groups[name]) for name in matched] + list(described.values())
     if strays or not complete:
         # Where some documents give a maximum, those with no bounds are meant to keep their size.
         some_bounded = any(group.max_size is not None for group in groups.values())
@@ -41,7 +44,7 @@ def _without_karpenter(groups: Iterable[NodeGroup]) -> Iterator[NodeGroup]:
             yield replace(group, nodes=nodes)
 
 
-def _is_never_scaled(node: Node) -> bool:
+def is_never_scaled(node: Node) -> bool:
     labels = node.labels
     return (
         any(label in labels for label in _CONTROL_PLANE)

@@ -16,7 +16,7 @@ from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import GroupResizer
 
 
-def carry_out(run: Run, autoscaler: str, launches: list[Launch]) -> bool:
+def carry_out(run: Run, autoscaler: str, launches: list[Launch], *, keep_unused: bool = False) -> bool:
     """Returns whether any pod went to a new node."""
     cluster, started, plain = run.cluster, [], []
     for launch in launches:
@@ -27,7 +27,8 @@ def carry_out(run: Run, autoscaler: str, launches: list[Launch]) -> bool:
             plain.append(launch)
     for launch, names in zip(plain, start_nodes(run, plain), strict=True):
         started.append((launch, names))
-        if unused := [name for name in names if not _guests(cluster, name)]:
+        unused = [name for name in names if not _guests(cluster, name)]
+        if unused and not keep_unused:
             cluster.remove_nodes(unused)
             cluster.note(launch.group, f"{autoscaler} may add nodes that no pod then uses; they are left out")
             run.settle()

@@ -12,7 +12,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.traits import traits_of
 from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.kube.workloads import WorkloadObject
-from bayplan.platforms.autoscalers import pending, settings
+from bayplan.platforms.autoscalers import pending, settings, starting
 from bayplan.platforms.autoscalers.karpenter import api
 from bayplan.platforms.autoscalers.karpenter.pools import has_karpenter
 from bayplan.platforms.autoscalers.records import Hold
@@ -65,9 +65,12 @@ class NodeAutoscalers:
 
     def reconcile(self, run: Run) -> bool:
         settings.note_if_running(run.cluster)
+        found = settings.find_settings(run.cluster) if run.cluster.pods.unbound else None
+        if found and starting.finish(run.cluster, found):
+            return True
         acted = False
         # A StatefulSet may ask for a node at a time, more often than the simulation lets platforms take turns.
-        while len(run.cluster.nodes) < MAX_NODES and _scale_up(run):
+        while len(run.cluster.nodes) < MAX_NODES and (_scale_up(run) or _enforce_minimum(run)):
             acted = True
         return acted
 
@@ -92,6 +95,19 @@ def _scale_up(run: Run) -> bool:
                 fruitless.update(launch.group for launch in launches)
             return True
     return False
+
+
+def _enforce_minimum(run: Run) -> bool:
+    found = settings.find_settings(run.cluster)
+    if not (found and found.switch("enforce-node-group-min-size", default=False)):
+        return False
+    from bayplan.platforms.autoscalers.cluster_autoscaler import ClusterAutoscaler
+    from bayplan.platforms.autoscalers.launching import carry_out
+
+    before, launch = len(run.cluster.nodes), ClusterAutoscaler(run, found).up_to_minimum()
+    if launch:
+        carry_out(run, settings.NAME, [launch], keep_unused=True)
+    return len(run.cluster.nodes) > before
 
 
 def _reconfigures(cluster: Cluster, document: Document) -> bool:

@@ -66,6 +66,10 @@ class Settings:
         found = self.every(name, parse, form)
         return found[-1][0] if found else default
 
+    def words(self, *names: str) -> list[str]:
+        """The values of flags that may be repeated."""
+        return [word for name in names for word, _ in self.every(name, str, "text")]
+
     def switch(self, name: str, *, default: bool) -> bool:
         return self.value(name, default, lambda text: _TRUTH[text.lower()], "true or false")
 

@@ -143,7 +143,7 @@ class Market:
         if self.pool.class_kind:
             labels = with_aliases(labels) | {REGISTERED: "true", INITIALIZED: "true"}
         node = Node(metadata=ObjectMeta(labels=labels), spec=NodeSpec(taints=self.taints), status=shape.status)
-        return NodeTemplate(node, partial(_make, node, self.pool.name), peers[node.zone], price)
+        return NodeTemplate(node, partial(_make, node, self.pool.name), peers[node.zone])
 
 
 def ceilings_of(cluster: Cluster, pool: NodePool) -> list[Ceiling]:
