@@ -53,6 +53,16 @@ class Bench:
         target = f"3x placing + 10 s = {limit:.1f} s"
         yield Row("Place them, then `survive` each node", _show(cost), target, cost.seconds < limit)
 
+    def savings(self) -> Iterator[Row]:
+        typed = workload.nodes(1000)
+        for node in typed:
+            node["metadata"]["labels"]["node.kubernetes.io/instance-type"] = "m5.8xlarge"
+        cluster = self.file("priced", typed + workload.deployments(30_000))
+        plan = measure.bayplan("plan", "-c", cluster, expect="30,000 pods running", repeat=self.repeat)
+        cost = measure.bayplan("savings", "-c", cluster, expect="These work all together", repeat=self.repeat)
+        ratio = cost.seconds / plan.seconds
+        yield Row("Place them, then `savings`", f"{_show(cost)}; {ratio:.1f}x placing", "10x", ratio <= 10)
+
     def large(self, full: Cost) -> Iterator[Row]:
         yield Row("Place 150,000 pods on 5,000 nodes", _show(full), "1.5 GiB", full.mebibytes < 1.5 * GIB)
         tenth = self.place(NODES // 10, PODS // 10)
@@ -110,6 +120,7 @@ def main(quick: bool, real: bool, repeat: int) -> None:
 def _rows(bench: Bench, *, quick: bool, real: bool) -> Iterator[Row]:
     yield Row("Yardstick: plain Python sums a million squares", f"{measure.yardstick():.3f} s")
     yield from bench.small()
+    yield from bench.savings()
     if quick:
         return
     full = bench.place(NODES, PODS)

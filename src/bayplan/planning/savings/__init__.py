@@ -32,7 +32,7 @@ def savings(inputs: Inputs, *, seed: int = 0, listener: Listener | None = None) 
     search = _Search(cluster, [] if cluster.lacking_pods else terms_of(cluster, HOOKS))
     moves = search.moves(seed, listener)
     bill = bill_of(cluster)
-    after = bill | {move.old.name: move.new and price_of(cluster.objects, move.new) for move in moves}
+    after = bill | {move.old.name: price_of(cluster.objects, move.new) if move.new else None for move in moves}
     priced = any(bill.values())
     return Savings(
         hourly=Hourly(before=total(bill) if priced else None, after=total(after) if priced else None),

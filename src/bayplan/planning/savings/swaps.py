@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
 from msgspec.structs import replace
 
 from bayplan.cluster.state import Cluster
@@ -79,7 +80,7 @@ class Swaps:
     def _of_pool(self, pool: NodePool) -> Iterator[tuple[Labels, NodeStatus]]:
         market = Market(self._cluster, pool, [])
         if market.permitted:
-            for row in market.permitted.offerings.any(axis=1).nonzero()[0].tolist():
+            for row in np.flatnonzero(market.permitted.offerings.any(axis=1)).tolist():
                 yield market.table.shapes[row].labels, market.table.shapes[row].status
 
     def _like(self, old: Node) -> Iterator[tuple[Labels, NodeStatus]]:
