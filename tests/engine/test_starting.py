@@ -108,6 +108,26 @@ def test_pods_on_one_node_share_a_volume_and_others_wait():
     assert finding(state, ATTACHED).pods == 2
 
 
+def test_a_lost_node_keeps_its_volume_and_a_drained_one_lets_go():
+    cluster = [*nodes(2), *disk(), wiki()]
+    (home,) = state_of(after(cluster), "wiki").nodes
+    assert f"{home} is down" in finding(after(cluster, fail=[home]), ATTACHED).help
+    assert state_of(after(cluster, drain=[home]), "wiki").ready == 1
+
+
+def test_a_dump_shows_a_waiting_pod_or_that_the_volume_is_shared():
+    def with_second(phase):
+        return [
+            *nodes(2),
+            *disk(),
+            pod("a", "n1", volumes=MOUNT),
+            pod("b", "n2", volumes=MOUNT, status={"phase": phase}),
+        ]
+
+    assert codes(after(with_second("Pending"))) == {ATTACHED}
+    assert not codes(after([*with_second("Running"), node("n3")], apply=[wiki(nodeSelector={HOST: "n3"})]))
+
+
 def test_why_and_capacity_name_the_volume():
     inputs = bayplan.Inputs(cluster=[*nodes(2), *disk(), wiki()], restart=["deploy/wiki"])
     (stuck,) = bayplan.why(inputs).pods
