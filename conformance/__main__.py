@@ -31,7 +31,7 @@ def main(
     replay: Path | None,
     inputs: Path | None,
 ) -> None:
-    """Compare bayplan with real Kubernetes. SUITE is decisions, sampling, outcomes or applies; the default is all.
+    """Compare with real Kubernetes. SUITE is decisions, sampling, outcomes, applies or admission (default: all).
 
     Exits with 1 if a suite is below its target, and with 2 if it could not be run.
     """

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from conformance import sampling
+from conformance.admission import compare as admission_compare
+from conformance.admission import record as admission_record
 from conformance.applies import compare as applies_compare
 from conformance.applies import record as applies_record
 from conformance.decisions import compare as decisions_compare
@@ -30,6 +32,7 @@ SUITES = {
     "sampling": Suite(sampling.record, sampling.judge, 1, 12),
     "outcomes": Suite(outcomes_record.record, outcomes_compare.judge, 12, 220, 99, outcomes_record.look_again),
     "applies": Suite(applies_record.record, applies_compare.judge, 1, 30),
+    "admission": Suite(admission_record.record, admission_compare.judge, 12, 160),
 }
 
 

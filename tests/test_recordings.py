@@ -62,6 +62,11 @@ def empty_the_preferred_nodes(case):
     case["placed"] = {}
 
 
+def reverse_a_verdict(case):
+    answer = case["answers"][0]
+    case["answers"] = [answer | {"refusal": "" if answer["refusal"] else "forbidden"}]
+
+
 @pytest.mark.parametrize(
     ("suite", "falsify"),
     [
@@ -72,6 +77,7 @@ def empty_the_preferred_nodes(case):
         ("decisions", forget_a_preemption),
         ("outcomes", add_a_running_pod),
         ("applies", roll_without_a_change),
+        ("admission", reverse_a_verdict),
         ("sampling", empty_the_preferred_nodes),
     ],
 )

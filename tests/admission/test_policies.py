@@ -37,7 +37,10 @@ def test_a_policy_that_is_relaxed_in_the_same_change_refuses_nothing():
     assert not refusal([*CLUSTER, *policy(FEW, DEPLOYMENTS)], apply=[deployment(replicas=5), *relaxed])
 
 
-@pytest.mark.parametrize("expression", ["authorizer.path('/').check('get').allowed()", "isIP(object.spec.hostname)"])
+@pytest.mark.parametrize(
+    "expression",
+    ["authorizer.path('/').check('get').allowed()", "isIP(object.spec.hostname)", "object.metadata.uid == ''"],
+)
 def test_what_cannot_be_run_is_a_gap_and_no_refusal(expression):
     result = plan([*CLUSTER, *policy(expression)], restart=[WEB])
     assert not codes(result.steps[0])

@@ -50,6 +50,8 @@ def _selector(namespace: Document | None) -> Labels:
 
 
 def _effect(cluster: Cluster, workload: Workload, wanted: Labels) -> str | None:
+    if any(pod.cls.from_server for pod in cluster.pods.of(workload.ref)):
+        return None
     own = workload.spec.template.spec.node_selector
     if any(own.get(key, value) != value for key, value in wanted.items()):
         return "and refuses them, as their own nodeSelector contradicts that"

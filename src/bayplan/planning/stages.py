@@ -12,7 +12,7 @@ from bayplan.kube.document import Document
 from bayplan.planning.inputs import Listener, Question
 from bayplan.platforms import HOOKS
 from bayplan.scheduler.scheduler import Observer
-from bayplan.simulation import gaps, loading
+from bayplan.simulation import gaps, loading, next_pods
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.log import Log
 from bayplan.simulation.steps import carry_out
@@ -67,5 +67,6 @@ def advance(
     else:
         waivers.check_names(change.apply)
         carry_out(run, change, before)
+        next_pods.try_admission(run, before)
     gaps.note_step(cluster, HOOKS, run.log)
     return Stage(cluster, run.log, before, change)

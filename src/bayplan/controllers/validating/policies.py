@@ -13,13 +13,29 @@ from bayplan.kube.kinds import make_ref, object_id, qualified_kind
 from bayplan.kube.meta import Json
 from bayplan.kube.selectors import compile_selector
 
+NOT_RUN = "and is not run"  # in the note on any policy whose answer is unknown
+
 
 class Bound(NamedTuple):
-    """A policy, with a binding that denies."""
+    """A policy, with one of its bindings."""
 
     document: Document
     policy: PolicySpec
     binding: BindingSpec
+
+    @property
+    def denies(self) -> bool:
+        return "Deny" in self.binding.validation_actions
+
+    @property
+    def needs_params(self) -> bool:
+        """Whether a request is refused when it has none. That is so even if the binding only warns."""
+        reference = self.binding.param_ref
+        return (
+            reference is not None
+            and reference.parameter_not_found_action == "Deny"
+            and self.policy.failure_policy == "Fail"
+        )
 
     @property
     def param_kind(self) -> str:
@@ -31,8 +47,9 @@ def enforced(cluster: Cluster) -> Iterator[Bound]:
     for binding in cluster.objects.all(BINDING):
         spec = binding.view(Binding).spec
         document = cluster.objects.get(POLICY, make_ref(POLICY, "", spec.policy_name))
-        if document and "Deny" in spec.validation_actions:
-            yield Bound(document, document.view(Policy).spec, spec)
+        bound = Bound(document, document.view(Policy).spec, spec) if document else None
+        if bound and (bound.denies or bound.needs_params):
+            yield bound
 
 
 def refusal(cluster: Cluster, request: Request) -> Refused | None:
@@ -43,7 +60,8 @@ def refusal(cluster: Cluster, request: Request) -> Refused | None:
         try:
             reason = _denial(cluster, request, bound)
         except cel.Unsupported as gap:
-            cluster.note(bound.document.ref, f"it may refuse a {request.kind}, and is not run, as it needs {gap}")
+            if bound.denies:
+                cluster.note(bound.document.ref, f"it may refuse a {request.kind}, {NOT_RUN}, as it needs {gap}")
             continue
         if reason:
             return Refused(f"{POLICY} {bound.document.name} denies it: {reason}", bound.document)
@@ -92,10 +110,12 @@ def _matches(cluster: Cluster, request: Request, *criteria: MatchResources) -> b
 def _denial(cluster: Cluster, request: Request, bound: Bound) -> str | None:
     policy, reference = bound.policy, bound.binding.param_ref
     params = _params(cluster, request, bound)
-    if not params and reference and reference.parameter_not_found_action == "Deny" and policy.failure_policy == "Fail":
+    if not params and reference and bound.needs_params:
         return (
             f"its binding finds no {bound.param_kind.partition('.')[0]} {reference.name or 'to take parameters from'}"
         )
+    if not bound.denies:
+        return None
     values = request.cel_values(cluster)
     reasons = (_judged(cel.Scope(values | {"params": each}, policy.variables), policy) for each in params)
     return next(filter(None, reasons), None)

@@ -25,7 +25,7 @@ def effect(cluster: Cluster, diff: Diff, document: Document) -> Effect:
             return unknown("it may refuse pods, and its policy is not in the input", _ASK)
     elif not cluster.objects.has(BINDING):
         return unknown("it may refuse pods, and its bindings are not in the input", _ASK)
-    in_force = [each for each in enforced(cluster) if each.document.name == name]
+    in_force = [each for each in enforced(cluster) if each.document.name == name and each.denies]
     relevant = [each for each in in_force if _resources(each) & WORKLOAD_RESOURCES]
     if gap := next(filter(None, (_gap(cluster, each) for each in relevant)), None):
         return unknown(f"it may refuse pods, and is not run, as it needs {gap}", _ASK)

@@ -9,7 +9,10 @@ from bayplan.kube.cel.errors import EvaluationError as EvaluationError
 from bayplan.kube.cel.errors import Unsupported as Unsupported
 from bayplan.kube.meta import Json, Model
 
-_FREE_TEXT = re.compile(r"""[.?'"](env|args|command|httpHeaders|stringData)\b|\b(object|oldObject)\.\??data\b""")
+_FREE_TEXT = re.compile(
+    r"(?<!labels)(?<!annotations)(?<!Selector)(?<!data)\.\??(env|args|command|httpHeaders|stringData)\b"
+    r"|\b(object|oldObject)\.\??data\b"
+)
 
 
 class Named(Model, frozen=True):

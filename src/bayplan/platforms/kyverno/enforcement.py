@@ -1,10 +1,10 @@
 """Validate rules that enforce, on pods and on the objects that a change applies."""
 
-import re
-
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused
 from bayplan.controllers.validating import request as api
+from bayplan.controllers.validating.policies import NOT_RUN
+from bayplan.kube.cel import reads_free_text
 from bayplan.kube.digests import digest_in
 from bayplan.kube.meta import Json, value_at
 from bayplan.platforms.fields import decode_at
@@ -16,8 +16,6 @@ from bayplan.platforms.kyverno.matching import Request, matches
 from bayplan.platforms.kyverno.patterns import as_text, like
 from bayplan.platforms.kyverno.policy import ExceptionSpec
 from bayplan.platforms.kyverno.webhook import Webhook, is_certain
-
-_READS_FREE_TEXT = re.compile(r"\.(env|args|command)\b")
 
 
 def refusal(cluster: Cluster, sent: api.Request) -> Refused | None:
@@ -33,7 +31,7 @@ def refusal(cluster: Cluster, sent: api.Request) -> Refused | None:
         try:
             reason = _reason(webhook, entry, request)
         except (Unsupported, RuleError) as gap:
-            cluster.note(entry.document.ref, f"rule {entry.rule.name} may refuse a {sent.kind}, and is not run: {gap}")
+            cluster.note(entry.document.ref, f"rule {entry.rule.name} may refuse a {sent.kind}, {NOT_RUN}: {gap}")
             continue
         if reason:
             text = f"rule {entry.rule.name} of Kyverno policy {entry.document.name} denies it: {reason}"
@@ -56,7 +54,7 @@ def _reason(webhook: Webhook, entry: Entry, request: Request) -> str | None:
     if before and validation.allow_existing_violations and _violation(webhook, entry, before):
         return None
     written = as_text(entry.written)
-    if digest_in(written) or (_READS_FREE_TEXT.search(written) and digest_in(as_text(request.object))):
+    if digest_in(written) or (reads_free_text(written) and digest_in(as_text(request.object))):
         raise Unsupported("it reads a value that the snapshot hides")
     return f"{' '.join(validation.message.split()).rstrip('.')} ({reason})" if validation.message else reason
 
