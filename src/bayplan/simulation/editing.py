@@ -144,7 +144,7 @@ def delete(run: Run, target: ObjectId) -> bool:
 def _delete_object(run: Run, document: Document) -> None:
     cluster = run.cluster
     if document.kind == "NodeGroup":
-        resizing.resize(run, node_groups.counted_by(run.cluster, document), 0)
+        resizing.drain_down(run, node_groups.counted_by(run.cluster, document), 0)
     if document.kind == CLAIM:
         cluster.storage.unbind(document.ref)
     cluster.objects.remove(document)

@@ -15,6 +15,7 @@ from bayplan.platforms.eks.eksctl import Eksctl
 from bayplan.platforms.eks.fargate import Fargate
 from bayplan.platforms.eks.launch import InstanceSizes
 from bayplan.platforms.eks.pod_network import PodAddresses, ResourceWebhook
+from bayplan.platforms.eks.scale_in import AutoScaling
 from bayplan.platforms.eks.upgrades import ManagedUpgrades
 from bayplan.platforms.programs import SYSTEM, Program
 
@@ -65,7 +66,7 @@ def _coverage(cluster: Cluster, document: Document) -> Coverage:
 DECLARATION = Declaration(
     "Amazon EKS",
     # Fargate comes before the webhook, which leaves its pods alone.
-    hooks=[Eksctl(), InstanceSizes(), PodAddresses(), Fargate(), ResourceWebhook(), ManagedUpgrades()],
+    hooks=[Eksctl(), InstanceSizes(), PodAddresses(), Fargate(), ResourceWebhook(), ManagedUpgrades(), AutoScaling()],
     coverage=_coverage,
     readers=[AwsFiles()],
     kinds=[
