@@ -241,7 +241,7 @@ def test_a_support_bundle_names_kinds_by_path(write, tmp_path):
 
 def test_a_platform_reads_its_own_files(write, tmp_path):
     class Inventory:
-        def read(self, file):
+        def read(self, file, loader):
             if not file.name.endswith(".csv"):
                 return None
             return [

@@ -117,6 +117,11 @@ class File:
         if head[257:262] == b"ustar" and b"/Chart.yaml\0" in head[:100]:
             pipe = f"helm template {shlex.quote(self.path)} | bayplan plan -f -"
             raise NotText(f"this is a packaged Helm chart; render it first, as in: {pipe}", self.path)
+        if head.startswith(b"PK\x03\x04") and b"tfplan" in head:
+            pipe = (
+                f"terraform show -json {'tfplan' if self._stdin else shlex.quote(self.path)} | bayplan plan --live -f -"
+            )
+            raise NotText(f"this is a binary Terraform or OpenTofu plan; convert it first, as in: {pipe}", self.path)
         if head.startswith(b"PK\x03\x04") or head[257:262] == b"ustar":
             raise NotText("is an archive; unpack it and give the folder", self.path)
         encoding = encoding_of(head)

@@ -41,7 +41,7 @@ _KIND_BY_PATH = {
 class FileReader(Protocol):
     """Decodes a platform's own files, which are not Kubernetes objects."""
 
-    def read(self, file: File) -> Sequence[Document] | None:
+    def read(self, file: File, loader: Loader) -> Sequence[Document] | None:
         """None for a file of another sort. Every file is offered, so look at its name or first bytes first."""
 
 
@@ -128,7 +128,7 @@ def _refuse_unrendered(folder: Path, names: list[str]) -> None:
 
 def _read_named(file: File, loader: Loader, readers: Sequence[FileReader]) -> list[Document]:
     """A file that the user named must be usable, all of it."""
-    found = _read_foreign(file, readers)
+    found = _read_foreign(file, loader, readers)
     if found is None:
         found = list(_read_objects(file, loader))
         # An empty list is an answer. An empty file is what a failed command leaves, and must not pass for "no change".
@@ -143,7 +143,7 @@ def _read_named(file: File, loader: Loader, readers: Sequence[FileReader]) -> li
 def _read_found(file: File, loader: Loader, readers: Sequence[FileReader]) -> list[Document]:
     """A file in a folder is skipped if it is unrelated, but a broken manifest is an error."""
     try:
-        foreign = _read_foreign(file, readers)
+        foreign = _read_foreign(file, loader, readers)
         if foreign is not None or not has_known_suffix(file):
             return foreign or []
         content = file.content
@@ -174,9 +174,9 @@ def _is_object(document: Document) -> bool:
     return bool(document.name or document.obj.metadata.generate_name) or is_read(document.api_version, document.kind)
 
 
-def _read_foreign(file: File, readers: Sequence[FileReader]) -> list[Document] | None:
+def _read_foreign(file: File, loader: Loader, readers: Sequence[FileReader]) -> list[Document] | None:
     for reader in readers:
-        if (found := reader.read(file)) is not None:
+        if (found := reader.read(file, loader)) is not None:
             return list(found)
     return None
 

@@ -9,6 +9,7 @@ from bayplan.cluster.nodes import Mask
 from bayplan.cluster.workloads import Workload
 from bayplan.controllers import kubelet, node_lifecycle
 from bayplan.controllers.registry import desired
+from bayplan.findings.causes import with_causes
 from bayplan.findings.context import Context, on_down_node
 from bayplan.findings.rules import find
 from bayplan.kube import well_known
@@ -20,6 +21,7 @@ from bayplan.platforms import HOOKS
 from bayplan.results.disruption import Disruption
 from bayplan.results.plan import MachineGroup, ObjectChange, Pool, State, Usage, WorkloadState
 from bayplan.results.words import count, listed
+from bayplan.simulation.log import Cause
 
 PoolOf = Callable[[Node], str]
 
@@ -45,7 +47,7 @@ def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
         drained=dict(sorted(log.drained.items())),
         machines=log.of(MachineGroup),
         disruptions=list(log.of(Disruption)),
-        findings=find(context, earlier.findings if earlier else None),
+        findings=with_causes(find(context, earlier.findings if earlier else None), log.of(Cause)),
         pools=_pools(stage, pool_of),
     )
 

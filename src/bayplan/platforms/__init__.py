@@ -1,11 +1,24 @@
 """What particular vendors and add-ons do to placement. The core knows none of them."""
 
-from bayplan.platforms import autoscalers, eks, kops, kyverno, machines, meshes, operators, pod_ip, replicas, vertical
+from bayplan.platforms import (
+    autoscalers,
+    eks,
+    iac,
+    kops,
+    kyverno,
+    machines,
+    meshes,
+    operators,
+    pod_ip,
+    replicas,
+    vertical,
+)
 from bayplan.platforms.autoscalers import karpenter
 from bayplan.simulation.hooks import Hooks
 
 # Their hooks run in this order. Node autoscalers act last, on whatever the others leave pending.
 DECLARATIONS = (
+    iac.DECLARATION,
     machines.DECLARATION,
     kops.DECLARATION,
     meshes.DECLARATION,

@@ -51,7 +51,7 @@ def _ask(run: Run, server: dry_run.Server, document: Document, unseen: list[Obje
 
 def _is_worth_asking(diff: Diff, after: Document) -> bool:
     """A pod is asked about when it is made. What is known to be immutable is refused, or made anew, without asking."""
-    if after.kind in ("Secret", "Pod") or after.api_version.startswith("bayplan/"):
+    if after.kind in ("Secret", "Pod") or after.api_version.partition("/")[0].endswith("bayplan"):
         return False
     return diff.before is None or (bool(diff.fields) and not updates.refusal(diff.before, after))
 

@@ -30,6 +30,13 @@ class Missing(NamedTuple):
     help: str
 
 
+class Cause(NamedTuple):
+    """A record of an edit in another tool's terms, for the new findings about these objects to name."""
+
+    text: str
+    objects: frozenset[str]  # if empty, it may be behind any finding
+
+
 class Blocked(NamedTuple):
     """Why a node did not empty: budgets said no, or its pods never finished terminating."""
 

@@ -82,10 +82,9 @@ def replace_nodes(run: Run, names: list[str]) -> None:
 
 def regroup(run: Run, old: Document | None, new: Document) -> None:
     """Follow a changed NodeGroup document. Labels and taints apply in place; a new size or zones need new nodes."""
-    cluster, before, after = run.cluster, (old or new).view(NodeGroupObject), new.view(NodeGroupObject)
-    was, spec, group = before.spec, after.spec, counted_by(cluster, new)
-    if group.nodes and (was.labels, was.taints) != (spec.labels, spec.taints):
-        cluster.put_nodes([_relabelled(node, before, after) for node in group.nodes])
+    cluster, spec = run.cluster, new.view(NodeGroupObject).spec
+    was, group = (old or new).view(NodeGroupObject).spec, counted_by(cluster, new)
+    relabel(cluster, old or new, new)
     if spec.count < group.size:
         resize(run, group, spec.count)
     resized = (was.size, was.instance_type) != (spec.size, spec.instance_type)
@@ -93,6 +92,14 @@ def regroup(run: Run, old: Document | None, new: Document) -> None:
     replace_nodes(run, [node.name for node in kept if resized or (spec.zones and node.zone not in spec.zones)])
     if spec.count > group.size:
         resize(run, counted_by(cluster, new), spec.count)
+
+
+def relabel(cluster: Cluster, old: Document, new: Document) -> None:
+    """Carry an edit to a group's labels and taints over to its nodes."""
+    before, after = old.view(NodeGroupObject), new.view(NodeGroupObject)
+    nodes = counted_by(cluster, new).nodes
+    if nodes and (before.spec.labels, before.spec.taints) != (after.spec.labels, after.spec.taints):
+        cluster.put_nodes([_relabelled(node, before, after) for node in nodes])
 
 
 def _relabelled(node: Node, before: NodeGroupObject, after: NodeGroupObject) -> Node:

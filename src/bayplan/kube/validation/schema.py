@@ -20,6 +20,7 @@ _KINDS = {
     "scheduling.k8s.io/v1": "PriorityClass",
     "storage.k8s.io/v1": "CSIDriver CSINode StorageClass",
 }
+API_VERSIONS = {kind: api_version for api_version, kinds in _KINDS.items() for kind in kinds.split()}
 
 
 class Field(NamedTuple):
@@ -28,7 +29,7 @@ class Field(NamedTuple):
 
 
 def is_checked(api_version: str, kind: str) -> bool:
-    return kind in _KINDS.get(api_version, "").split()
+    return API_VERSIONS.get(kind) == api_version
 
 
 @cache

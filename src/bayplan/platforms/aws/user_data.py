@@ -145,7 +145,7 @@ def _flags(text: str) -> Iterator[Kubelet]:
         if re.search(r"[$`]", value):
             yield Kubelet(computed=(f"--{name}",))
         pairs = {key: amount for key, _, amount in (item.replace("<", "=").partition("=") for item in items)}
-        fields = {
+        fields: dict[str, dict[str, object]] = {
             "max-pods": {"maxPods": next(iter(items), None)},
             "node-labels": {"labels": pairs},
             "register-with-taints": {"taints": items},

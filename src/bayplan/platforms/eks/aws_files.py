@@ -7,6 +7,7 @@ import msgspec
 from bayplan.inputs import File
 from bayplan.inputs.entry import Nested
 from bayplan.inputs.json_file import JsonSource, json_values
+from bayplan.inputs.loader import Loader
 from bayplan.kube.document import Document, Source, decode_json, located
 from bayplan.kube.meta import Json
 
@@ -23,7 +24,7 @@ _START = re.compile(rb'\s*(\{)\s*(?:"NextToken"\s*:\s*"[^"]*"\s*,\s*)?"(?:Instan
 class AwsFiles:
     """`ec2 describe-instance-types`, `ec2 describe-subnets` and `eks describe-fargate-profile`."""
 
-    def read(self, file: File) -> list[Document] | None:
+    def read(self, file: File, loader: Loader) -> list[Document] | None:
         if not _START.match(file.content[:4096]):
             return None
         return [document for value in json_values(file) for document in _records(value.raw, value.source)]

@@ -11,6 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from bayplan.inputs import File, FileSource, table
+from bayplan.inputs.loader import Loader
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Labels
 from bayplan.kube.quantity import parse_quantity
@@ -28,7 +29,7 @@ _MAC = r"(?i)[0-9a-f]{2}([:-])(?:[0-9a-f]{2}\1){4}[0-9a-f]{2}|(?:[0-9a-f]{4}\.){
 
 
 class HardwareCsv:
-    def read(self, file: File) -> Sequence[Document] | None:
+    def read(self, file: File, loader: Loader) -> Sequence[Document] | None:
         name = file.name.lower().removesuffix(".gz")
         tabular, piped = name.endswith((".csv", ".tsv")), name == "stdin" or file.path.startswith("/dev/fd/")
         if not (tabular or piped or ("hardware" in name and name.endswith(".txt"))):
