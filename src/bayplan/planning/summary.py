@@ -92,6 +92,7 @@ def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -
 def describe(change: Change) -> str:
     parts = [f"apply {count(len(change.apply), 'object')}"] if change.apply else []
     parts += [f"scale {ref} to {replicas}" for ref, replicas in change.scale.items()]
+    parts += ["autoscale to the peak"] if change.peak else []
     parts += [f"resize {group} to {size}" for group, size in change.resize.items()]
     parts += [f"taint {nodes} with {taint}" for nodes, taint in change.taint]
     for verb in ("delete", "restart", "cordon", "uncordon", "drain", "fail", "replace"):
