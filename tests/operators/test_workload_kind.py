@@ -8,7 +8,7 @@ from bayplan import inputs
 from bayplan.kube.change import Change
 from bayplan.planning.schemas import json_schema
 from bayplan.platforms.declaration import custom_kinds
-from tests.builders import after, apart, codes, deployment, finding, node, nodes, obj, plan, pod, state_of
+from tests.builders import after, apart, codes, deployment, finding, node, nodes, obj, plan, pod, state_of, stateful_set
 from tests.cli.running import run
 from tests.fix.fixing import cured, fixed, names, saved
 from tests.live import stand_in
@@ -187,3 +187,19 @@ def test_fix_lets_a_routed_canary_shrink_its_stable_pods(tmp_path):
     manifest = saved(tmp_path / "web.yaml", changed(old, template=template(image="app:2")))
     _, lines = cured("rollout-stalled", cluster=[*nodes(1, pods=6), old], apply=[manifest])
     assert lines == ["+dynamicStableScale: true"]
+
+
+def test_what_the_operator_made_stands_for_its_owner_and_is_not_edited():
+    assert state_of(after(LIVE, restart=["sts/hot-server"]), "hot").created == 2
+    state = after(LIVE, apply=[stateful_set("hot-server", 5)])
+    assert [each.running for each in state.workloads] == [2]
+    assert "cache/default/hot" in finding(state, "change-not-simulated").help
+    with pytest.raises(bayplan.InputError, match="belongs to cache/default/hot"):
+        plan(LIVE, delete=["sts/hot-server"])
+
+
+def test_an_autoscaler_scales_it():
+    target = {"apiVersion": "example.com/v1", "kind": "Cache", "name": "hot"}
+    spec = {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 4}
+    state = after(LIVE, apply=[obj("autoscaling/v2", "HorizontalPodAutoscaler", "hot", spec=spec)])
+    assert state_of(state, "hot").desired == 3

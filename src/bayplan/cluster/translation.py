@@ -10,8 +10,6 @@ from bayplan.kube.meta import FieldPath, Json, Labels
 CLAIM_NAME = "bayplan/claim-name"
 # On a pod template, when its operator replaces the pods for a reason that the template does not show.
 RESTARTED = "bayplan/restarted"
-# On a pod template that holds only what bears on placement, since no live pod shows the rest.
-OUTLINED = "bayplan/outlined"
 # Where a translation's `paths` has the switch that lets stable pods go at each stage.
 SHRINKS_STABLE: FieldPath = ("spec", "strategy", "dynamicStableScale")
 

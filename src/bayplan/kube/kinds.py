@@ -135,6 +135,7 @@ class Refs:
     def __init__(self, objects: Iterable[ObjectId] = ()) -> None:
         uses = Counter(each.ref for each in set(objects))
         self._shared = {ref for ref, count in uses.items() if count > 1}
+        self.owners: dict[str, str] = {}  # for what an operator made, the custom resource's workload that it is part of
 
     def of(self, target: ObjectId) -> str:
         return target.qualified_ref if target.ref in self._shared else target.ref
@@ -142,7 +143,7 @@ class Refs:
     def printed(self, ref: str) -> str:
         """The same, for a reference from `parse_ref`."""
         short = without_group(ref)
-        return ref if short in self._shared else short
+        return self.owners.get(ref) or (ref if short in self._shared else short)
 
 
 def without_group(ref: str) -> str:

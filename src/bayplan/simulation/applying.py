@@ -79,6 +79,9 @@ class Release:
 
     def _apply_one(self, document: Document) -> None:
         run, key = self._run, document.id
+        if owner := run.cluster.refs.owners.get(key.qualified_ref):
+            run.log.not_simulated(key, "its operator may undo this", help=f"Make the change in {owner}.")
+            return
         live = editing.live_document(run.cluster, document.kind, document.ref)
         merged = merge.apply(live, document, self._last_applied(key, live))
         diff = run.log.diffs.get(key)

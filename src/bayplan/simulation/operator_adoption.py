@@ -90,12 +90,13 @@ class _Owner:
         elif translation:
             main = self._main(translation)
             adoption.adopt(cluster, [child for child in self.children if child not in main])
-            workload = self._as_live(translation, main)
+            self.children, workload = main, self._as_live(translation, main)
         else:
             adoption.adopt(cluster, self.children)
             return
         if workload:
             adoption.add(cluster, workload, self.family)
+            cluster.refs.owners |= {child.ref: workload.ref for child in self.children if child.ref != workload.ref}
         if translation and self.is_given and not (self.children and lists_budgets):
             missing = [each for each in translation.budgets if not cluster.has(Document.of(each).id)]
             operators.update_budgets(cluster, (), missing)

@@ -147,12 +147,15 @@ class _Step:
         return found[0]
 
     def _workload(self, ref: str) -> Workload:
-        workload = self.cluster.workloads.get(self.cluster.refs.of(self._identify(ref)))
+        refs = self.cluster.refs
+        workload = self.cluster.workloads.get(refs.owners.get(ref) or refs.of(self._identify(ref)))
         if workload is None:
             raise self._missing(ref)
         return workload
 
     def _missing(self, ref: str) -> InputError:
+        if owner := self.cluster.refs.owners.get(ref):
+            return self._error(f"{ref} belongs to {owner}, whose operator would make it again; name that instead")
         return self._error(f"{ref} is not in the cluster{did_you_mean(ref, self.cluster.workloads)}")
 
     def _error(self, cause: str) -> InputError:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bayplan.cluster.state import Cluster
-from bayplan.cluster.translation import OUTLINED, Translation
+from bayplan.cluster.translation import Translation
 from bayplan.kube.coverage import NONE, SIMULATED, Coverage, fields
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath, Json, Labels, value_at, with_value
@@ -74,7 +74,7 @@ class WorkloadKind(Operator):
         data = {"spec": self.defaults(custom)}
         for name, path in FIELDS.items():
             value = self.read(custom, self.table[name]) if name in self.table else None
-            if name in ("labels", "annotations") and isinstance(value, dict):
+            if name == "labels" and isinstance(value, dict):
                 value = value | (value_at(data, path) or {})
             if value not in (None, "", {}, []):
                 data = with_value(data, path, value)
@@ -95,7 +95,7 @@ def custom_traits(like: Traits, kind: str, *, owns_pods: bool = False) -> Traits
 def spec_with(labels: Labels, *containers: Json, **more: Any) -> Json:
     """A workload's spec, for `defaults`."""
     template = {
-        "metadata": {"labels": labels, "annotations": {OUTLINED: "true"}},
+        "metadata": {"labels": labels},
         "spec": {"containers": list(containers)},
     }
     return {"selector": {"matchLabels": labels}, "template": template, **more}

@@ -62,7 +62,9 @@ class HorizontalAutoscalers(SetsReplicas):
 def target_of(cluster: Cluster, scaler: Scaler) -> Workload | None:
     """None if the plan cannot scale it."""
     workload = cluster.workloads.get(cluster.refs.of(scaler.target))
-    return workload if workload and workload.traits.replicated and workload.traits.simulated else None
+    if workload is None or len(workload.sets) > 1:  # with shards, it is their number that is scaled
+        return None
+    return workload if workload.traits.replicated and workload.traits.simulated else None
 
 
 def coverage(cluster: Cluster, document: Document) -> Coverage:
