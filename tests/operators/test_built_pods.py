@@ -74,10 +74,11 @@ def test_the_primary_does_not_move_to_a_cordoned_node():
 
 def test_a_lone_instance_gets_the_operators_advice_and_no_looser_budget():
     alone = database(1)
-    inputs = {"cluster": [*nodes(2), alone, *instances(alone, db_1="n1")], "drain": ["n1"]}
+    inputs = {"cluster": [*nodes(2), DISK, alone, *instances(alone, db_1="n1")], "drain": ["n1"]}
     assert "spec.instances" in finding(after(**inputs), "drain-blocked").help
     (fix,) = bayplan.fix(bayplan.Inputs(**inputs), runs=1).fixes
-    assert "maxUnavailable" not in repr(fix)
+    assert [each.name for each in (*fix.runners_up, *fix.rejected)] == ["more-replicas"]
+    assert fix.runners_up
     assert after(**inputs, apply=[changed(alone, enablePDB=False)]).drained == {"n1": True}
 
 

@@ -23,7 +23,11 @@ def propose(case: Case) -> Iterator[Candidate]:
     held = dict.fromkeys(budget for denial in editable for budget in denial.budgets)
     budgets = [written for budget in held if (written := case.written(budget))]
     names = listed(budget.name for budget in budgets)
-    yield from more_replicas(case, editable)
+    # An operator's budget is not edited, but the custom resource may ask for another pod.
+    operated = {ref for ref, workload in case.context.cluster.workloads.items() if workload.translation}
+    yield from more_replicas(
+        case, [each for each in here.denials if each in editable or each.pod.cls.owner in operated]
+    )
     yield from _higher_minimum(case, editable)
     if budgets and any(not denial.pod.ready for denial in editable):
         yield Candidate(
