@@ -124,7 +124,7 @@ def test_no_plan_passes_without_nodes_or_pods(api, resource):
 def test_a_failed_discovery_is_a_gap(api):
     api.add(obj("karpenter.sh/v1", "NodePool", "general"))
     api.statuses["/apis/karpenter.sh/v1"] = 503
-    assert list(gaps(plan())) == ["nodepools.karpenter.sh"]
+    assert list(gaps(plan())) == ["nodeclaims.karpenter.sh", "nodepools.karpenter.sh"]
     api.statuses["/apis"] = 403
     assert list(gaps(plan())) == ["custom resources"]
 
