@@ -1,11 +1,16 @@
 """Builders for Karpenter's objects, and a view of where pods ended up."""
 
 from collections import Counter
+from functools import reduce
 
+from bayplan.cluster.pods import PodClass
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
 from bayplan.planning import stages
 from bayplan.planning.inputs import Listener
+from bayplan.platforms.autoscalers.karpenter.pools import node_pools
+from bayplan.platforms.autoscalers.karpenter.scheduling import Round, markets_of
+from bayplan.simulation.what_if import WhatIf
 from tests.autoscalers.builders import node_pool
 from tests.builders import deployment, node, obj
 
@@ -65,13 +70,31 @@ def beside(app, key, **fields):
     return {"podAffinity": {REQUIRED: [{"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key} | fields]}}
 
 
+def _bound_by_karpenter(cluster, change):
+    """One round for a Deployment's missing pods, with no kube-scheduler."""
+    trial, (document,) = WhatIf(cluster), change.apply
+    spec = document.obj.spec
+    cls = PodClass("default", spec.template.metadata.labels, spec.template.spec, document.ref)
+    pods = [trial.cluster.create(cls, f"pod-{n}") for n in range(len(cluster.pods.of(document.ref)), spec.replicas)]
+    batch = Round(trial, markets_of(trial, node_pools(cluster)), pods)
+    batch.run()
+    for claim, template in zip(batch.claims, batch.templates(), strict=True):
+        trial.cluster.put_nodes([next(template.make(trial.cluster))])
+        for pod in claim.pods:
+            trial.cluster.bind(pod, len(trial.cluster.nodes) - 1)
+    return trial.cluster
+
+
 class Outcome:
     """The cluster once each list of objects has been applied in turn."""
 
-    def __init__(self, given, *steps):
+    def __init__(self, given, *steps, karpenter_binds=False):
         changes = [Change(apply=[Document.of(each) for each in step]) for step in steps]
         loaded = stages.load([Document.of(each) for each in given], changes)
-        self.cluster = list(stages.simulate(loaded, changes, 0, Listener()))[-1].cluster
+        if karpenter_binds:
+            self.cluster = reduce(_bound_by_karpenter, changes, loaded)
+        else:
+            self.cluster = list(stages.simulate(loaded, changes, 0, Listener()))[-1].cluster
         self.nodes = self.cluster.nodes.all()
 
     def hosts(self, name="web"):

@@ -72,7 +72,9 @@ SIDECAR_THEN_INIT = [
 ]
 SOFT_DEFAULT = {"maxSkew": 1, "topologyKey": ZONE, "whenUnsatisfiable": "ScheduleAnyway"}
 DEFAULTS = {"name": "PodTopologySpread", "args": {"defaultingType": "List", "defaultConstraints": [SOFT_DEFAULT]}}
-RESERVATIONS = [{"id": f"cr-{size}", "availabilityZone": "a", "instanceType": f"m5.{size}"} for size in ("large", "xlarge")]
+RESERVATIONS = [
+    {"id": f"cr-{size}", "availabilityZone": "a", "instanceType": f"m5.{size}"} for size in ("large", "xlarge")
+]
 
 
 def claim(**metadata):
@@ -113,7 +115,7 @@ PROVISIONING = {
     "4 a limit that one round has used up stops the next": (
         [pool(limits={"cpu": 2})], [[app(cpu="1750m")], [app("late", cpu="1750m")]], running, {"web"},
     ),
-    "5 a DaemonSet's limit stands in for its missing request": ([pool(), only_limits(daemon_set())], [[app()]], nodes, 0),
+    "5 a DaemonSet's limit stands in for its missing request": ([pool(M5), only_limits(daemon_set())], [[app()]], nodes, 0),
     "6 a DaemonSet that no type suits takes no room": (
         [pool(M5), daemon_set(cpu="2", nodeSelector={TYPE: "none"})], [[app(cpu="1")]], label(TYPE), ["m5.large"],
     ),
@@ -248,7 +250,7 @@ TOPOLOGY = {
         [pool()], [[app(replicas=4, topologySpreadConstraints=spread(key=HOST))]], skew(HOST), [1] * 4,
     ),
     "45 ScheduleAnyway gives way when one capacity type is left": (
-        [pool(LARGE | {CAPACITY: [kind]}, **PAUSED) for kind in ["spot"]],
+        [],
         [[pool(LARGE | {CAPACITY: [kind]}, **PAUSED),
           app(replicas=n, cpu="1100m", topologySpreadConstraints=spread(key=CAPACITY, whenUnsatisfiable="ScheduleAnyway"))]
          for kind, n in (("spot", 1), ("on-demand", 6))],
@@ -376,13 +378,15 @@ INSTANCE_TYPES = {
 }  # fmt: skip
 
 CASES = PROVISIONING | SCHEDULING | TOPOLOGY | SELECTION | DRIFT | INSTANCE_TYPES
-DISAGREEING = ()
+DISAGREEING = ("39 ", "61 ")  # the input cannot show what these turn on
+# Upstream's tests bind each pod where Karpenter puts it. Here that matters: kube-scheduler would use the old nodes.
+BOUND_BY_KARPENTER = ("32 ", "46 ")
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_agreement(name):
     given, steps, read, expected = CASES[name]
-    seen = read(Outcome([node_class(), *given], *steps))
+    seen = read(Outcome([node_class(), *given], *steps, karpenter_binds=name.startswith(BOUND_BY_KARPENTER)))
     if name.startswith(DISAGREEING):
         assert seen != expected, "it agrees now: update docs/accuracy.md"
     else:

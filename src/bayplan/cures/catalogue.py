@@ -18,7 +18,15 @@ from bayplan.cures import (
     traps,
 )
 from bayplan.cures.cure import Cure
-from bayplan.cures.platforms import group_limit, hardware, max_pods, prefix_delegation, scale_down_blockers, scale_in
+from bayplan.cures.platforms import (
+    group_limit,
+    hardware,
+    max_pods,
+    node_pool,
+    prefix_delegation,
+    scale_down_blockers,
+    scale_in,
+)
 
 CURES: tuple[Cure, ...] = (
     daemonset_nodes.CURE,
@@ -35,6 +43,7 @@ CURES: tuple[Cure, ...] = (
     hardware.CURE,
     scale_down_blockers.CURE,
     group_limit.CURE,
+    *node_pool.CURES,
     placement_rules.CURE,
     quota.CURE,
     security_context.CURE,

@@ -21,6 +21,7 @@ REGISTERED, INITIALIZED = "karpenter.sh/registered", "karpenter.sh/initialized"
 DISRUPTED = Taint("karpenter.sh/disrupted", "NoSchedule")
 
 Reason = Literal["Empty", "Underutilized", "Drifted"]
+_Policy = Literal["WhenEmpty", "WhenEmptyOrUnderutilized", "WhenUnderutilized", "Balanced"]
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 # Schedules, and the seconds between their starts.
@@ -85,7 +86,7 @@ class Budget(Model, frozen=True):
 
 
 class Disruption(Model, frozen=True):
-    consolidation_policy: str = "WhenEmptyOrUnderutilized"
+    consolidation_policy: _Policy = "WhenEmptyOrUnderutilized"
     consolidate_after: str = ""
     budgets: tuple[Budget, ...] = (Budget(),)
 

@@ -5,14 +5,17 @@ from typing import NamedTuple
 from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
-from bayplan.kube.document import Origin
+from bayplan.kube.document import Document, Origin
+from bayplan.kube.kinds import ObjectId
 from bayplan.kube.meta import find_condition, value_at
 from bayplan.kube.trees import mappings
-from bayplan.platforms.autoscalers.karpenter.api import AUTO_CLASS
+from bayplan.platforms.autoscalers.karpenter.api import AUTO_CLASS, EC2_CLASS
 from bayplan.platforms.autoscalers.karpenter.pools import NodePool, is_listed
 from bayplan.platforms.autoscalers.records import Hold
+from bayplan.platforms.fields import as_applied, spec_of
 
-VARIABLES = ("FEATURE_GATES", "PREFERENCE_POLICY", "MIN_VALUES_POLICY")
+VARIABLES = ("FEATURE_GATES", "PREFERENCE_POLICY", "MIN_VALUES_POLICY", "RESERVED_ENIS")
+_EDITED: Slot[frozenset[ObjectId]] = Slot()  # node classes that a step has edited, whose status is out of date
 _HAS_RUN: Slot[str] = Slot()  # its workload
 
 
@@ -23,6 +26,7 @@ class Controller(NamedTuple):
     ignores_preferences: bool = False
     relaxes_min_values: bool = False
     keeps_static_pools: bool = True
+    reserved_enis: int = 0
 
 
 def is_controller(name: str, image: str) -> bool:
@@ -37,6 +41,17 @@ def note_if_running(cluster: Cluster) -> None:
         cluster.platform_state[_HAS_RUN] = workload.ref
 
 
+def note_edited_classes(cluster: Cluster, applied: list[Document]) -> None:
+    for document in applied:
+        live = cluster.objects.get(document.kind, document.ref) if document.kind in (EC2_CLASS, AUTO_CLASS) else None
+        if (
+            live
+            and "status" not in document.data
+            and spec_of(live).value != spec_of(as_applied(cluster, document)).value
+        ):
+            cluster.platform_state[_EDITED] = cluster.platform_state.get(_EDITED, frozenset()) | {document.id}
+
+
 def controller_of(cluster: Cluster, pool: NodePool) -> Controller:
     if pool.class_kind == AUTO_CLASS:  # AWS runs it, out of sight
         return Controller()
@@ -48,12 +63,13 @@ def controller_of(cluster: Cluster, pool: NodePool) -> Controller:
         origin = Origin(workload.document, workload.traits.replicas_field)
         stopped = Hold("stopped", f"its controller, {workload.ref}, has no ready pod", origin)
     env = _environment(workload)
-    gates = env.get("FEATURE_GATES", "")
+    gates, enis = env.get("FEATURE_GATES", ""), env.get("RESERVED_ENIS", "")
     return Controller(
         stopped,
         ignores_preferences=env.get("PREFERENCE_POLICY") == "Ignore",
         relaxes_min_values=env.get("MIN_VALUES_POLICY") == "BestEffort",
         keeps_static_pools="StaticCapacity=true" in gates or gates.startswith("redacted:") or not workload.document,
+        reserved_enis=int(enis) if enis.isdecimal() and len(enis) < 3 else 0,
     )
 
 
@@ -77,7 +93,7 @@ def unready(cluster: Cluster, pool: NodePool) -> Hold | None:
         return Hold("stopped", f"{subject} is being deleted", Origin(document))
     conditions = pool.node_class(cluster).status.conditions
     ready = find_condition(conditions, "Ready")
-    if ready is None or ready.status != "False":
+    if ready is None or ready.status != "False" or document.id in cluster.platform_state.get(_EDITED, frozenset()):
         return None
     cause = next((each for each in conditions if each.status == "False" and each is not ready), ready)
     return Hold("stopped", f"{subject} is not Ready ({cause.reason or cause.type})", Origin(document))

@@ -37,6 +37,11 @@ class Diagnosis:
             return Hold("zone", f"NodePool {pool.name} suits it only in {zones}, which has failed")
         return None if pool.is_static else self._by_min_values(pool) or self._unfit(market)
 
+    def cheapest(self, pool: NodePool) -> Node | None:
+        """The node that the pod would get if the pool had no limits."""
+        claim = self._claim(self._market(pool))
+        return _cheapest(claim) if claim else None
+
     def widenings(self, pool: NodePool) -> Iterator[tuple[int, Node]]:
         """Each requirement without which the pool would launch a node, by its index, and that node."""
         for index, requirement in enumerate(pool.requirements):

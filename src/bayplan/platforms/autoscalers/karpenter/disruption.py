@@ -1,10 +1,9 @@
 """What follows from a step for Karpenter's nodes: those of a deleted pool go, and those that drift are replaced."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document, Origin
-from bayplan.kube.node import Node
 from bayplan.platforms.autoscalers.blockers import Rules
 from bayplan.platforms.autoscalers.karpenter import replacement, termination
 from bayplan.platforms.autoscalers.karpenter.api import CLAIM, POOL, POOL_LABEL, NodeClaim
@@ -77,9 +76,11 @@ def _previous(run: Run, document: Document | None) -> Document | None:
 
 def _drifted(run: Run, before: Cluster, pool: NodePool) -> dict[str, list[Cause]]:
     cluster, now = run.cluster, Blueprint(pool, pool.class_document(run.cluster))
-    made_from, found = cluster.platform_state.get(MADE_FROM, {}), {}
+    made_from, freed, found = cluster.platform_state.get(MADE_FROM, {}), _set_free(run, before, pool), {}
+    if pool.document is None or not (made_from or freed):
+        return {}
     edits: dict[tuple[Document | None, Document | None], Edit] = {}
-    for node in staying(cluster, pool) if pool.document else ():
+    for node in staying(cluster, pool):
         causes: list[Cause] = []
         if was := made_from.get(node.name):
             if (was.pool.document, was.node_class) not in edits:
@@ -87,7 +88,7 @@ def _drifted(run: Run, before: Cluster, pool: NodePool) -> dict[str, list[Cause]
             causes = edits[was.pool.document, was.node_class].causes(node)
         if causes and causes[0].certain:
             found[node.name] = causes
-        elif (reason := earlier_drift(cluster, pool, node)) and _is_set_free(before, cluster, node):
+        elif reason := freed.get(node.name):
             found[node.name] = [Cause(f"they had drifted before ({reason}), and what held them is gone")]
         else:
             _note_doubts(run, causes)
@@ -100,18 +101,23 @@ def _note_doubts(run: Run, causes: list[Cause]) -> None:
             run.log.not_simulated(document.id, text, field, "To see the worst case, --replace the pool's nodes.")
 
 
-def _is_set_free(before: Cluster, after: Cluster, node: Node) -> bool:
-    """Drift that the input shows is not a step's doing, unless the step lifts what held it."""
+def _set_free(run: Run, before: Cluster, pool: NodePool) -> dict[str, str]:
+    """Drift that the input shows is not a step's doing, unless the step lifts what held it. With its reasons."""
+    was = next((each for each in node_pools(before) if each.name == pool.name), None)
+    if was is None or all(changed.kind == "Node" for changed in run.log.diffs):
+        return {}
+    reasons = {node.name: why for node in was.group(before).nodes if (why := earlier_drift(before, was, node))}
+    if not reasons:
+        return {}
+    freed = _held(before, was, reasons) - _held(run.cluster, pool, reasons)
+    return {name: why for name, why in reasons.items() if name in freed}
 
-    def is_held(cluster: Cluster) -> bool:
-        pool = next((each for each in node_pools(cluster) if each.name == node.labels[POOL_LABEL]), None)
-        there = cluster.nodes.get(node.name)
-        if pool is None or there is None:
-            return False
-        closed = isinstance(replacement.allowance(cluster, pool), Held)
-        return closed or bool(replacement.passed_over(Rules(cluster), pool, there))
 
-    return is_held(before) and not is_held(after)
+def _held(cluster: Cluster, pool: NodePool, names: Collection[str]) -> set[str]:
+    if isinstance(replacement.allowance(cluster, pool), Held):
+        return set(names)
+    rules, nodes = Rules(cluster), filter(None, map(cluster.nodes.get, names))
+    return {node.name for node in nodes if replacement.passed_over(rules, pool, node)}
 
 
 def _removals(run: Run, before: Cluster, earlier: dict[str, NodePool]) -> _Work:
@@ -139,7 +145,8 @@ def _leaving(run: Run, before: Cluster, earlier: dict[str, NodePool]) -> Iterato
             for node in (node for node in before.nodes.all() if claim_of(before, node) == claim):
                 yield pool, node.name, Cause(f"NodeClaim {diff.id.name} is deleted")
     for pool in node_pools(cluster):
-        if pool.spec.replicas is not None and not unready(cluster, pool):
+        resized = pool.name in earlier and pool.spec.replicas != earlier[pool.name].spec.replicas
+        if resized and pool.is_static and not unready(cluster, pool):
             cause = Cause(f"NodePool {pool.name} has replicas: {pool.spec.replicas}", Origin(pool.document, _REPLICAS))
             fullest = sorted(staying(cluster, pool), key=lambda node: -len(termination.guests(cluster, node.name)))
             yield from ((pool, node.name, cause) for node in fullest[pool.spec.replicas :])

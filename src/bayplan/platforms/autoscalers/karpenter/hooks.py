@@ -33,6 +33,7 @@ class KarpenterHooks:
         pools.note_listed_kinds(run.cluster)
 
     def judge(self, run: Run, documents: list[Document]) -> list[Document]:
+        controller.note_edited_classes(run.cluster, documents)
         refused = []
         for document in (each for each in documents if each.kind == POOL):
             live, applied = run.cluster.objects.get(POOL, document.ref), as_applied(run.cluster, document)

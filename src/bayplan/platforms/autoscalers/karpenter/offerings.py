@@ -19,6 +19,7 @@ from bayplan.kube.storage import PersistentVolume
 from bayplan.kube.well_known import inheritable
 from bayplan.platforms.autoscalers.karpenter import ec2
 from bayplan.platforms.autoscalers.karpenter.api import CAPACITY_TYPE, POOL, POOL_LABEL
+from bayplan.platforms.autoscalers.karpenter.controller import controller_of
 from bayplan.platforms.autoscalers.karpenter.pools import NodePool
 from bayplan.platforms.autoscalers.karpenter.requirements import ALIASES, ANY, Values, combined
 from bayplan.platforms.aws import instances, sizing
@@ -91,13 +92,15 @@ def offerings_of(cluster: Cluster, pool: NodePool) -> Offerings:
         return _like_members(cluster, pool)
     catalog, node_class, kind = instances.catalog(cluster.objects), pool.node_class(cluster), pool.class_kind
     places, family, kubelet = _places(cluster, pool), _family(cluster, pool), pool.template.kubelet
-    key = (kind, pool.class_document(cluster), family, id(catalog), repr((kubelet, places)))
+    reserved = controller_of(cluster, pool).reserved_enis
+    key = (kind, pool.class_document(cluster), family, reserved, id(catalog), repr((kubelet, places)))
     known = cluster.objects.derived(POOL, _memo)
     if key not in known:
         shapes = []
         for instance in sorted(catalog.values(), key=ec2.plainest_first):
             if ec2.is_offered(instance, kind, family):
-                status = ec2.size(instance, kind, family, kubelet or node_class.spec.kubelet, node_class)
+                for_pods = instance._replace(enis=max(instance.enis - reserved, 0)) if reserved else instance
+                status = ec2.size(for_pods, kind, family, kubelet or node_class.spec.kubelet, node_class)
                 labels = ec2.instance_labels(instance, kind, family)
                 shapes.append(Shape(labels, status, _price(cluster, labels, status), ec2.is_exotic(instance)))
         known[key] = Offerings(

@@ -40,11 +40,13 @@ class Karpenter:
         return launches(pools, batch.templates())
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
-        trial, markets = self._markets
-        diagnosis = Diagnosis(trial, markets, pod)
+        diagnosis = self.diagnosis(pod)
         for pool in node_pools(self.run.cluster):
             if hold := unready(self.run.cluster, pool) or diagnosis.hold(pool):
                 yield hold
+
+    def diagnosis(self, pod: Pod) -> Diagnosis:
+        return Diagnosis(*self._markets, pod)
 
     @cached_property
     def _markets(self) -> tuple[WhatIf, list[Market]]:
