@@ -5,6 +5,7 @@ A case is named by its place in the sample. It has the cluster, the objects of e
 
 import pytest
 
+from bayplan.kube.node import LEGACY_INSTANCE_TYPE
 from tests.autoscalers.builders import MOUNTS_DATA, zonal_volume
 from tests.builders import HOST, ZONE, apart, daemon_set, node, obj, spread
 from tests.karpenter.builders import (
@@ -115,7 +116,9 @@ PROVISIONING = {
     "4 a limit that one round has used up stops the next": (
         [pool(limits={"cpu": 2})], [[app(cpu="1750m")], [app("late", cpu="1750m")]], running, {"web"},
     ),
-    "5 a DaemonSet's limit stands in for its missing request": ([pool(M5), only_limits(daemon_set())], [[app()]], nodes, 0),
+    "5 a DaemonSet's limit stands in for its missing request": (
+        [pool(M5), only_limits(daemon_set())], [[app()]], nodes, 0,
+    ),
     "6 a DaemonSet that no type suits takes no room": (
         [pool(M5), daemon_set(cpu="2", nodeSelector={TYPE: "none"})], [[app(cpu="1")]], label(TYPE), ["m5.large"],
     ),
@@ -252,7 +255,8 @@ TOPOLOGY = {
     "45 ScheduleAnyway gives way when one capacity type is left": (
         [],
         [[pool(LARGE | {CAPACITY: [kind]}, **PAUSED),
-          app(replicas=n, cpu="1100m", topologySpreadConstraints=spread(key=CAPACITY, whenUnsatisfiable="ScheduleAnyway"))]
+          app(replicas=n, cpu="1100m",
+              topologySpreadConstraints=spread(key=CAPACITY, whenUnsatisfiable="ScheduleAnyway"))]
          for kind, n in (("spot", 1), ("on-demand", 6))],
         skew(CAPACITY), [1, 5],
     ),
@@ -295,7 +299,8 @@ TOPOLOGY = {
     ),
     "54 a default ScheduleAnyway spread stops no pod": (
         [pool({ZONE: ["a"]}),
-         obj("kubescheduler.config.k8s.io/v1", "KubeSchedulerConfiguration", "x", profiles=[{"pluginConfig": [DEFAULTS]}])],
+         obj("kubescheduler.config.k8s.io/v1", "KubeSchedulerConfiguration", "x",
+             profiles=[{"pluginConfig": [DEFAULTS]}])],
         [[app(replicas=3)]], skew(ZONE), [3],
     ),
     "55 the pool's taints go on its nodes": (
@@ -316,7 +321,7 @@ SELECTION = {
         [pool()], [[app(replicas=3, requests={"cpu": "16", "memory": "32Gi"})]], skew(HOST), [3],
     ),
     "60 of two minValues for one label the larger holds": (
-        [pool({TYPE: ["m5.large", "m5.xlarge", "m5.2xlarge"], "beta.kubernetes.io/instance-type": ("NotIn", "m5.2xlarge")},
+        [pool({TYPE: ["m5.large", "m5.xlarge", "m5.2xlarge"], LEGACY_INSTANCE_TYPE: ("NotIn", "m5.2xlarge")},
               min_values=[1, 2])],
         [[app(replicas=2, cpu="1800m")]], skew(HOST), [1, 1],
     ),

@@ -64,6 +64,7 @@ class Candidate:
     from_scratch: bool = False
     # For a finding about the future: a further step, such as a restart, that must go through without an error.
     proof: Change | None = None
+    intends: tuple[Rule, ...] = ()  # their findings are what it is for, so they do not count against it
     # Says how it turned out, given the state in which the finding is gone: "3 of 3 preferred nodes are used".
     outcome: Callable[[Context], str] | None = None
 

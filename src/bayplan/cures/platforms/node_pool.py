@@ -1,12 +1,13 @@
 """A limit or a requirement of a NodePool keeps Karpenter from launching a node."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bayplan.cluster.pods import Pod
 from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.cures.disruption_budgets import one_may_go
 from bayplan.edits import Append, Edit, Operation, Remove, Set
-from bayplan.findings.autoscalers import disruption_blocked, replacement_blocked
+from bayplan.findings.autoscalers import disruption_blocked, nodes_disrupted, replacement_blocked
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
 from bayplan.kube.quantity import format_quantity
@@ -29,6 +30,10 @@ def for_pending(case: Case) -> Iterator[Candidate]:
 
 
 def for_held(case: Case) -> Iterator[Candidate]:
+    return (replace(candidate, intends=(nodes_disrupted.RULE,)) for candidate in _releases(case))
+
+
+def _releases(case: Case) -> Iterator[Candidate]:
     held: dict[str, Held] = {}
     for turnover in case.context.log.of(Turnover):
         for node, why in turnover.held.items():

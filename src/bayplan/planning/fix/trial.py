@@ -146,6 +146,7 @@ def _replayed(replays: Sequence[Replay], script: Script) -> Iterator[Replay]:
 
 def _judge(trial: Trial, baseline: Baseline, target: Target, before: Replay, after: Replay, *, must_go: bool) -> None:
     bar, worse = RANK[target.finding.severity], list[Target]()
+    intended = {rule.code for candidate in trial.candidates for rule in candidate.intends}
     for at, (was, now) in enumerate(zip(before.steps, after.steps, strict=True)):
         if now is was:
             continue
@@ -154,7 +155,7 @@ def _judge(trial: Trial, baseline: Baseline, target: Target, before: Replay, aft
                 _add_side_effect(trial, finding)
                 brought = Target(finding, at, now.context)
                 as_bad = RANK[finding.severity] >= bar and not _is_same_harm(finding, was, now)
-                if as_bad or brought.key in baseline.cured:
+                if (as_bad and finding.code not in intended) or brought.key in baseline.cured:
                     worse.append(brought)
     settled = after.steps[target.step]
     left = settled.finding(target.finding)

@@ -134,7 +134,7 @@ class Edit:
         judges = {_AMIS: self._ami, _SUBNETS: self._subnet, _GROUPS: self._groups, _RESERVATIONS: self._reservation}
         for key, judge in judges.items():
             before, after = (set(self._as_hashed(each.at(key).written) or ()) for each in (old, new))
-            if before == after or (key in (_SUBNETS, _RESERVATIONS) and before <= after):
+            if before == after or (key in (_SUBNETS, _RESERVATIONS) and before and before <= after):
                 continue
             drifts = judge(node)
             if drifts is None:

@@ -2,7 +2,8 @@
 
 import re
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
+from typing import NamedTuple
 
 from bayplan.kube.meta import Labels
 from bayplan.kube.node import NodeStatus
@@ -19,6 +20,42 @@ _MIB = 2**20 * 1000
 _GIB = 1024 * _MIB
 _AUTO_MODE_PODS = _WINDOWS_PODS = 110
 _WINDOWS_BUILDS = {"windows2019": "10.0.17763", "windows2022": "10.0.20348", "windows2025": "10.0.26100"}
+
+
+class Setup(NamedTuple):
+    """All that bears on a node's room, besides its type."""
+
+    class_kind: str
+    family: str  # of its image
+    reserved_enis: int
+    max_pods: int | None
+    pods_per_core: int
+    kube_reserved: tuple[tuple[str, int], ...]
+    system_reserved: tuple[tuple[str, int], ...]
+    spare_memory: str | None  # the eviction thresholds, as written
+    spare_disk: str | None
+    disk: int
+    local_disks: bool
+
+    @property
+    def windows(self) -> bool:
+        return self.family.startswith("windows")
+
+
+def setup_of(class_kind: str, family: str, kubelet: Kubelet, node_class: NodeClass, reserved_enis: int) -> Setup:
+    return Setup(
+        class_kind,
+        family,
+        reserved_enis,
+        kubelet.max_pods,
+        kubelet.pods_per_core,
+        tuple(kubelet.kube_reserved.items()),
+        tuple(kubelet.system_reserved.items()),
+        spare_memory=kubelet.eviction_hard.get("memory.available"),
+        spare_disk=kubelet.eviction_hard.get("nodefs.available"),
+        disk=_root_volume(class_kind, family, node_class),
+        local_disks=node_class.spec.instance_store_policy == "RAID0",
+    )
 
 
 @cache
@@ -75,45 +112,47 @@ def is_exotic(instance: InstanceType) -> bool:
     return bool(instance.bare_metal or instance.gpu_name or instance.neuron_devices)
 
 
-def size(instance: InstanceType, class_kind: str, family: str, kubelet: Kubelet, node_class: NodeClass) -> NodeStatus:
-    windows, by_addresses = family.startswith("windows"), sizing.default_max_pods(instance)
-    pods = _WINDOWS_PODS if windows else by_addresses
-    if kubelet.max_pods is not None:
-        pods = kubelet.max_pods
-    if kubelet.pods_per_core and family != "bottlerocket":
-        pods = min(pods, kubelet.pods_per_core * instance.vcpus)
-    if class_kind == AUTO_CLASS:
-        pods = min(pods, _AUTO_MODE_PODS)
+@lru_cache(maxsize=16384)
+def size(instance: InstanceType, setup: Setup) -> NodeStatus:
+    by_addresses = sizing.default_max_pods(instance._replace(enis=max(instance.enis - setup.reserved_enis, 0)))
+    pods = _max_pods(instance, setup, by_addresses)
     # Amazon Linux reserves memory for as many pods as have addresses, whatever maxPods says.
-    follows_pods = windows or family == "bottlerocket" or class_kind == AUTO_CLASS
-    reserved = sizing.kube_reserved(instance, pods if follows_pods else by_addresses) | dict(kubelet.kube_reserved)
-    for name, more in kubelet.system_reserved.items():
+    follows_pods = setup.windows or setup.family == "bottlerocket" or setup.class_kind == AUTO_CLASS
+    reserved = sizing.kube_reserved(instance, pods if follows_pods else by_addresses) | dict(setup.kube_reserved)
+    for name, more in setup.system_reserved:
         reserved[name] = reserved.get(name, 0) + more
-    memory, disk = sizing.memory_capacity(instance), _disk(instance, class_kind, family, node_class)
-    spare = _threshold(kubelet.eviction_hard.get("memory.available"), memory, 100 * _MIB)
+    memory = sizing.memory_capacity(instance)
+    disk = instance.nvme_gb * 10**9 * 1000 if setup.local_disks and instance.nvme_gb else setup.disk
+    spare = _threshold(setup.spare_memory, memory, 100 * _MIB)
     room = dict(sizing.allocatable(instance, pods, volume_gib=None, reserved=reserved, eviction_memory=spare))
-    spare = _threshold(kubelet.eviction_hard.get("nodefs.available"), disk, disk // 10)
+    spare = _threshold(setup.spare_disk, disk, disk // 10)
     room["ephemeral-storage"] = Quantity(max(disk - spare - reserved["ephemeral-storage"], 0))
     extended = {
         BRANCH_ENI: instance.branch_enis,
         "vpc.amazonaws.com/efa": instance.efas,
         "aws.amazon.com/neuroncore": instance.neuron_cores,
-        WINDOWS_ADDRESS: instance.addresses_per_eni - 1 if windows else 0,
+        WINDOWS_ADDRESS: instance.addresses_per_eni - 1 if setup.windows else 0,
     }
     room |= {name: Quantity(number * 1000) for name, number in extended.items() if number}
     whole = {"cpu": Quantity(instance.vcpus * 1000), "memory": Quantity(memory), "ephemeral-storage": Quantity(disk)}
     return NodeStatus(capacity=room | whole, allocatable=room)
 
 
-def _disk(instance: InstanceType, class_kind: str, family: str, node_class: NodeClass) -> int:
-    spec = node_class.spec
+def _max_pods(instance: InstanceType, setup: Setup, by_addresses: int) -> int:
+    pods = _WINDOWS_PODS if setup.windows else by_addresses
+    if setup.max_pods is not None:
+        pods = setup.max_pods
+    if setup.pods_per_core and setup.family != "bottlerocket":
+        pods = min(pods, setup.pods_per_core * instance.vcpus)
+    return min(pods, _AUTO_MODE_PODS) if setup.class_kind == AUTO_CLASS else pods
+
+
+def _root_volume(class_kind: str, family: str, node_class: NodeClass) -> int:
     if class_kind == AUTO_CLASS:
-        return spec.ephemeral_storage.size or 80 * _GIB
-    if spec.instance_store_policy == "RAID0" and instance.nvme_gb:
-        return instance.nvme_gb * 10**9 * 1000
+        return node_class.spec.ephemeral_storage.size or 80 * _GIB
     windows = family.startswith("windows")
     device = "/dev/sda1" if windows else "/dev/xvdb" if family == "bottlerocket" else "/dev/xvda"
-    mappings = spec.block_device_mappings
+    mappings = node_class.spec.block_device_mappings
     roots = [each for each in mappings if each.root_volume]
     usual = [each for each in mappings if each.device_name == device or family in ("", "custom")]
     sizes = [each.ebs.volume_size for each in roots or usual if each.ebs.volume_size]
@@ -130,6 +169,7 @@ def _threshold(written: str | None, whole: int, default: int) -> int:
     return default
 
 
+@cache
 def plainest_first(instance: InstanceType) -> tuple[bool, bool, int, str]:
     """Of types with the same price, name the one that people know best."""
     category, _, traits = _parts(instance)

@@ -103,7 +103,7 @@ class Market:
     def holding(self, options: Options, requests: Mapping[str, int], ports: Sequence[HostPort]) -> Options | None:
         """Those with this much room, and these ports free, beside their DaemonSets."""
         offerings = options.offerings.copy()
-        for resource, amount in requests.items():
+        for resource, amount in {**dict.fromkeys(self._overhead, 0), **requests}.items():
             if resource not in self._room:
                 self._room[resource] = self.table.amounts(resource, allocatable=True) - self._overhead.get(resource, 0)
             offerings &= self._room[resource] >= amount

@@ -91,21 +91,18 @@ def offerings_of(cluster: Cluster, pool: NodePool) -> Offerings:
     if not pool.class_kind:
         return _like_members(cluster, pool)
     catalog, node_class, kind = instances.catalog(cluster.objects), pool.node_class(cluster), pool.class_kind
-    places, family, kubelet = _places(cluster, pool), _family(cluster, pool), pool.template.kubelet
-    reserved = controller_of(cluster, pool).reserved_enis
-    key = (kind, pool.class_document(cluster), family, reserved, id(catalog), repr((kubelet, places)))
-    known = cluster.objects.derived(POOL, _memo)
+    places, family = _places(cluster, pool), _family(cluster, pool)
+    kubelet = pool.template.kubelet or node_class.spec.kubelet
+    setup = ec2.setup_of(kind, family, kubelet, node_class, controller_of(cluster, pool).reserved_enis)
+    known, key = cluster.objects.derived(POOL, _memo), (setup, id(catalog), repr(places))
     if key not in known:
         shapes = []
         for instance in sorted(catalog.values(), key=ec2.plainest_first):
             if ec2.is_offered(instance, kind, family):
-                for_pods = instance._replace(enis=max(instance.enis - reserved, 0)) if reserved else instance
-                status = ec2.size(for_pods, kind, family, kubelet or node_class.spec.kubelet, node_class)
-                labels = ec2.instance_labels(instance, kind, family)
+                labels, status = ec2.instance_labels(instance, kind, family), ec2.size(instance, setup)
                 shapes.append(Shape(labels, status, _price(cluster, labels, status), ec2.is_exotic(instance)))
-        known[key] = Offerings(
-            shapes, places, [f"{ec2.DOMAINS[kind]}/capacity-reservation-{x}" for x in ("id", "type")]
-        )
+        absent = [f"{ec2.DOMAINS[kind]}/capacity-reservation-{fact}" for fact in ("id", "type")]
+        known[key] = Offerings(shapes, places, absent)
     return known[key]
 
 

@@ -5,6 +5,7 @@ from bayplan.kube.meta import Json, Model
 from bayplan.kube.node import ZONE
 from bayplan.platforms.aws.labels import ARCH, OS
 from bayplan.platforms.derived import derive
+from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.fields import decode_at
 
 _ARCHITECTURES = {"general-purpose": ["amd64"], "system": ["amd64", "arm64"]}
@@ -15,7 +16,9 @@ class _AutoMode(Model, frozen=True):
     node_pools: tuple[str, ...] = tuple(_ARCHITECTURES)
 
 
-def built_in_pools(document: Document, zones: list[str]) -> list[Document]:
+def built_in_pools(document: Document, config: ClusterConfig) -> list[Document]:
+    region = config.metadata.region
+    zones = list(config.availability_zones) or [f"{region}{letter}" for letter in "abc" if region]
     mode = decode_at(document, "autoModeConfig", _AutoMode)
     names = [name for name in _ARCHITECTURES if mode.enabled and name in mode.node_pools]
     return [derive(document, _pool(name, zones), ("autoModeConfig",)) for name in names]

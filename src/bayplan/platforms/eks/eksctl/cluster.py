@@ -9,7 +9,7 @@ from bayplan.platforms.aws.cni import CniSettings
 from bayplan.platforms.aws.instances import Catalog
 from bayplan.platforms.aws.labels import COMPUTE_TYPE, EKSCTL_GROUP, MANAGED_GROUP
 from bayplan.platforms.derived import derive
-from bayplan.platforms.eks.eksctl import addons
+from bayplan.platforms.eks.eksctl import addons, auto_mode
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.fargate_profiles import profile_document
@@ -28,6 +28,8 @@ def expand(document: Document, documents: list[Document], note: Note) -> list[Do
     # A dump shows how large each group is now, even if that is nothing.
     groups = [r.node_group(len(r.nodes) if r.nodes or is_dump else r.group.count, prefixes=prefixes) for r in readers]
     derived = groups + profiles(document, config) + ([] if is_dump else addons.objects(document, config, note))
+    given = {each.id for each in documents}
+    derived += [pool for pool in auto_mode.built_in_pools(document, config) if pool.id not in given]
     labels = [each.view(NodeGroupObject).spec.labels for each in documents if each.kind == "NodeGroup"]
     note_gaps(config, {each.get(COMPUTE_TYPE) for each in labels + [node.labels for node in nodes]}, note)
     homes = {node.name: reader.group.name for reader in readers for node in reader.nodes}
@@ -66,7 +68,5 @@ def profiles(document: Document, config: ClusterConfig) -> list[Document]:
 def note_gaps(config: ClusterConfig, compute_types: set[str | None], note: Note) -> None:
     if config.remote_network_config and "hybrid" not in compute_types:
         note("cluster", f"a ClusterConfig does not describe hybrid nodes; add a NodeGroup with {COMPUTE_TYPE}: hybrid")
-    if config.auto_mode_config.enabled:
-        note("cluster", "the nodes that EKS Auto Mode would launch are not in the plan")
     if "${" in config.metadata.name + config.metadata.region:
         note("cluster", "its ClusterConfig has unexpanded ${...} placeholders, which are taken as written")
