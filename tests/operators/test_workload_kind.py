@@ -194,8 +194,7 @@ def test_what_the_operator_made_stands_for_its_owner_and_is_not_edited():
     state = after(LIVE, apply=[stateful_set("hot-server", 5)])
     assert [each.running for each in state.workloads] == [2]
     assert "cache/default/hot" in finding(state, "change-not-simulated").help
-    with pytest.raises(bayplan.InputError, match="belongs to cache/default/hot"):
-        plan(LIVE, delete=["sts/hot-server"])
+    assert finding(after(LIVE, delete=["sts/hot-server"]), "change-not-simulated").object == "cache/default/hot"
 
 
 def test_an_autoscaler_scales_it():

@@ -63,6 +63,9 @@ class _Step:
 
     def edit_objects(self) -> None:
         for ref in self.change.delete:
+            if owner := self.cluster.workloads.get(self.cluster.refs.owners.get(ref, "")):
+                self.run.log.not_simulated(owner.id, f"{ref} is deleted, and its operator makes it and its pods again")
+                continue
             target = self._identify(ref)
             self.run.log.diffs[target] = Diff(target, "delete", self.cluster.objects.get(target.kind, target.ref))
             if not editing.delete(self.run, target):
@@ -154,8 +157,6 @@ class _Step:
         return workload
 
     def _missing(self, ref: str) -> InputError:
-        if owner := self.cluster.refs.owners.get(ref):
-            return self._error(f"{ref} belongs to {owner}, whose operator would make it again; name that instead")
         return self._error(f"{ref} is not in the cluster{did_you_mean(ref, self.cluster.workloads)}")
 
     def _error(self, cause: str) -> InputError:
