@@ -20,6 +20,10 @@ from bayplan.platforms.aws.prices import price_of
 from bayplan.results.savings import Action, Hourly, Obstacle, Savings
 from bayplan.results.words import count
 
+# The scheduler packs less tightly than the search does. Past this many removals a failed rehearsal is dear, so the last
+# are given up beforehand: one for every 16 nodes that stay, and at most an eighth.
+_MANY = 100
+
 
 def savings(inputs: Inputs, *, seed: int = 0, listener: Listener | None = None) -> Savings:
     """For the cluster as it is after the change, if there is one."""
@@ -60,6 +64,8 @@ class _Search:
         cluster, nodes = self._cluster, self._cluster.nodes
         self._shrinking.try_all(list(map(self._candidate, self._free)))
         wanted = [Move(nodes[nodes.rows[name]]) for name in self._review.removable]
+        if self._shrinking.out_of_room and len(wanted) > _MANY:
+            del wanted[len(wanted) - min((len(nodes.rows) - len(wanted)) // 16, len(wanted) // 8) :]
         removed = rehearse(cluster, wanted, seed, listener)
         gone = {move.old.name for move in removed.moves}
         left = [node for node in self._free if node.name not in gone]

@@ -18,6 +18,7 @@ from bayplan.simulation.what_if import WhatIf
 
 GPU = "nvidia.com/gpu"
 UNDERUSED = 0.5
+_THOROUGH_TRIALS = 100
 
 
 class Use(NamedTuple):
@@ -92,6 +93,7 @@ class Shrinking:
         self.removed: Counter[str] = Counter()  # by group
         self._empty: list[str] = []  # removable, and yet to be taken out of the fork
         self._trials = 0
+        self.out_of_room = False  # whether any node stays because its pods fit nowhere
         # Pods go to the nodes that are likeliest to stay.
         self._appeal: NDArray[np.float64] = np.full(len(cluster.nodes), 3.0)
 
@@ -103,9 +105,9 @@ class Shrinking:
         ):
             self._try(each)
 
-    def obstacle_alone(self, node: Node) -> Blocker | None:
-        """What would keep this node even if all others stayed."""
-        result = self._without(self._given, node, [])
+    def obstacle_alone(self, node: Node, suspect: Pod | None = None) -> Blocker | None:
+        """What would keep this node even if all others stayed. Trying only a suspect is much cheaper."""
+        result = self._without(self._given, node, [], [suspect] if suspect else self._guests(self._given, node))
         return result if isinstance(result, Blocker) else None
 
     def _try(self, candidate: Candidate) -> None:
@@ -119,9 +121,11 @@ class Shrinking:
             return review.stays(candidate, f"not tried, as only the {self._most_trials} emptiest nodes are")
         else:
             self._trials += 1
-            result = self._without(self._cluster, node, self._empty)
+            result = self._without(self._cluster, node, self._empty, self._guests(self._cluster, node))
             if isinstance(result, Blocker):
-                alone = self.obstacle_alone(node) if review.removable and candidate.underused else result
+                self.out_of_room = True
+                suspect = result.pod if self._trials > _THOROUGH_TRIALS else None
+                alone = self.obstacle_alone(node, suspect) if review.removable and candidate.underused else result
                 if alone:
                     return review.keeps(candidate, [alone])
                 return review.stays(candidate, "the room is needed once the others have gone")
@@ -130,10 +134,10 @@ class Shrinking:
         self.removed[candidate.group] += 1
         return None
 
-    def _without(self, cluster: Cluster, node: Node, also: list[str]) -> Cluster | Blocker:
-        """A fork in which the node's pods have moved, or the first of them that cannot."""
+    def _without(self, cluster: Cluster, node: Node, also: list[str], moving: list[Pod]) -> Cluster | Blocker:
+        """A fork in which these pods of the node have moved, or the first of them that cannot."""
         trial = WhatIf(cluster)
-        unplaced = trial.remove_nodes([node.name, *also], self._guests(cluster, node), self._appeal)
+        unplaced = trial.remove_nodes([node.name, *also], moving, self._appeal)
         if unplaced is None:
             return trial.cluster
         pod, found = unplaced.pods[0], obstacles(unplaced.cycle, trial.cluster.nodes.present)
