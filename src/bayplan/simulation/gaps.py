@@ -58,8 +58,8 @@ def note_step(cluster: Cluster, hooks: Hooks, log: Log) -> None:
             if workload.id in log.diffs and not reason.startswith("estimate:"):
                 log.not_simulated(workload.id, reason)
     for target, diff in log.diffs.items():
-        if target.kind == cron_jobs.KIND and diff.after and (reason := _cron_job_gap(cluster, diff.after)):
-            log.not_simulated(target, reason)
+        if target.kind == cron_jobs.KIND and diff.after and (gap := _cron_job_gap(cluster, diff.after)):
+            log.not_simulated(target, gap)
 
 
 def note_disagreements(cluster: Cluster, given: Cluster, log: Log) -> None:
