@@ -155,7 +155,9 @@ def test_held_drift_goes_on_in_the_step_that_frees_it_unless_it_is_undone():
 
 def test_drift_in_the_input_is_carried_out_only_by_the_step_that_frees_it():
     drifted = claim("c1", "Initialized", "Drifted", nodeName="k1")
-    assert gone(after([*BASE, drifted], apply=[pool(M5, weight=3)])) == []
+    result = plan([*BASE, drifted], apply=[pool(M5, weight=3)])
+    assert gone(result.steps[0]) == []
+    assert "drifted already" in result.not_modelled[0].reason
     assert gone(after([*BASE, drifted, budget(minAvailable=2)], apply=[budget(minAvailable=1)])) == ["k1"]
 
 

@@ -4,10 +4,23 @@ import bayplan
 from bayplan.kube.document import InputError
 from bayplan.kube.node import INSTANCE_TYPE
 from tests.autoscalers.builders import MOUNTS_DATA, added, errors, node_pool, owned_pod, zonal_volume
-from tests.builders import ZONE, after, apart, codes, daemon_set, deployment, finding, node, obj, plan, spread, state_of
+from tests.builders import (
+    ZONE,
+    after,
+    apart,
+    codes,
+    daemon_set,
+    deployment,
+    finding,
+    node,
+    obj,
+    plan,
+    prefers,
+    spread,
+    state_of,
+)
+from tests.karpenter.builders import AWS, CAPACITY, POOL, app, node_class, pool
 
-AWS = "karpenter.k8s.aws/instance-"
-CAPACITY = "karpenter.sh/capacity-type"
 SYSTEM = [node(f"system-{zone}", zone=zone, taints=[{"key": "system", "effect": "NoSchedule"}]) for zone in "abc"]
 M5 = {f"{AWS}family": ["m5"]}
 TAINT = {"key": "batch", "effect": "NoSchedule"}
@@ -73,7 +86,6 @@ def test_instance_types(cluster, workload, expected):
     assert launched(cluster, workload) == expected
 
 
-POOL = "karpenter.sh/nodepool"
 LABELS = {
     "the heavier pool goes first": ([node_pool("a"), node_pool("b", weight=5)], deployment(), POOL, {"b": 1}),
     "unless it is tainted": ([node_pool("a"), node_pool("b", taints=[TAINT], weight=5)], deployment(), POOL, {"a": 1}),
@@ -212,3 +224,56 @@ def test_a_drain_ignores_do_not_disrupt_and_gets_a_new_node():
 def test_a_permitted_type_that_is_not_in_the_table_is_a_gap():
     result = plan([*SYSTEM, node_pool(requirements={INSTANCE_TYPE: ["zz9.large"]})], apply=[deployment()])
     assert any("zz9.large is not a known" in gap.reason for gap in result.not_modelled)
+
+
+ANYWHERE = [node_class(), pool(M5)]
+ZONES = {"a": 1, "b": 1, "c": 1}
+SOFT = deployment(replicas=3, topologySpreadConstraints=spread(whenUnsatisfiable="ScheduleAnyway"))
+RESERVED = node_class(status={"capacityReservations": [{"availabilityZone": "b", "instanceType": "m5.xlarge"}]})
+CHOICES = {
+    "a preference is met": (ANYWHERE, deployment(affinity=prefers(ZONE, "c")), ZONE, {"c": 1}),
+    "so is a soft spread": (ANYWHERE, SOFT, ZONE, ZONES),
+    "a lighter pool beats a PreferNoSchedule taint": (
+        [node_pool("a"), node_pool("b", taints=[TAINT | {"effect": "PreferNoSchedule"}], weight=5)],
+        deployment(),
+        POOL,
+        {"a": 1},
+    ),
+    "a spread reaches across pools": (
+        [node_pool(kind, M5 | {CAPACITY: [kind]}) for kind in ("spot", "on-demand")],
+        deployment(replicas=4, topologySpreadConstraints=spread(key=CAPACITY)),
+        CAPACITY,
+        {"spot": 1, "on-demand": 1},
+    ),
+    "a reservation comes first": ([RESERVED, pool(M5)], deployment(), CAPACITY, {"reserved": 1}),
+    "Auto Mode has no tiny types": (
+        [node_pool(requirements={"eks.amazonaws.com/instance-family": ["t3"]})],
+        deployment(),
+        INSTANCE_TYPE,
+        {"t3.medium": 1},
+    ),
+    "local disks hold what the root volume cannot": (
+        [node_class(instanceStorePolicy="RAID0"), pool({f"{AWS}family": ["m5", "m5d"]})],
+        app(requests={"ephemeral-storage": "100Gi"}),
+        INSTANCE_TYPE,
+        {"m5d.xlarge": 1},
+    ),
+}
+
+
+@pytest.mark.parametrize(("cluster", "workload", "label", "expected"), CHOICES.values(), ids=CHOICES)
+def test_what_else_decides_the_node(cluster, workload, label, expected):
+    assert launched(cluster, workload, label) == expected
+
+
+@pytest.mark.parametrize("constraints", [[], spread()])
+def test_a_pool_fills_up_however_many_pods_wait(constraints):
+    workload = deployment(replicas=200, cpu="1", topologySpreadConstraints=constraints)
+    state = after([node_class(), pool(M5, limits={"cpu": 40})], apply=[workload])
+    assert 27 <= state_of(state, "web").running <= 38
+    assert "40 is in use" in finding(state, "scale-up-blocked").message
+
+
+def test_no_node_launches_in_a_zone_on_the_premises():
+    hybrid = node("rack", cpu="1", zone="basement", labels={"eks.amazonaws.com/compute-type": "hybrid"})
+    assert added(after([hybrid, node_pool()], apply=[deployment(cpu="2", nodeSelector={ZONE: "basement"})])) == {}

@@ -17,7 +17,7 @@ class FreeHostPort(Limit):
         self.field = _field_of(cls, port)
         self._holders = dense({}, len(cluster.nodes))
         for held, counts in cluster.pods.port_holders(port.port, port.protocol):
-            if _clash(port, held):
+            if clash(port, held):
                 self._holders += dense(counts, len(cluster.nodes))
         self.ok = self._holders == 0
 
@@ -30,7 +30,7 @@ class FreeHostPort(Limit):
         return -self._holders
 
     def load(self, other: PodClass) -> int:
-        return sum(_clash(self.port, held) for held in other.host_ports)
+        return sum(clash(self.port, held) for held in other.host_ports)
 
     def explain(self, row: int) -> str:
         return f"host port {self.port} is held by {name_pods(self.holders([row]))}"
@@ -48,7 +48,7 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
     return (FreeHostPort(cluster, cls, port) for port in cls.host_ports)
 
 
-def _clash(a: HostPort, b: HostPort) -> bool:
+def clash(a: HostPort, b: HostPort) -> bool:
     return a[:2] == b[:2] and (a.address == b.address or ANY_ADDRESS in (a.address, b.address))
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from bayplan.kube.digests import digest_in
 from bayplan.kube.meta import Condition, Model, Object, ObjectMeta
 from bayplan.kube.quantity import Quantity, ResourceList
 from bayplan.kube.taints import Taint
@@ -140,8 +141,9 @@ class _ClassSpec(Model, frozen=True):
     @property
     def family(self) -> str:
         """In lower case, such as `bottlerocket`; empty if the class does not say."""
+        named = "" if digest_in(self.ami_family) else self.ami_family  # older snapshots hide it
         aliases = (term.alias.partition("@")[0] for term in self.ami_selector_terms if "@" in term.alias)
-        return (self.ami_family or next(aliases, "")).lower()
+        return (named or next(aliases, "")).lower()
 
 
 class _Resolved(Model, frozen=True):

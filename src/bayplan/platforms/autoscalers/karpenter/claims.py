@@ -8,7 +8,7 @@ from bayplan.kube.meta import Json
 from bayplan.kube.node import HOSTNAME, Node
 from bayplan.kube.taints import Taint
 from bayplan.kube.well_known import is_transient
-from bayplan.platforms.autoscalers.karpenter.api import CLAIM, DISRUPTED, INITIALIZED, REGISTERED, NodeClaim
+from bayplan.platforms.autoscalers.karpenter.api import CLAIM, DISRUPTED, INITIALIZED, POOL_LABEL, REGISTERED, NodeClaim
 from bayplan.simulation.observed import latest_timestamp, unix_time
 
 _SECONDS_TO_START = 20 * 60  # 5 minutes to launch, and 15 to register
@@ -33,6 +33,9 @@ def is_initialised(node: Node) -> bool:
 def with_starting_nodes(documents: list[Document], note: Callable[[str, str], None]) -> list[Document]:
     """Karpenter counts on a launched claim's node, so the plan has it as it will be once it has started."""
     claims = {each: each.decode(NodeClaim) for each in documents if each.kind == CLAIM}
+    for claim in claims.values():
+        if claim.has("Drifted") and (pool := claim.metadata.labels.get(POOL_LABEL)):
+            note(f"nodepool/{pool}", "some of its nodes have drifted already, and may be replaced whatever the change")
     starting = {each: claim for each, claim in claims.items() if _is_starting(claim)}
     if not starting:
         return documents

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Workload
+from bayplan.kube.digests import digest_in
 from bayplan.kube.document import Document, Origin
 from bayplan.kube.kinds import ObjectId
 from bayplan.kube.meta import find_condition, value_at
@@ -68,7 +69,7 @@ def controller_of(cluster: Cluster, pool: NodePool) -> Controller:
         stopped,
         ignores_preferences=env.get("PREFERENCE_POLICY") == "Ignore",
         relaxes_min_values=env.get("MIN_VALUES_POLICY") == "BestEffort",
-        keeps_static_pools="StaticCapacity=true" in gates or gates.startswith("redacted:") or not workload.document,
+        keeps_static_pools="StaticCapacity=true" in gates or bool(digest_in(gates)) or not workload.document,
         reserved_enis=int(enis) if enis.isdecimal() and len(enis) < 3 else 0,
     )
 

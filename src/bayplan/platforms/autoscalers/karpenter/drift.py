@@ -128,7 +128,7 @@ class Edit:
             return
         old, new = (Field(each, ("spec",)) for each in self._classes)
         families = self._old.spec.family, self._new.spec.family
-        if all(families) and families[0] != families[1] and not any(f.startswith("redacted:") for f in families):
+        if all(families) and families[0] != families[1]:
             yield _changed(new.at("amiFamily" if self._new.spec.ami_family else _AMIS))
             return
         judges = {_AMIS: self._ami, _SUBNETS: self._subnet, _GROUPS: self._groups, _RESERVATIONS: self._reservation}

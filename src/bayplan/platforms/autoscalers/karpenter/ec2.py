@@ -62,7 +62,7 @@ def setup_of(class_kind: str, family: str, kubelet: Kubelet, node_class: NodeCla
 def instance_labels(instance: InstanceType, class_kind: str, family: str = "") -> Labels:
     labels = sizing.labels(instance, os="windows" if family.startswith("windows") else "linux")
     for fact, value in _facts(instance).items():
-        if value or fact == "hypervisor":
+        if value or fact == "hypervisor" or (fact == "gpu-count" and instance.gpu_name):  # a share of a GPU counts as 0
             labels[f"{DOMAINS[class_kind]}/instance-{fact}"] = str(value)
     if family in _WINDOWS_BUILDS:
         labels["node.kubernetes.io/windows-build"] = _WINDOWS_BUILDS[family]
@@ -154,9 +154,10 @@ def _root_volume(class_kind: str, family: str, node_class: NodeClass) -> int:
     device = "/dev/sda1" if windows else "/dev/xvdb" if family == "bottlerocket" else "/dev/xvda"
     mappings = node_class.spec.block_device_mappings
     roots = [each for each in mappings if each.root_volume]
-    usual = [each for each in mappings if each.device_name == device or family in ("", "custom")]
+    known = family not in ("", "custom") and all(each.device_name.startswith("/dev/") for each in mappings)
+    usual = [each for each in mappings if each.device_name == device or not known]
     sizes = [each.ebs.volume_size for each in roots or usual if each.ebs.volume_size]
-    return sizes[-1] if sizes else (50 if windows else 20) * _GIB
+    return max(sizes, default=(50 if windows else 20) * _GIB)
 
 
 def _threshold(written: str | None, whole: int, default: int) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayplan.cluster.nodes import Ints, Mask
-from bayplan.cluster.pods import ANY_ADDRESS, HostPort, PodClass
+from bayplan.cluster.pods import HostPort, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Origin
 from bayplan.kube.meta import ObjectMeta
@@ -32,6 +32,7 @@ from bayplan.platforms.autoscalers.karpenter.requirements import (
     one_of,
 )
 from bayplan.platforms.autoscalers.templates import NODES, Ceiling, failed_zones, total
+from bayplan.scheduler.plugins.node_ports import clash
 from bayplan.simulation.node_groups import NodeTemplate, unused_names
 
 
@@ -157,10 +158,6 @@ def ceilings_of(cluster: Cluster, pool: NodePool) -> list[Ceiling]:
 
 def needs(cls: PodClass) -> dict[str, int]:
     return {name: cls.usage[name] for name in (*cls.requests, "pods") if cls.usage[name]}
-
-
-def clash(a: HostPort, b: HostPort) -> bool:
-    return a[:2] == b[:2] and (a.address == b.address or ANY_ADDRESS in (a.address, b.address))
 
 
 def _make(sample: Node, pool: str, cluster: Cluster) -> Iterator[Node]:

@@ -14,13 +14,14 @@ from bayplan.kube.affinity import PodAffinity
 from bayplan.kube.node import HOSTNAME, ZONE
 from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.kube.validation.objects import MAX_NODES
-from bayplan.platforms.autoscalers.karpenter.market import Market, Options, ceilings_of, clash, needs
+from bayplan.platforms.autoscalers.karpenter.market import Market, Options, ceilings_of, needs
 from bayplan.platforms.autoscalers.karpenter.pools import NodePool
 from bayplan.platforms.autoscalers.karpenter.preferences import alternatives, relaxations, volume_requirements
 from bayplan.platforms.autoscalers.karpenter.requirements import Requirements, one_of
 from bayplan.platforms.autoscalers.karpenter.topology import Rule, Topology, domain_of
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.plugins import taint_toleration, volume_binding
+from bayplan.scheduler.plugins.node_ports import clash
 from bayplan.simulation.node_groups import NodeTemplate
 from bayplan.simulation.what_if import WhatIf
 
