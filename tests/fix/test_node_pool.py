@@ -37,7 +37,7 @@ STATIC = {"replicas": 1, "limits": {"nodes": "1"}}
 
 
 @pytest.mark.parametrize(
-    ("settings", "more", "name"), [(STATIC, [], "raise-limit"), ({}, [budget(minAvailable=1)], "loosen-budget")]
+    ("settings", "more", "name"), [(STATIC, [], "raise-limit"), ({}, [budget(minAvailable=1)], "allow-eviction")]
 )
 def test_blocked_drift_is_set_going(settings, more, name):
     cluster = saved("cluster.yaml", pool(M5, **settings), member("k1"), app(), *more)

@@ -45,6 +45,12 @@ BOTH = ["k1", "k2"]
 # The object before and after, the nodes that go, and a word of the cause.
 EDITS = {
     "a template label": (pool(M5), pool(M5, labels={"a": "b"}), BOTH, "metadata.labels"),
+    "with a namespace from kustomize": (
+        pool(M5),
+        pool(M6) | {"metadata": {"name": "default", "namespace": "x"}},
+        BOTH,
+        "m6i",
+    ),
     "a startup taint": (pool(M5), pool(M5, claim={"startupTaints": [A]}), BOTH, "startupTaints"),
     "expireAfter": (pool(M5), pool(M5, claim={"expireAfter": "Never"}), BOTH, "expireAfter"),
     "its default in another spelling": (pool(M5), pool(M5, claim={"expireAfter": "720h0m0s"}), [], ""),

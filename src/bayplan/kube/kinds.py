@@ -82,6 +82,10 @@ _ALIASES = {"cm": "configmap", "cj": "cronjob", "rc": "replicationcontroller"} |
     alias: kind.name.lower() for kind in KINDS.values() for alias in (kind.plural, kind.short) if alias
 }
 _CLUSTER_SCOPED = {kind.name.lower() for kind in KINDS.values() if not kind.namespaced} | {
+    "ec2nodeclass",
+    "nodeclaim",
+    "nodeclass",
+    "nodepool",
     "apiservice",
     "clusterrole",
     "clusterrolebinding",

@@ -6,16 +6,19 @@ from dataclasses import replace
 from bayplan.cluster.pods import Pod
 from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.cures.disruption_budgets import one_may_go
+from bayplan.cures.pod_template import template_of
 from bayplan.edits import Append, Edit, Operation, Remove, Set
 from bayplan.findings.autoscalers import disruption_blocked, nodes_disrupted, replacement_blocked
 from bayplan.kube.document import Document
 from bayplan.kube.node import Node
 from bayplan.kube.quantity import format_quantity
+from bayplan.platforms.autoscalers.blockers import DO_NOT_DISRUPT
 from bayplan.platforms.autoscalers.karpenter.diagnosis import Diagnosis
 from bayplan.platforms.autoscalers.karpenter.market import ceilings_of
 from bayplan.platforms.autoscalers.karpenter.pools import REQUIREMENTS, NodePool, node_pools
 from bayplan.platforms.autoscalers.karpenter.provisioner import Karpenter
 from bayplan.platforms.autoscalers.karpenter.records import Held, Turnover
+from bayplan.platforms.autoscalers.records import Blocker
 from bayplan.platforms.autoscalers.templates import NODES, amount
 from bayplan.results.words import listed
 from bayplan.simulation.what_if import WhatIf
@@ -46,14 +49,25 @@ def _releases(case: Case) -> Iterator[Candidate]:
             yield _candidate("raise-limit", f"raise limits.nodes to {most:,}", "one more node may run", document, edit)
     if pod := next((each.pod for each in held.values() if each.pod), None):
         yield from _for_pod(case, pod)
-    budgets = (case.written(each.blocker.budget) for each in held.values() if each.blocker)
-    if loosened := list(dict.fromkeys(filter(None, budgets))):
+    yield from _unblocked(case, [each.blocker for each in held.values() if each.blocker])
+
+
+def _unblocked(case: Case, blockers: list[Blocker]) -> Iterator[Candidate]:
+    edits: dict[str, list[Edit]] = {}  # by what they do
+    for blocker in blockers:
+        workload = case.context.cluster.workloads.get(blocker.pod.cls.owner) if blocker.pod else None
+        if budget := case.written(blocker.budget):
+            edits[f"set maxUnavailable to 1 in the budget {budget.name}"] = [one_may_go(budget)]
+        elif blocker.rule == "do-not-disrupt" and workload and (template := template_of(case, workload)):
+            removal = Remove((*workload.traits.template_field, *blocker.field))
+            edits[f"remove {DO_NOT_DISRUPT} from {workload.name}"] = template.edit(removal)
+    if edits:
         yield Candidate(
-            name="loosen-budget",
-            summary=f"set maxUnavailable to 1 in {listed(budget.name for budget in loosened)}",
+            name="allow-eviction",
+            summary="; ".join(edits),
             loss=Loss.DROPPED,
-            cost="Karpenter may take one pod at a time",
-            edits=list(map(one_may_go, loosened)),
+            cost="pods are evicted that their authors had protected",
+            edits=[edit for each in edits.values() for edit in each],
         )
 
 

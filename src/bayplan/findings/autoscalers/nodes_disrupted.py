@@ -28,7 +28,8 @@ def check(context: Context) -> Iterator[Problem]:
             continue
         first, *others = turnover.reasons()
         details = [f"also: {cause.text}" for cause in others]
-        details.append(f"{turnover.at_once:,} at a time: {listed(turnover.gone)}")
+        pace = "all at once" if turnover.at_once >= len(turnover.gone) > 1 else f"{turnover.at_once:,} at a time"
+        details.append(f"{pace}: {listed(turnover.gone)}" if len(turnover.gone) > 1 else turnover.gone[0])
         if turnover.forced:
             owners = listed(pod.cls.owner for pod in turnover.forced)
             details.append(f"when the grace period ends, it deletes {count(len(turnover.forced), 'pod')} of {owners}")

@@ -55,11 +55,6 @@ class Probe:
             self._fits[cls] = all_ok(checks, trial.cluster.nodes.present)[rows]
         return self._fits[cls]
 
-    def free(self, resource: str) -> Ints:
-        """What the DaemonSets leave."""
-        trial, rows = self._trial
-        return (trial.cluster.nodes.allocatable(resource) - trial.cluster.requested(resource))[rows]
-
     def obstacle(self, cls: PodClass, among: Mask) -> str:
         """What keeps a pod off those of these nodes that come closest; empty if nothing does."""
         trial, rows = self._trial

@@ -39,9 +39,6 @@ class Ceiling(NamedTuple):
         each = amount(node, self.resource)
         return max(self.most - self.used, 0) // each if each else MAX_NODES
 
-    def after(self, node: Node) -> "Ceiling":
-        return self._replace(used=self.used + amount(node, self.resource))
-
     def hold(self) -> Hold:
         if self.resource == NODES:
             return Hold("limit", f"{self.name} is {self.most:,}, and there are {self.used:,}", self.origin)
