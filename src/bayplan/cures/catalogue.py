@@ -24,6 +24,7 @@ from bayplan.cures.platforms import (
     max_pods,
     node_pool,
     prefix_delegation,
+    resources,
     scale_down_blockers,
     scale_in,
 )
@@ -50,5 +51,6 @@ CURES: tuple[Cure, ...] = (
     *autoscaled_replicas.CURES,
     *resized_pods.CURES,
     *replicas_and_requests.CURES,
+    *resources.CURES,
     more_nodes.CURE,
 )

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 
 from bayplan.cluster.pods import PodClass
 from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
+from bayplan.cures.platforms.resources import how_to_grow
 from bayplan.findings.context import Context
 from bayplan.findings.eks import pod_without_ip
 from bayplan.findings.replicas import replicas_held_back
@@ -51,7 +53,10 @@ def propose(case: Case) -> Iterator[Candidate]:
 def _least_growth(case: Case, group: NodeGroup, short: int) -> tuple[int, Candidate] | None:
     # A group grows evenly over its zones, and only one of them may be of use.
     more = case.least(partial(_grown, group), short * len(group.zones) + _HEADROOM)
-    return (more, _grown(group, more)) if more else None
+    if not more:
+        return None
+    grown = _grown(group, more)
+    return more, replace(grown, summary=grown.summary + how_to_grow(case, group.name, group.size + more))
 
 
 def _groups(context: Context, cls: PodClass) -> list[NodeGroup]:

@@ -9,6 +9,7 @@ from bayplan.edits.conforming import same
 from bayplan.edits.managers import Manager, manager_of
 from bayplan.edits.operations import Edit, NewObject
 from bayplan.edits.rendering import as_yaml
+from bayplan.edits.sources import Generated
 from bayplan.kube.digests import digest_in
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Json, value_at
@@ -54,6 +55,9 @@ def patch_for(change: Edit | NewObject, reason: str) -> Patch:
     command = shlex.join(words) if _is_served(document) else ""
     if digest_in(command):  # a list goes whole, and would overwrite the real values with their digests
         command, reason = "", f"{reason}, which hides values that this patch holds; put those back first"
+    if isinstance(source := document.source, Generated):  # its next run would undo a patch
+        names = " and ".join(dict.fromkeys(source.attribute_for(each.path) for each in change.operations))
+        command, reason = "", f"it comes from {source.address}; set {names} there to match"
     return Patch(document.ref, "strategic" if strategic else "merge", data, command, reason, manager_of(document))
 
 

@@ -1,11 +1,22 @@
 """From a Document back to the file that it was read from."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from bayplan.inputs import File, FileSource
 from bayplan.inputs.entry import Nested
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
+
+
+@runtime_checkable
+class Generated(Protocol):
+    """The source of an object that another tool makes from a configuration of its own."""
+
+    @property
+    def address(self) -> str: ...
+
+    def attribute_for(self, field: FieldPath) -> str:
+        """What sets this field of the object there."""
 
 
 class Place(NamedTuple):

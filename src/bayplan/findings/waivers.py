@@ -123,4 +123,4 @@ def _spellings(text: str, namespace: str) -> tuple[str, ...]:
 def _covers(pattern: str, ref: str) -> bool:
     """A * stays within one part of the reference, so that `deploy/web*` cannot reach the namespace `webshop`."""
     wanted, parts = pattern.split("/"), ref.split("/")
-    return pattern == "*" or (len(wanted) == len(parts) and all(map(fnmatchcase, parts, wanted)))
+    return pattern in ("*", ref) or (len(wanted) == len(parts) and all(map(fnmatchcase, parts, wanted)))

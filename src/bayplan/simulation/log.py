@@ -33,6 +33,7 @@ class Missing(NamedTuple):
 class Cause(NamedTuple):
     """A record of an edit in another tool's terms, for the new findings about these objects to name."""
 
+    origin: ObjectId
     text: str
     objects: frozenset[str]  # if empty, it may be behind any finding
 

@@ -20,6 +20,8 @@ def run(command, desk):
     match shlex.split(command, comments=True):
         case ["docker", *_]:
             pass  # the manual says that the image is untested
+        case ["terraform" | "pulumi", *_]:
+            pass  # tests/integration/terraform runs the first, and the manual says that the second is untested
         case ["make", target]:  # all but the demo are these checks themselves, or the benchmarks
             flags = [] if target == "demo" else ["--dry-run"]
             subprocess.run(["make", target, *flags], cwd=ROOT, check=True)

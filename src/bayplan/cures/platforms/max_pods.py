@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bayplan.cures.cure import Candidate, Case, Cure, Loss, Snippet
 from bayplan.cures.platforms.group_files import GroupFile, group_file
 from bayplan.cures.platforms.kubelet_snippets import max_pods_snippet
+from bayplan.cures.platforms.resources import user_data_of
 from bayplan.edits import Edit, Set, applied
 from bayplan.findings.eks import max_pods_exceeds_ips, pod_without_ip
 from bayplan.findings.eks.max_pods import Misfit, misfits
@@ -56,7 +57,8 @@ def propose(case: Case) -> Iterator[Candidate]:
             names = listed(node.name for node in pool.nodes)
             snippets.append(Snippet(f"{pool.name} is described rightly already", f"# replace the nodes: {names}"))
         else:
-            snippets.append(max_pods_snippet(pool.name, given[0] if given else None, pool.nodes[0], pool.right))
+            snippet = max_pods_snippet(pool.name, given[0] if given else None, pool.nodes[0], pool.right)
+            snippets.append(Snippet(user_data_of(case, pool.name) or snippet.title, snippet.text))
         stand_ins += _stand_ins(case, pool, given)
         replaced += [each.name for each in given if _strands_given_pods(case, each.name)]
     if pools:

@@ -1,9 +1,11 @@
 """Give nodes sixteen times the addresses, where their instance types allow."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bayplan.cures.cure import Candidate, Case, Cure, Loss
 from bayplan.cures.platforms.max_pods import OUT_OF_ADDRESSES, overbooked
+from bayplan.cures.platforms.resources import with_cni_variable
 from bayplan.edits import Append, Edit, Operation, Set, edited_text
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
@@ -22,14 +24,18 @@ def propose(case: Case) -> Iterator[Candidate]:
         return
     supplies = [ledger.accounts[each.rows[0]].supply for each in overbooked(case)]
     allowed = all(supply.from_vpc and supply.instance and supply.instance.takes_prefixes for supply in supplies)
-    if supplies and allowed and (edit := _edit(case)):
-        yield Candidate(
-            name="prefix-delegation",
-            summary="turn on prefix delegation in the VPC CNI",
-            loss=Loss.ROLLOUT,
-            cost="every Nitro node then takes addresses in /28 blocks, which its subnet must have free in one piece",
-            edits=[edit],
-        )
+    if not (supplies and allowed):
+        return
+    candidate = Candidate(
+        name="prefix-delegation",
+        summary="turn on prefix delegation in the VPC CNI",
+        loss=Loss.ROLLOUT,
+        cost="every Nitro node then takes addresses in /28 blocks, which its subnet must have free in one piece",
+    )
+    if declared := with_cni_variable(case, _VARIABLE, "true"):
+        yield replace(candidate, summary=declared[0], offer="advice", meanwhile=declared[1])
+    elif edit := _edit(case):
+        yield replace(candidate, edits=[edit])
 
 
 def _edit(case: Case) -> Edit | None:

@@ -7,11 +7,14 @@ The API's own table of fields tells which is which.
 import re
 from typing import Any
 
+from bayplan.kube.kinds import KINDS
 from bayplan.kube.meta import Json, value_at, with_value
 from bayplan.kube.validation.schema import API_VERSIONS, fields_of
 from bayplan.platforms.iac.values import is_opaque
 
-_KINDS = {kind.lower(): kind for kind in API_VERSIONS}
+# No other kind bears on placement.
+_READ = {*KINDS, "ConfigMap", "CronJob", "ReplicationController", "Secret", "ServiceAccount"}
+_KINDS = {kind.lower(): kind for kind in API_VERSIONS if kind in _READ}
 _RENAMED = {"storage_provisioner": "provisioner"}
 _SERVER_SETS = {"uid", "generation", "resource_version", "self_link", "status"}
 # The provider writes any other field that is not set as 0 or false.

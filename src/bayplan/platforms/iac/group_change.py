@@ -50,7 +50,7 @@ class GroupChange:
     record: MachineGroup = field(init=False)
 
     def __post_init__(self) -> None:
-        self.record = MachineGroup(group=self.was.name, causes=[summary(self.resource)])
+        self.record = MachineGroup(group=self.was.name)
 
     @classmethod
     def of(cls, run: Run, outcome: Outcome, resource: Resource) -> "GroupChange | None":
@@ -122,6 +122,7 @@ class GroupChange:
             self.outcome.simulated(template, touched if simulated_attributes(template) else None)
         self.outcome.leave_out(*self._gaps())
         self._adopt_nodes()
+        self.record = replace(self.record, causes=[summary(self.resource)])
 
     def _end(self) -> None:
         record = self.record

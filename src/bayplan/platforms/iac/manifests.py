@@ -40,7 +40,7 @@ _BEARS_ON_PLACEMENT = re.compile(
 )
 # What the provider leaves unknown in a new object when it is not set.
 _COMPUTED = {"resources", "limits", "requests", "strategy", "updateStrategy", "rollingUpdate", "selector", "labels"}
-_COMPUTED |= {"nodeName", "schedulerName", "storageClassName", "name", "replicas"}
+_COMPUTED |= {"nodeName", "schedulerName", "storageClassName", "name", "replicas", "defaultRequest"}
 _BY_HAND = "Give the object as a manifest, with -f."
 
 

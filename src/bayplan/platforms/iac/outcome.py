@@ -40,7 +40,7 @@ class Outcome:
         self._simulated.add(resource.address)
         self.open(resource)
         if objects is not None:
-            self.log.records.append(Cause(summary(resource), frozenset(objects)))
+            self.log.records.append(Cause(as_document(resource, self.stack).id, summary(resource), frozenset(objects)))
 
     def leave_out(self, *gaps: Gap) -> None:
         for gap in gaps:

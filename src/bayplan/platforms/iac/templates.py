@@ -18,7 +18,7 @@ _MIXED = ("mixed_instances_policy", "launch_template", "launch_template_specific
 _JOINS = re.compile(r"/etc/eks/bootstrap\.sh|node\.eks\.aws|nodeadm|settings\.kubernetes|Start-EKSBootstrap")
 _MOST_BYTES = 1 << 20  # EC2 takes 16 KiB, which may be compressed
 _SUPPLY = {
-    "terraform": "Manage the template in the same plan, and use its latest_version.",
+    "terraform": "Give the state that has the template with -c. Only its latest version is in a state or a plan.",
     "pulumi": "Run pulumi preview with --show-sames, or give pulumi stack export with -c.",
     "aws": "Give the plan or state that has the template with -c.",
 }
