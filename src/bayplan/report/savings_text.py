@@ -1,5 +1,7 @@
 """`savings` for a terminal: what to do, and what is in the way, the dearest first."""
 
+from itertools import groupby
+
 from bayplan.report import findings_text
 from bayplan.report.money import apart_from, dollars
 from bayplan.report.page import Page, Span
@@ -8,7 +10,8 @@ from bayplan.results.savings import Action, Savings
 from bayplan.results.words import count
 
 _MOST_ACTIONS = 20
-_MOST_BLOCKERS = 10
+_MOST_HELD = 10
+_MOST_REASONS = 3
 
 
 def render(savings: Savings, page: Page) -> str:
@@ -19,9 +22,11 @@ def render(savings: Savings, page: Page) -> str:
         page.flow(*_action(action), Span(f"  {_monthly(action.hourly_saving)}", "dim"), indent=2, hang=4)
     if savings.blockers:
         page.heading("In the way")
-    for blocker in page.some(savings.blockers, _MOST_BLOCKERS, "blockers"):
-        page.flow(Span(blocker.node, "bold"), Span(f"  {_monthly(blocker.hourly_saving)}", "dim"), indent=2)
-        page.prose(blocker.reason, indent=4, hang=2)
+    by_node = [list(own) for _, own in groupby(savings.blockers, key=lambda blocker: blocker.node)]
+    for own in page.some(by_node, _MOST_HELD, "nodes"):
+        page.flow(Span(own[0].node, "bold"), Span(f"  {_monthly(own[0].hourly_saving)}", "dim"), indent=2)
+        for blocker in page.some(own, _MOST_REASONS, "reasons", indent=4):
+            page.prose(blocker.reason, indent=4, hang=2)
     findings_text.gaps(page, savings.not_modelled)
     page.gap()
     page.prose(_totals(savings), style="bold")
