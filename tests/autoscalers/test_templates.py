@@ -29,7 +29,7 @@ def test_an_empty_group_is_known_by_its_tags(config, grows):
     state = after([config, BASE, asked_for()], apply=[PICKY])
     assert added(state) == ({"workers": 1} if grows else {})
     if not grows:
-        assert "node-template" in str(finding(state, "scale-up-blocked"))
+        assert "node-template" in finding(state, "scale-up-blocked").message
 
 
 def test_a_group_with_a_node_needs_no_tags():

@@ -40,6 +40,11 @@ def test_unknown_nodes_are_not_free():
     assert (step.cost, step.cost_change.monthly, step.cost_change.unpriced) == (None, None, 1)
 
 
+def test_a_spot_price_is_called_an_estimate():
+    spot = node("a", labels={INSTANCE_TYPE: "m5.large", "eks.amazonaws.com/capacityType": "SPOT"})
+    assert "spot is an estimate, at the on-demand price" in plan([spot]).start.cost.basis
+
+
 def test_a_fargate_pod_is_priced_by_its_rounded_size():
     profile = obj("aws.bayplan/v1", "FargateProfile", "all", selectors=[{"namespace": "default"}])
     step = plan([*nodes(1), profile], apply=[deployment("web", 2, cpu="600m")]).steps[0]

@@ -103,6 +103,15 @@ def test_another_cloud_swaps_among_the_types_that_it_has(tmp_path):
     assert (replacements(result), result.hourly.after) == (["small"], 0.5)
 
 
+def test_a_dump_without_its_pods_has_no_spare_node():
+    [real] = big(1)
+    real["metadata"]["uid"] = "1"
+    real["status"]["nodeInfo"] = {"containerRuntimeVersion": "containerd://2.0.0"}
+    result = savings(real)
+    assert result.actions == []
+    assert any("has no pods" in gap.reason for gap in result.not_modelled)
+
+
 def test_the_control_plane_stays():
     assert savings(*big(1, **{"node-role.kubernetes.io/control-plane": ""})).actions == []
 

@@ -32,7 +32,7 @@ def savings(inputs: Inputs, *, seed: int = 0, listener: Listener | None = None) 
     if BUDGET in cluster.unlisted:
         cluster.note("poddisruptionbudgets", "the input has none; if the cluster has some, they could block the drain")
     if cluster.lacking_pods:
-        cluster.note("cluster", "the input has only some of the pods, so no node is known to be spare")
+        cluster.note("cluster", f"no node is known to be spare, since {cluster.lacking_pods}")
     search = _Search(cluster, [] if cluster.lacking_pods else terms_of(cluster, HOOKS))
     moves = search.moves(seed, listener)
     bill = bill_of(cluster)

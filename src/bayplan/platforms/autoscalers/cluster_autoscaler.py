@@ -72,7 +72,9 @@ class ClusterAutoscaler:
         elif not self.groups:
             yield Hold("unfit", "the input shows no node group that it manages")
         else:
-            yield from filter(None, (self._hold(group, pod) for group in self.groups))
+            holds = filter(None, (self._hold(group, pod) for group in self.groups))
+            # Of those with one cause, first the ones that point at something to edit.
+            yield from sorted(holds, key=lambda hold: hold.origin.document is None)
             if names := listed(each.name for each in self.unseen):
                 yield Hold("unfit", f"it may yet grow {names}, of which the input shows no node to judge by")
 
