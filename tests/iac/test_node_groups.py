@@ -220,3 +220,39 @@ def test_a_preview_says_how_to_get_the_template_that_it_leaves_out(tmp_path):
     data = [{"userData": user_data(pods)} for pods in (58, 1)]
     template = step("update", "aws:ec2/launchTemplate:LaunchTemplate", "t", *data, {"id": "lt-1", "latestVersion": 1})
     assert new_codes(after(CLUSTER, apply=[saved(tmp_path, preview(template, rolled))])) == {"unschedulable"}
+
+
+@pytest.mark.parametrize(
+    ("attribute", "references", "flagged"),
+    [
+        ("disk_size", ["each.value.disk_size", "each.value"], False),
+        ("disk_size", ["random_integer.disk.result"], True),
+        ("instance_types", [], False),
+        ("instance_types", ["local.types"], True),
+        ("labels", [], True),
+    ],
+)
+def test_a_default_that_the_provider_fills_in_is_not_an_unknown(tmp_path, attribute, references, flagged):
+    new = resource(f"module.pool[0].{GROUP}", None, group(node_group_name="next"), after_unknown={attribute: True})
+    own = {"address": GROUP, "expressions": {attribute: {"references": ["var.given"]}}}
+    call = {"expressions": {"given": {"references": references}}, "module": {"resources": [own]}}
+    plan = terraform(
+        new | {"module_address": "module.pool[0]"}, configuration={"root_module": {"module_calls": {"pool": call}}}
+    )
+    state = after(CLUSTER, apply=[saved(tmp_path, plan)])
+    assert (new_codes(state), pool(state, "next").nodes) == ({"change-not-simulated"} if flagged else set(), 2)
+
+
+@pytest.mark.parametrize(("name", "left"), [("general", 4), ("gone", 4), ("old", 2)])
+def test_a_deposed_group_takes_only_nodes_of_its_own(tmp_path, name, left):
+    deposed = resource(GROUP, group(node_group_name=name), None) | {"deposed": "a1"}
+    state = applied(
+        tmp_path, [*workers(), *workers(group="old")], resource(GROUP, group(), group(), ["no-op"]), deposed
+    )
+    assert (new_codes(state), sum(each.nodes for each in state.pools)) == (set(), left)
+
+
+def test_a_version_that_is_pinned_by_hand_may_be_the_one_that_the_plan_makes(tmp_path):
+    template, follower = new_template_version({"user_data": user_data(58)}, {"user_data": user_data(1)})
+    pinned = resource(GROUP, follower["change"]["before"], group(launch_template=[{"id": "lt-1", "version": "2"}]))
+    assert new_codes(applied(tmp_path, CLUSTER, template, pinned)) == {"unschedulable"}

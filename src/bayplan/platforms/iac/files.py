@@ -1,5 +1,6 @@
 """Telling which of the tools' outputs a file is, and making Documents of it."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator
 
@@ -7,9 +8,9 @@ import msgspec
 
 from bayplan.inputs import File
 from bayplan.inputs.files import NotText, looks_like_json
-from bayplan.inputs.json_file import JsonSyntaxError, json_values
+from bayplan.inputs.json_file import json_values
 from bayplan.inputs.loader import Loader
-from bayplan.kube.document import Document, Source, decode_json, located
+from bayplan.kube.document import Document, InputError, Source, decode_json, located
 from bayplan.kube.meta import Json, value_at
 from bayplan.platforms.iac import aws, manifests, pulumi, terraform
 from bayplan.platforms.iac.resources import Resource, ResourceSource, Stack, as_document
@@ -28,7 +29,7 @@ def read(file: File, loader: Loader) -> list[Document] | None:
         return None
     try:
         values = json_values(file)
-    except JsonSyntaxError:
+    except InputError:
         if file.content.find(b'"terraform_version"') >= 0 or file.content.find(b"urn:pulumi:") >= 0:
             raise  # read as YAML, its errors could quote a secret
         return None
@@ -101,7 +102,7 @@ def _refuse_text(file: File) -> None:
         cause = "setup-terraform's wrapper has added lines to the output; set terraform_wrapper: false"
     elif head.startswith(b"Previewing"):
         cause = f"this is a preview as text; run: {_PREVIEW}"
-    elif file.content.find(b"apiVersion:") >= 0 and file.name.endswith((".yaml", ".yml")):
+    elif re.search(rb"(?m)^apiVersion:", file.content) and not file.name.endswith((".tf", ".tofu")):
         return  # a manifest that only quotes a plan
     else:
         cause = f"bayplan reads a Terraform plan as JSON; run: {_PLAN}"

@@ -63,15 +63,19 @@ class GroupChange:
             return groups.describe(each, stack, zones, before=before, prefixes=prefixes)
 
         was, now = described(resource, bool(resource.before)), described(resource, not resource.after)
+        if not now.template.seen:
+            now = now.with_user_data_of(was)
         outcome.cover(resource)
         if (
             resource.action in ("update", "no-op")
             and not simulated_attributes(resource)
-            and was.template[:2] == now.template[:2]
+            and was.template.key == now.template.key
         ):
             return None
         others = (described(each, True) for each in stack.of(aws.AUTO_SCALING_GROUP) if each.before)
         nodes = groups.members(was, others, list(cluster.nodes.all())) if resource.before else []
+        if resource.leftover and not nodes:
+            return None
         if resource.before and not nodes and (nodes is None or first_size(was)):
             evidence = f"no node has the label {MANAGED_GROUP}={was.name}"
             if not was.managed:
@@ -230,7 +234,7 @@ class GroupChange:
         """Whether its next node would differ from its last, by more than labels and taints."""
         was, now = self.was, self.now
         edited = any(path[0] in _ROLLS for path in self.resource.changes)
-        templates = [(each.template.resource, each.template.version, each.types) for each in (was, now)]
+        templates = [(each.template.key, each.types) for each in (was, now)]
         return self.resource.action in ("create", "replace") or edited or templates[0] != templates[1]
 
     def _gaps(self) -> Iterator[Gap]:
@@ -241,7 +245,10 @@ class GroupChange:
             for path in each.changes:
                 if path[0] in _READ and opaque_at(each.after, path) and not each.is_computed(path):
                     yield unreadable(each, path)
-        if not self.nodes or (was.types, was.template[:2]) != (now.types, now.template[:2]):
+        written = resource.references(("instance_types",))
+        if written and not (now.types or self.nodes) and resource.is_computed(("instance_types",)):
+            yield unreadable(resource, ("instance_types",))
+        if not self.nodes or (was.types, was.template.key) != (now.types, now.template.key):
             yield from now.template.gaps
         moved = next((path[:1] for path in resource.changes if path[0] in _SUBNETS), None)
         if moved and not now.zones:

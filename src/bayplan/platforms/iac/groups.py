@@ -48,6 +48,12 @@ class Group:
             return self.resource.attribute("scaling_config", setting)
         return self.resource.attribute(setting.replace("desired_size", "desired_capacity"))
 
+    def with_user_data_of(self, was: "Group") -> "Group":
+        """For a template that cannot be seen, which is best taken to be like the last."""
+        kubelet = was.template.kubelet
+        template, taints = self.template._replace(kubelet=kubelet), (*self.taints, *kubelet.taints)
+        return replace(self, template=template, labels=self.labels | kubelet.labels, taints=taints)
+
     def with_marks_of(self, was: "Group") -> "Group":
         """With the labels and taints that `was` has from EKS, and its own from user data."""
         old, new = was.template.kubelet, self.template.kubelet
@@ -81,17 +87,17 @@ class Group:
         return Document.of(node_group_data(self.name, spec, annotations=launch.annotations), self.resource.source)
 
     def _size_kept(self, model: Node, was: "Group") -> dict[str, str]:
-        new, old = (each.template.kubelet if self.template.seen else None for each in (self, was))
+        old, new = was.template.kubelet, self.template.kubelet
         stale = set()
-        if new and old:
-            reserved = [(each.kube_reserved, each.system_reserved, each.eviction_hard) for each in (old, new)]
-            if reserved[0] != reserved[1]:
-                stale |= {"cpu", "memory", "ephemeral-storage"}
-            recalculated = self.launch.calculated and self.launch.prefixes
-            if recalculated or (old.max_pods, old.max_pods_expression) != (new.max_pods, new.max_pods_expression):
-                stale.add("pods")
-            if self.launch.volume_gib != was.launch.volume_gib:
-                stale.add("ephemeral-storage")
+        reserved = [(each.kube_reserved, each.system_reserved, each.eviction_hard) for each in (old, new)]
+        if reserved[0] != reserved[1]:
+            stale |= {"cpu", "memory", "ephemeral-storage"}
+        recalculated = not was.template.seen or (self.launch.calculated and self.launch.prefixes)
+        edited = (old.max_pods, old.max_pods_expression) != (new.max_pods, new.max_pods_expression)
+        if self.template.seen and (edited or recalculated):
+            stale.add("pods")
+        if self.template.seen and self.launch.volume_gib != was.launch.volume_gib:
+            stale.add("ephemeral-storage")
         return {name: f"{milli}m" for name, milli in model.allocatable.items() if name not in stale}
 
 

@@ -137,8 +137,9 @@ def _concealed(value: Any, before: Any, path: FieldPath = ()) -> Any:
         text = "(unknown)" if value is UNKNOWN else "(sensitive)" if value == before else "(sensitive, new)"
         return [text] if path[-1] in ("args", "command") else text
     if isinstance(value, dict):
-        if value.get("kind") == "Secret" and not path:
-            value = {key: item for key, item in value.items() if key not in ("data", "stringData")}
+        if value.get("kind") == "Secret" and not path:  # pods only ask which keys it has
+            held = ((field, revealed(value.get(field))) for field in ("data", "stringData"))
+            value = value | {field: dict.fromkeys(keys, "") if isinstance(keys, dict) else None for field, keys in held}
         items = ((key, _concealed(item, value_at(before, (key,)), (*path, key))) for key, item in value.items())
         return {key: item for key, item in items if item is not None}
     if isinstance(value, list):
@@ -154,8 +155,8 @@ def _gaps(resource: Resource, old: Json | None, new: Json | None) -> Iterator[Ga
         if not is_opaque(value) or value == value_at(old, path) or not _BEARS_ON_PLACEMENT.fullmatch(_dotted(path)):
             continue
         if typed and value is UNKNOWN and path[-1] in _COMPUTED and path != ("metadata", "name"):
-            references = resource.references(block_path(path))
-            if not references and (references is not None or path[-1] != "replicas"):
+            left_out = resource.references(block_path(path)) == set()
+            if left_out if path[-1] == "replicas" else not resource.waits_for_others(block_path(path)):
                 continue
         at = _HOLDERS.get(resource.type, ()) + (block_path(path) if typed else path)
         yield unreadable(resource, at, value)

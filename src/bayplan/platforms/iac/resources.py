@@ -18,6 +18,9 @@ T = TypeVar("T")
 Tool = Literal["terraform", "pulumi", "aws"]
 Action = Literal["no-op", "create", "update", "replace", "delete"]
 
+_NO_DEFAULT = ("labels", "taint", "scaling_config", "min_size", "max_size", "subnet_ids", "instance_type", "user_data")
+_NO_RESOURCE = re.compile(r"(^|\.)(each|count|local|path)\.")
+
 
 @dataclass(frozen=True)
 class ResourceSource:
@@ -66,6 +69,7 @@ class Resource:
     after: Json  # empty if it is deleted
     creates_first: bool = False  # when it is replaced
     forcing: tuple[str, ...] = ()  # the attributes that make it be replaced
+    leftover: bool = False  # of an earlier replacement, so it may be gone already
     module: str = ""
     # The addresses that an attribute is worked out from. None if the input does not say.
     references: Callable[[FieldPath], Collection[str] | None] = field(default=lambda attribute: None)
@@ -87,8 +91,13 @@ class Resource:
 
     def is_computed(self, path: FieldPath) -> bool:
         """Whether a new resource's attribute is unknown only because the provider will fill in its default."""
-        unknown = self.action != "update" and opaque_at(self.after, path) is UNKNOWN
-        return unknown and self.source.tool == "terraform" and path[0] not in self.forcing and not self.references(path)
+        if self.source.tool != "terraform" or self.action == "update" or path[0] in (*self.forcing, *_NO_DEFAULT):
+            return False
+        return opaque_at(self.after, path) is UNKNOWN and not self.waits_for_others(path)
+
+    def waits_for_others(self, path: FieldPath) -> bool:
+        """Whether an attribute refers to another resource. Modules pass nulls on through `each` and locals."""
+        return any(not _NO_RESOURCE.search(reference) for reference in self.references(path) or ())
 
     def decode(self, type_: builtins.type[T], *, before: bool = False) -> T:
         values = readable(self.before) if before else readable(self.after, self.before)

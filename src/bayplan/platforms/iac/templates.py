@@ -35,6 +35,10 @@ class Launched(NamedTuple):
     seen: bool = True  # or there is no template to see
     gaps: tuple[Gap, ...] = ()
 
+    @property
+    def key(self) -> tuple[Resource | None, object]:
+        return self.resource, self.version
+
 
 def launched(group: Resource, stack: Stack, *, before: bool) -> Launched:
     side = group.before if before else group.after
@@ -52,9 +56,13 @@ def launched(group: Resource, stack: Stack, *, before: bool) -> Launched:
         if version in ("$Latest", "$Default"):
             version = values.get(f"{version[1:].lower()}_version", UNKNOWN)
         # A resource holds only the template's latest version.
-        for is_old, values in [(False, template.after), (True, template.before)][before:]:
-            if values and (version is UNKNOWN or str(version) == str(values.get("latest_version"))):
-                return _read(template, version if version is UNKNOWN else str(version), before=is_old)
+        old, new = template.before.get("latest_version", 0), template.after.get("latest_version")
+        if new is UNKNOWN and isinstance(old, int):
+            new = old + 1
+        if not before and template.after and (version is UNKNOWN or str(version) == str(new)):
+            return _read(template, version if version is UNKNOWN else str(version), before=False)
+        if template.before and str(version) == str(old):
+            return _read(template, str(version), before=True)
     reason = "that version of its launch template is not in the input"
     gap = Gap(group, at, reason, _SUPPLY[group.source.tool])
     return Launched(template, version if is_opaque(version) else str(version), seen=False, gaps=(gap,))

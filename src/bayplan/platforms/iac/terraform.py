@@ -9,7 +9,7 @@ import msgspec
 
 from bayplan.kube.document import Source
 from bayplan.kube.meta import FieldPath, Json, value_at
-from bayplan.platforms.iac.aws import LONE_BLOCKS
+from bayplan.platforms.iac.aws import LONE_BLOCKS, NODE_GROUP
 from bayplan.platforms.iac.resources import Action, Resource, ResourceSource
 from bayplan.platforms.iac.values import UNKNOWN, Sensitive
 
@@ -84,7 +84,7 @@ class _Plan(msgspec.Struct):
 def from_plan(data: Json, output: Source) -> Iterator[Resource]:
     plan = msgspec.convert(data, _Plan)
     for index, planned in enumerate(plan.resource_changes or ()):
-        if planned.mode == "managed":
+        if planned.mode == "managed" and not (planned.deposed and _is_superseded(planned, plan)):
             yield _planned(planned, plan, output, ("resource_changes", index))
     for index, deferred in enumerate(plan.deferred_changes or ()):
         yield _planned(deferred.resource_change, plan, output, ("deferred_changes", index, "resource_change"))
@@ -95,6 +95,13 @@ def from_plan(data: Json, output: Source) -> Iterator[Resource]:
 
 def from_state(data: Json, output: Source) -> Iterator[Resource]:
     return _stored(msgspec.convert(data, _State).values.root_module, output, ("values", "root_module"))
+
+
+def _is_superseded(deposed: _Planned, plan: _Plan) -> bool:
+    """Whether the object that took its place has its name, so that nothing of its own is left to delete."""
+    current = (each for each in plan.resource_changes or () if each.address == deposed.address and not each.deposed)
+    key = "node_group_name" if deposed.type == NODE_GROUP else "id"
+    return any(value_at(each.change.before, (key,)) == value_at(deposed.change.before, (key,)) for each in current)
 
 
 def _planned(planned: _Planned, plan: _Plan, output: Source, at: FieldPath) -> Resource:
@@ -116,6 +123,7 @@ def _planned(planned: _Planned, plan: _Plan, output: Source, at: FieldPath) -> R
         after or (before if action == "no-op" else {}),
         creates_first=change.actions == ("create", "delete"),
         forcing=tuple(dict.fromkeys(str(path[0]) for path in change.replace_paths or () if path)),
+        leftover=bool(planned.deposed),
         module=planned.module_address,
         references=partial(_references, plan.configuration, planned),
     )
