@@ -81,3 +81,14 @@ def test_a_release_without_one_can_only_be_uninstalled(tmp_path):
     assert applied(tmp_path, cluster, resource("helm_release.a", release(), None)).workloads == []
     state = applied(tmp_path, cluster, resource("helm_release.a", release(), release() | {"version": "2"}))
     assert "changing version of" in finding(state, "change-not-simulated").message
+
+
+@pytest.mark.parametrize(("new", "flagged"), [({"a": "2"}, False), (None, False), ({"b": "1"}, True)])
+def test_of_a_secret_only_the_keys_count(tmp_path, new, flagged):
+    web = deployment()
+    reference = {"secretKeyRef": {"name": "token", "key": "a"}}
+    web["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "A", "valueFrom": reference}]
+    old = {"metadata": [{"name": "token"}], "data": {"a": "1"}}
+    marks = {"before_sensitive": {"data": True}, "after_sensitive": {"data": True}, "after_unknown": {"data": not new}}
+    state = applied(tmp_path, [*workers(), web], resource("kubernetes_secret.token", old, old | {"data": new}, **marks))
+    assert bool(new_codes(state)) == flagged

@@ -137,15 +137,22 @@ def _concealed(value: Any, before: Any, path: FieldPath = ()) -> Any:
         text = "(unknown)" if value is UNKNOWN else "(sensitive)" if value == before else "(sensitive, new)"
         return [text] if path[-1] in ("args", "command") else text
     if isinstance(value, dict):
-        if value.get("kind") == "Secret" and not path:  # pods only ask which keys it has
-            held = ((field, revealed(value.get(field))) for field in ("data", "stringData"))
-            value = value | {field: dict.fromkeys(keys, "") if isinstance(keys, dict) else None for field, keys in held}
+        if value.get("kind") == "Secret" and not path:
+            value = value | {
+                key: _keys_only(value.get(key), value_at(before, (key,))) for key in ("data", "stringData")
+            }
         items = ((key, _concealed(item, value_at(before, (key,)), (*path, key))) for key, item in value.items())
         return {key: item for key, item in items if item is not None}
     if isinstance(value, list):
         found = (_concealed(item, value_at(before, (index,)), (*path, index)) for index, item in enumerate(value))
         return [item for item in found if item is not None]
     return readable(value, before)
+
+
+def _keys_only(data: Any, before: Any) -> Json | None:
+    """Pods only ask which keys a Secret has. Keys that cannot be seen are taken to stay."""
+    keys = revealed(before if is_opaque(data) and revealed(data) is None else data)
+    return dict.fromkeys(keys, "") if isinstance(keys, dict) else None
 
 
 def _gaps(resource: Resource, old: Json | None, new: Json | None) -> Iterator[Gap]:

@@ -46,7 +46,7 @@ class ResourceSource:
 
     def spelt(self, attribute: FieldPath) -> FieldPath:
         """As the user writes it."""
-        if self.tool == "terraform" or not attribute or "kubernetes:" in self.address:
+        if self.tool == "terraform" or not attribute:
             return attribute
         if attribute[0] in USERS_KEYS:
             return (camel_case(str(attribute[0])), *attribute[1:])
