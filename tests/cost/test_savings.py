@@ -29,6 +29,11 @@ def test_one_node_goes_and_the_other_is_swapped_for_the_cheapest_that_fits():
     assert sum(action.hourly_saving for action in result.actions) == pytest.approx(1.536 - 0.0765)
 
 
+def test_many_swaps_go_in_waves():
+    result = savings(*big(104), deployment(replicas=104, cpu="1", port=80))
+    assert replacements(result) == ["c6a.large"] * 104
+
+
 def test_a_replacement_has_room_for_its_daemons():
     assert replacements(savings(*big(1), deployment(cpu="1"), daemon_set(cpu="1"))) == ["c6a.xlarge"]
 

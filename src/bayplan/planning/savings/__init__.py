@@ -8,7 +8,7 @@ from bayplan.kube.node import Node
 from bayplan.planning.cost import basis, bill_of, total
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
 from bayplan.planning.plan import gaps_of
-from bayplan.planning.savings.rehearsal import Move, rehearse
+from bayplan.planning.savings.rehearsal import MANY, Move, rehearse, rehearse_swaps
 from bayplan.planning.savings.swaps import Swaps
 from bayplan.planning.savings.terms import Terms, terms_of
 from bayplan.planning.stages import stages_of
@@ -19,10 +19,6 @@ from bayplan.platforms.autoscalers.shrinking import UNDERUSED, Candidate, Review
 from bayplan.platforms.aws.prices import price_of
 from bayplan.results.savings import Action, Hourly, Obstacle, Savings
 from bayplan.results.words import count
-
-# The scheduler packs less tightly than the search does. Past this many removals a failed rehearsal is dear, so the last
-# are given up beforehand: one for every 16 nodes that stay, and at most an eighth.
-_MANY = 100
 
 
 def savings(inputs: Inputs, *, seed: int = 0, listener: Listener | None = None) -> Savings:
@@ -64,16 +60,17 @@ class _Search:
         cluster, nodes = self._cluster, self._cluster.nodes
         self._shrinking.try_all(list(map(self._candidate, self._free)))
         wanted = [Move(nodes[nodes.rows[name]]) for name in self._review.removable]
-        if self._shrinking.out_of_room and len(wanted) > _MANY:
+        if self._shrinking.out_of_room and len(wanted) > MANY:
+            # The scheduler packs less tightly than the search, so the last would fail and cost a second rehearsal.
             del wanted[len(wanted) - min((len(nodes.rows) - len(wanted)) // 16, len(wanted) // 8) :]
         removed = rehearse(cluster, wanted, seed, listener)
         gone = {move.old.name for move in removed.moves}
         left = [node for node in self._free if node.name not in gone]
         swaps = [Move(node, self._swaps.cheapest(removed.cluster, node, self._terms[node.name].pool)) for node in left]
-        swapped = rehearse(removed.cluster, [move for move in swaps if move.new], seed, listener)
+        swapped = rehearse_swaps(removed.cluster, [move for move in swaps if move.new], seed, listener)
         self._unfit = {each.node.name: each.blockers[0] for each in self._review.kept}
         self._failed = removed.failed
-        return removed.moves + swapped.moves
+        return removed.moves + swapped
 
     def _candidate(self, node: Node) -> Candidate:
         use = use_of(self._cluster, node)

@@ -1,6 +1,7 @@
 """Carrying moves out in a full simulation, with no autoscaler to make up for a mistake."""
 
 from collections import Counter
+from math import ceil
 from typing import NamedTuple
 
 from bayplan.cluster.state import Cluster
@@ -14,6 +15,9 @@ from bayplan.simulation.node_groups import copy_csi_node
 from bayplan.simulation.steps import SECONDS_BETWEEN_STEPS
 from bayplan.simulation.what_if import WhatIf
 
+MANY = 100  # moves; past it a rehearsal is dear
+_WAVES = 6
+_SMALL_WAVE = 30
 _SPARE_ONE_IN = 50
 
 
@@ -30,11 +34,11 @@ class Outcome(NamedTuple):
 
 def rehearse(cluster: Cluster, moves: list[Move], seed: int, listener: Listener) -> Outcome:
     """Moves that do harm are dropped, and the rest tried afresh, until a whole run does none."""
-    hooks = Hooks([each for each in HOOKS.platforms if not isinstance(each, NodeSupplier)]).pinned(cluster)
+    hooks = _hooks(cluster)
     failed: dict[str, str] = {}
     while moves:
         run = WhatIf(cluster, hooks, seed)
-        harmful = _carry_out(run, cluster, moves, listener)
+        harmful = _carry_out(run, cluster, [[move] for move in moves], listener)
         if not harmful:
             return Outcome(moves, run.cluster, failed)
         failed |= harmful
@@ -44,32 +48,67 @@ def rehearse(cluster: Cluster, moves: list[Move], seed: int, listener: Listener)
     return Outcome([], cluster, failed)
 
 
-def _carry_out(run: WhatIf, before: Cluster, moves: list[Move], listener: Listener) -> dict[str, str]:
-    """As `--drain` does: all are cordoned, then each is drained. One that does harm is opened again."""
-    cluster, harmful = run.cluster, dict[str, str]()
-    lost: Counter[str] = Counter()  # for good, and so no later move's fault
-    cluster.now += SECONDS_BETWEEN_STEPS
+def rehearse_swaps(cluster: Cluster, moves: list[Move], seed: int, listener: Listener) -> list[Move]:
+    """Many go in waves, which is much cheaper. A wave that does harm is halved, or if small rehearsed node by node."""
+    if len(moves) <= MANY:
+        return rehearse(cluster, moves, seed, listener).moves
+    hooks, cluster, working = _hooks(cluster), WhatIf(cluster).cluster, []
     update_nodes(cluster, (move.old.name for move in moves), node_lifecycle.cordoned)
-    for done, (old, new) in enumerate(moves):
-        listener.progress("Draining nodes", done, len(moves))
-        if new:
-            copy_csi_node(cluster, old, new.name)
-            cluster.put_nodes([new])
-            run.settle()
-        guests = [pod.cls.owner for pod in cluster.pods.on(cluster.nodes.rows[old.name]) if is_evictable(pod)]
+    size = ceil(len(moves) / _WAVES)
+    while moves:
+        wave, run = moves[:size], WhatIf(cluster, hooks, seed)
+        if not _carry_out(run, cluster, [wave], listener):
+            outcome = Outcome(wave, run.cluster, {})
+        elif size > _SMALL_WAVE:
+            size //= 2
+            continue
+        else:
+            outcome = rehearse(cluster, wave, seed, listener)
+        cluster, moves = outcome.cluster, moves[size:]
+        working += outcome.moves
+    return working
+
+
+def _hooks(cluster: Cluster) -> Hooks:
+    return Hooks([each for each in HOOKS.platforms if not isinstance(each, NodeSupplier)]).pinned(cluster)
+
+
+def _carry_out(run: WhatIf, before: Cluster, turns: list[list[Move]], listener: Listener) -> dict[str, str]:
+    """As `--drain` does: all are cordoned, then drained in turn. Those of a turn that does harm are opened again."""
+    cluster, harmful = run.cluster, dict[str, str]()
+    lost: Counter[str] = Counter()  # for good, and so no later turn's fault
+    cluster.now += SECONDS_BETWEEN_STEPS
+    update_nodes(cluster, (move.old.name for turn in turns for move in turn), node_lifecycle.cordoned)
+    for done, turn in enumerate(turns):
+        listener.progress("Draining nodes", done, len(turns))
+        _add_replacements(run, turn)
+        names = [move.old.name for move in turn]
+        guests = _owners_on(cluster, names)
         if not guests:
             continue
-        drain(run, [old.name])
-        staying = [pod.cls.owner for pod in cluster.pods.on(cluster.nodes.rows[old.name]) if is_evictable(pod)]
+        drain(run, names)
         watched = dict.fromkeys([*guests, *(pod.cls.owner for pod in cluster.pods.unbound.values())])
         short = [ref for ref in watched if _running(cluster, ref) + lost[ref] < _running(before, ref)]
-        if short or staying:
-            harmful[old.name] = (short or staying)[0]
-            update_nodes(cluster, [old.name], node_lifecycle.uncordoned)
+        if harmed := short or _owners_on(cluster, names):
+            harmful |= dict.fromkeys(names, harmed[0])
+            update_nodes(cluster, names, node_lifecycle.uncordoned)
             run.settle()
             for ref in short:
                 lost[ref] = max(_running(before, ref) - _running(cluster, ref), 0)
     return harmful
+
+
+def _add_replacements(run: WhatIf, moves: list[Move]) -> None:
+    swaps = [(old, new) for old, new in moves if new]
+    for old, new in swaps:
+        copy_csi_node(run.cluster, old, new.name)
+    if swaps:
+        run.cluster.put_nodes(new for _, new in swaps)
+        run.settle()
+
+
+def _owners_on(cluster: Cluster, names: list[str]) -> list[str]:
+    return [pod.cls.owner for name in names for pod in cluster.pods.on(cluster.nodes.rows[name]) if is_evictable(pod)]
 
 
 def _running(cluster: Cluster, ref: str) -> int:

@@ -119,6 +119,10 @@ class Shrinking:
             self._empty.append(node.name)
         elif self._trials == self._most_trials:
             return review.stays(candidate, f"not tried, as only the {self._most_trials} emptiest nodes are")
+        elif not candidate.underused and self._lacks_cpu(node):  # nobody asks why such a node stays
+            self._trials += 1
+            self.out_of_room = True
+            return None
         else:
             self._trials += 1
             result = self._without(self._cluster, node, self._empty, self._guests(self._cluster, node))
@@ -133,6 +137,14 @@ class Shrinking:
         review.removable.append(node.name)
         self.removed[candidate.group] += 1
         return None
+
+    def _lacks_cpu(self, node: Node) -> bool:
+        """Whether the other nodes plainly have too little for its pods, in all or for the largest."""
+        cluster = self._cluster
+        others = cluster.nodes.present & ~cluster.nodes.only([node.name])
+        free = (cluster.nodes.allocatable("cpu") - cluster.requested("cpu"))[others].clip(min=0)
+        wanted = [pod.cls.requests.get("cpu", 0) for pod in self._guests(cluster, node)]
+        return bool(sum(wanted) > free[free >= min(wanted)].sum() or max(wanted) > free.max(initial=0))
 
     def _without(self, cluster: Cluster, node: Node, also: list[str], moving: list[Pod]) -> Cluster | Blocker:
         """A fork in which these pods of the node have moved, or the first of them that cannot."""
