@@ -139,11 +139,17 @@ def test_a_smaller_machine_type_strands_a_large_pod():
     assert (state_of(state, "web").pending, pool(state).cpu.allocatable) == (1, 4000)
 
 
-def test_a_blocked_drain_stops_the_groups_after_it():
+def test_a_blocked_worker_group_fails_alone():
     pinned = deployment(nodeSelector={"kops.k8s.io/instancegroup": "a"})
     state = after([cluster(), group("a"), group("b"), pinned, budget(minAvailable=1)], apply=[cluster("1.31.0")])
-    assert work(state) == {"a": (0, 2, 0, True), "b": (0, 2, 0, True)}
+    assert work(state) == {"a": (0, 2, 0, True), "b": (0, 2, 0, False)}
     assert "drain-blocked" in codes(state)
+
+
+def test_a_blocked_control_plane_stops_the_update():
+    pinned = deployment(nodeSelector={CONTROL_PLANE: ""}, tolerations=[{"operator": "Exists"}])
+    state = after([cluster(), masters(), group(), pinned, budget(minAvailable=1)], apply=[cluster("1.31.0")])
+    assert work(state) == {"masters": (0, 1, 0, True), "nodes": (0, 2, 0, True)}
 
 
 def test_deleting_a_group_removes_its_nodes():

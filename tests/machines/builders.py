@@ -1,5 +1,10 @@
 """Small EKS Anywhere specs, Cluster API objects and hardware."""
 
+from pathlib import Path
+
+import yaml
+
+from bayplan.kube.document import Document
 from tests.builders import node, obj
 
 ANYWHERE = "anywhere.eks.amazonaws.com/v1alpha1"
@@ -110,3 +115,8 @@ def sizes(state):
 
 def gaps(plan):
     return "\n".join(gap.reason for gap in plan.not_modelled)
+
+
+def documents_in(folder):
+    texts = (path.read_text() for path in sorted((Path(__file__).parents[2] / folder).glob("*.yaml")))
+    return [Document.of(data) for text in texts for data in yaml.safe_load_all(text) if data and "kind" in data]

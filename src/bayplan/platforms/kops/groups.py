@@ -10,15 +10,18 @@ from bayplan.kube.quantity import parse_quantity
 from bayplan.kube.taints import parse_taint
 from bayplan.kube.well_known import CONTROL_PLANE_ROLE, MASTER_ROLE
 from bayplan.platforms.aws import instances, sizing
+from bayplan.platforms.aws.labels import ARCH
 from bayplan.platforms.derived import derive, node_group_data
+from bayplan.platforms.kops import effects
 from bayplan.platforms.kops.kinds import GROUP_LABEL
-from bayplan.platforms.kops.spec import InstanceGroup, InstanceGroupSpec, KopsCluster, Kubelet
+from bayplan.platforms.kops.spec import InstanceGroup, InstanceGroupSpec, KopsCluster, Kubelet, Subnet
 from bayplan.results.words import listed
 
 Note = Callable[[str, str], None]
 
 _OLD_NAMES_UNTIL = (1, 24)  # of Kubernetes: from then on kOps gives no master label or taint, nor kubernetes.io/role
 _API_SERVER_ROLE = "node-role.kubernetes.io/api-server"
+_GPU = "nvidia.com/gpu"
 _KUBELET_MAX_PODS = 110
 _GUESS = {"cpu": parse_quantity(4), "memory": parse_quantity("16Gi")}
 
@@ -33,6 +36,15 @@ def node_group(
         note(document.ref, f"estimate: it mixes {listed(types)}; new nodes are taken to be {types[0]}")
     if spec.manager == "Karpenter":
         note(document.ref, "Karpenter makes its nodes; only those in the input, or minSize, are counted")
+    for field in effects.unread(kops, group):
+        note(document.ref, f"{field} bears on its nodes, and is not read")
+    labels, taints = _labels(kops, group), _taints(kops, spec)
+    if instance := catalog.get(next(iter(types), "")):
+        labels[ARCH] = instance.architecture
+    if _has_nvidia(kops, spec, catalog):
+        labels["kops.k8s.io/gpu"] = "1"
+        if not any(taint.startswith(_GPU) for taint in spec.taints):
+            taints.append(f"{_GPU}:NoSchedule")
     size = dict(model.allocatable) if model else _size(kops, group, catalog, note)
     fields = {
         "count": count,
@@ -41,8 +53,8 @@ def node_group(
         "instanceType": next(iter(types), ""),
         "size": {name: f"{amount}m" for name, amount in size.items()},
         "zones": _zones(kops, group, note),
-        "labels": _labels(kops, group) | ({INSTANCE_TYPE: types[0]} if types else {}),
-        "taints": _taints(kops, spec),
+        "labels": labels | ({INSTANCE_TYPE: types[0]} if types else {}),
+        "taints": taints,
     }
     return derive(document, node_group_data(document.name, fields), ("spec",))
 
@@ -53,10 +65,20 @@ def instance_types(spec: InstanceGroupSpec) -> list[str]:
 
 
 def kubelet_of(kops: KopsCluster, spec: InstanceGroupSpec) -> Kubelet:
+    """Of the workers' settings, the control plane takes only the taints."""
     kubelet = kops.spec.kubelet
     if spec.control_plane:
-        kubelet = kubelet.under(kops.spec.master_kubelet).under(kops.spec.control_plane_kubelet)
+        kubelet = Kubelet(taints=kubelet.taints).under(kops.spec.master_kubelet).under(kops.spec.control_plane_kubelet)
     return kubelet.under(spec.kubelet)
+
+
+def _has_nvidia(kops: KopsCluster, spec: InstanceGroupSpec, catalog: instances.Catalog) -> bool:
+    """On AWS kOps goes by machineType, even where a mixed policy overrules that."""
+    enabled = spec.containerd.nvidia_gpu.enabled
+    if kops.spec.cloud != "aws":
+        return enabled and kops.spec.cloud == "openstack"
+    instance = catalog.get(spec.machine_type)
+    return (enabled or kops.spec.containerd.nvidia_gpu.enabled) and instance is not None and instance.gpus > 0
 
 
 def _has_old_names(kops: KopsCluster) -> bool:
@@ -78,11 +100,13 @@ def _labels(kops: KopsCluster, group: InstanceGroup) -> Labels:
         old, labels = {"kubernetes.io/role": role}, {f"node-role.kubernetes.io/{role}": ""}
     # With no version to go by, a selector for either name should find its nodes.
     labels |= old if release is None or _has_old_names(kops) else {}
-    return labels | (kubelet_of(kops, spec).node_labels or {}) | spec.node_labels | {GROUP_LABEL: group.document.name}
+    if spec.role == "Node" and spec.containerd.gvisor.enabled:
+        labels["kops.k8s.io/gvisor"] = "1"
+    return labels | kubelet_of(kops, spec).node_labels | spec.node_labels | {GROUP_LABEL: group.document.name}
 
 
 def _taints(kops: KopsCluster, spec: InstanceGroupSpec) -> list[str]:
-    taints = [*(kubelet_of(kops, spec).taints or ()), *spec.taints]
+    taints = [*kubelet_of(kops, spec).taints, *spec.taints]
     if spec.role == "APIServer":
         taints.append(f"{_API_SERVER_ROLE}:NoSchedule")
     elif spec.control_plane and not _has_old_names(kops):
@@ -93,7 +117,8 @@ def _taints(kops: KopsCluster, spec: InstanceGroupSpec) -> list[str]:
 
 
 def _zones(kops: KopsCluster, group: InstanceGroup, note: Note) -> list[str]:
-    subnets = {subnet.name: subnet.zone for subnet in kops.spec.subnets + kops.spec.networking.subnets}
+    listed_subnets = kops.spec.subnets + kops.spec.networking.subnets
+    subnets = {subnet.name: subnet.zone for subnet in listed_subnets}
     for index, name in enumerate(group.spec.subnets):
         if subnets and name not in subnets:
             raise group.document.error(
@@ -101,21 +126,28 @@ def _zones(kops: KopsCluster, group: InstanceGroup, note: Note) -> list[str]:
             )
     if group.spec.subnets and not (subnets or group.spec.zones):
         note(group.document.ref, "estimate: the Cluster's subnets are not in the input, so each is taken for a zone")
-    zones = group.spec.zones or [subnets.get(name, name) for name in group.spec.subnets]
+    zones = group.spec.zones or [
+        subnets.get(name, name) for name in group.spec.subnets or _default_subnets(listed_subnets)
+    ]
     return list(dict.fromkeys(filter(None, zones)))
 
 
+def _default_subnets(subnets: tuple[Subnet, ...]) -> list[str]:
+    usable = [subnet for subnet in subnets if subnet.type != "Utility"]
+    return [subnet.name for subnet in usable if subnet.type != "DualStack"] or [subnet.name for subnet in usable]
+
+
 def _size(kops: KopsCluster, group: InstanceGroup, catalog: instances.Catalog, note: Note) -> dict[str, int]:
-    """Unlike EKS, kOps reserves nothing for the system unless told to, and allows 110 pods whatever the type."""
+    """Unlike EKS, kOps reserves nothing for the system unless told to, and by default allows at most 110 pods."""
     spec, ref, kubelet = group.spec, group.document.ref, kubelet_of(kops, group.spec)
     name = next(iter(instance_types(spec)), "")
     instance, pods = catalog.get(name), kubelet.max_pods or _KUBELET_MAX_PODS
     if instance is None:
         note(ref, f"estimate: the size of {name or 'its machines'} is not known, and is taken as 4 CPUs and 16Gi")
         return {**_GUESS, "pods": parse_quantity(pods)}
-    if kops.spec.networking.amazonvpc is not None:
+    if kops.spec.networking.uses_enis and not kubelet.max_pods:
         pods = min(pods, sizing.default_max_pods(instance))
-    kube, system = kubelet.kube_reserved or {}, kubelet.system_reserved or {}
+    kube, system = kubelet.kube_reserved, kubelet.system_reserved
     reserved = {resource: kube.get(resource, 0) + system.get(resource, 0) for resource in (*kube, *system)}
     volume = spec.root_volume_size or (64 if spec.control_plane else 128)
     eviction = _eviction_memory(kubelet, sizing.memory_capacity(instance))

@@ -15,6 +15,7 @@ from bayplan.platforms.fields import UnknownEffect, as_applied
 from bayplan.platforms.kops import effects, typha
 from bayplan.platforms.kops.groups import instance_types, kubelet_of, node_group
 from bayplan.platforms.kops.kinds import KINDS
+from bayplan.platforms.kops.rules import refusals
 from bayplan.platforms.kops.spec import InstanceGroup, KopsCluster, read_cluster
 from bayplan.platforms.kops.state import STATE
 from bayplan.results.plan import MachineGroup
@@ -35,11 +36,10 @@ def review(run: Run, documents: list[Document]) -> list[Document]:
     applied = {document: as_applied(cluster, document) for document in documents if document.kind in KINDS}
     new = read_cluster([*_stored(cluster), *applied.values()])
     refused = []
-    for name, (document, spec) in new.groups.items():
-        was = old.groups.get(name)
-        if was and was.spec.role != spec.role and not (was.spec.control_plane and spec.control_plane):
-            run.log.refuse(document, ("spec", "role"), "a group cannot change its role; add a new group")
-            refused.append(document)
+    for field, reason in refusals(old, new):
+        if field.document in applied.values():
+            run.log.refuse(field.document, field.path, reason)
+            refused.append(field.document)
     run.later.append(partial(follow, run))  # outside `reconcile`, drains get the help of autoscalers
     return [document for document in documents if applied.get(document) not in refused]
 
@@ -64,8 +64,9 @@ def follow(run: Run) -> bool:
     for name in (name for name in old.groups if name not in new.groups):
         _remove_group(run, name)
     stopped = False
-    for update in updates:
-        stopped = update.roll(waiting=stopped) or stopped
+    for group, update in zip(new.groups.values(), updates, strict=True):
+        if update.roll(waiting=stopped) and group.spec.control_plane:  # a worker group fails alone
+            stopped = True
     return True
 
 
@@ -117,6 +118,14 @@ class _Update:
         cluster, was = run.cluster, old.groups.get(self._name)
         nodes = _members(run, self._name)
         self._causes = [f"{field} changes" for field in effects.causes(old, new, group)] if nodes else []
+        self._rolling = new.spec.rolling_update.under(group.spec.rolling_update)
+        if nodes and not was:
+            reason = "its nodes are in the input and its current spec is not, so what changes is unknown"
+            run.log.not_simulated(group.document.id, reason, help="Add the spec as it is now with -c.")
+        elif not self._causes and self._drains and any(_SCHEDULED in node.spec.taints for node in nodes):
+            changed = group.document if group.document.id in run.log.diffs else new.document
+            if changed and changed.id in run.log.diffs:
+                run.log.not_simulated(changed.id, f"the update also replaces the nodes of {self._name} that one left")
         least, most = group.spec.bounds
         count = len(nodes) if was and was.spec.bounds == (least, most) else min(max(len(nodes), least), most)
         self._growth = count - len(nodes)
@@ -132,22 +141,29 @@ class _Update:
         elif count < len(nodes):
             _terminate(run, self._name, nodes[count:])
 
+    @property
+    def _drains(self) -> bool:
+        return self._rolling.drain_and_terminate is not False
+
     def roll(self, *, waiting: bool) -> bool:
-        """Returns whether it stopped at a drain. With `waiting`, an earlier group has."""
+        """Returns whether it stopped at a drain. With `waiting`, the control plane has."""
         self._run.settle()
         blocked = bool(self._outdated) and (waiting or not self._replace())
         causes = list(self._causes) if self._outdated else []
         if self._growth:
             causes.append("minSize or maxSize changes")
         if blocked and waiting:
-            causes.append("it waits for a group before it")
+            causes.append("it waits for the control plane")
+        create, replace, delete = max(self._growth, 0), len(self._outdated), max(-self._growth, 0)
+        if replace and not self._drains and not waiting:
+            causes.append("with drainAndTerminate false, its old nodes stay until someone removes them")
+            create, replace = create + self._pace()[0], 0
         if causes:
-            create, delete = max(self._growth, 0), max(-self._growth, 0)
             self._run.log.records.append(
                 MachineGroup(
                     group=self._name,
                     create=create,
-                    replace=len(self._outdated),
+                    replace=replace,
                     delete=delete,
                     blocked=blocked,
                     causes=causes,
@@ -161,6 +177,9 @@ class _Update:
             update_nodes(run.cluster, names, partial(node_lifecycle.with_taint, taint=_SCHEDULED))
         surge, unavailable = self._pace()
         self._add(surge)
+        if not self._drains:
+            run.settle()
+            return True
         to_add = len(names) - surge
         for start in range(0, len(names), surge + unavailable):
             run.settle()
@@ -174,12 +193,16 @@ class _Update:
         return True
 
     def _pace(self) -> tuple[int, int]:
-        """How many nodes it may have over, and under, its size. The control plane cannot surge."""
-        own, shared, total = self._group.spec.rolling_update, self._site.spec.rolling_update, len(self._outdated)
-        surge = next(share for share in (own.max_surge, shared.max_surge, 1) if share is not None)
-        unavailable = next(share for share in (own.max_unavailable, shared.max_unavailable, 0) if share is not None)
-        extra = 0 if self._group.spec.control_plane else min(scaled(surge, total, round_up=True), total)
-        return extra, scaled(unavailable, total, round_up=False) or int(extra == 0)
+        """How many nodes it may have over, and under, its size. The control plane and Karpenter cannot surge."""
+        spec, total = self._group.spec, len(self._outdated)
+        surge, unavailable = self._rolling.max_surge, self._rolling.max_unavailable
+        if spec.control_plane or spec.manager == "Karpenter":
+            surge = 0
+        elif surge is None:
+            surge = 1 if self._site.spec.cloud == "aws" else 0
+        extra = min(scaled(surge, total, round_up=True), total)
+        least = 1 if extra == 0 or isinstance(unavailable, str) else 0
+        return extra, max(scaled(unavailable or 0, total, round_up=False), least)
 
     def _add(self, number: int) -> None:
         run = self._run
@@ -188,4 +211,5 @@ class _Update:
 
 def _sizing(kops: KopsCluster, group: InstanceGroup) -> object:
     """All that a node's size depends on."""
-    return instance_types(group.spec), kubelet_of(kops, group.spec), group.spec.root_volume_size
+    spec = group.spec
+    return instance_types(spec)[:1], kubelet_of(kops, spec), spec.root_volume_size, kops.spec.networking.uses_enis

@@ -19,24 +19,50 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_NODES)]
 
 class Kubelet(Model, frozen=True):
     max_pods: Count | None = None
-    kube_reserved: ResourceList | None = None
-    system_reserved: ResourceList | None = None
+    kube_reserved: ResourceList = {}
+    system_reserved: ResourceList = {}
     eviction_hard: str | None = None
-    node_labels: Labels | None = None
-    taints: tuple[str, ...] | None = None
+    node_labels: Labels = {}
+    taints: tuple[str, ...] = ()
 
     def under(self, other: "Kubelet") -> "Kubelet":
-        return replace(self, **{name: value for name, value in asdict(other).items() if value is not None})
+        """Maps merge by key, and taints as a union."""
+        return Kubelet(
+            self.max_pods if other.max_pods is None else other.max_pods,
+            {**self.kube_reserved, **other.kube_reserved},
+            {**self.system_reserved, **other.system_reserved},
+            self.eviction_hard if other.eviction_hard is None else other.eviction_hard,
+            self.node_labels | other.node_labels,
+            self.taints + other.taints,
+        )
 
 
 class RollingUpdate(Model, frozen=True):
     max_surge: int | str | None = None
     max_unavailable: int | str | None = None
+    drain_and_terminate: bool | None = None
+
+    def under(self, other: "RollingUpdate") -> "RollingUpdate":
+        return replace(self, **{name: value for name, value in asdict(other).items() if value is not None})
+
+
+class Feature(Model, frozen=True):
+    enabled: bool = False
+
+
+class Containerd(Model, frozen=True):
+    nvidia_gpu: Feature = msgspec.field(default=Feature(), name="nvidiaGPU")
+    gvisor: Feature = Feature()
 
 
 class Subnet(Model, frozen=True):
     name: str = ""
     zone: str = ""
+    type: str = ""
+
+
+class Cilium(Model, frozen=True):
+    ipam: str = ""
 
 
 class Calico(Model, frozen=True):
@@ -46,11 +72,18 @@ class Calico(Model, frozen=True):
 class Networking(Model, frozen=True):
     calico: Calico | None = None
     canal: Calico | None = None
+    cilium: Cilium = Cilium()
     amazonvpc: Model | None = None
     subnets: tuple[Subnet, ...] = ()  # v1alpha3 moved them here
 
+    @property
+    def uses_enis(self) -> bool:
+        return self.amazonvpc is not None or self.cilium.ipam == "eni"
+
 
 class ClusterSpec(Model, frozen=True):
+    cloud_provider: str | dict[str, object] = "aws"  # in v1alpha3, the name is the only key
+    containerd: Containerd = Containerd()
     kubernetes_version: str | float = ""
     subnets: tuple[Subnet, ...] = ()
     networking: Networking = Networking()
@@ -58,6 +91,10 @@ class ClusterSpec(Model, frozen=True):
     master_kubelet: Kubelet = Kubelet()
     control_plane_kubelet: Kubelet = Kubelet()
     rolling_update: RollingUpdate = RollingUpdate()
+
+    @property
+    def cloud(self) -> str:
+        return self.cloud_provider if isinstance(self.cloud_provider, str) else next(iter(self.cloud_provider), "aws")
 
     @property
     def release(self) -> tuple[int, int] | None:
@@ -80,6 +117,7 @@ class InstanceGroupSpec(Model, frozen=True):
     node_labels: Labels = {}
     taints: tuple[str, ...] = ()
     kubelet: Kubelet = Kubelet()
+    containerd: Containerd = Containerd()
     root_volume_size: Count | None = None
     rolling_update: RollingUpdate = RollingUpdate()
 
@@ -90,11 +128,11 @@ class InstanceGroupSpec(Model, frozen=True):
     @property
     def bounds(self) -> tuple[int, int]:
         default = 2 if self.role == "Node" else 1
-        least = (
-            min(default, default if self.max_size is None else self.max_size)
-            if self.min_size is None
-            else self.min_size
-        )
+        least = self.min_size
+        if least is None and self.manager == "Karpenter":
+            least = 0
+        elif least is None:
+            least = default if self.max_size is None else min(default, self.max_size)
         return least, max(default, least) if self.max_size is None else self.max_size
 
 
@@ -139,7 +177,7 @@ def _check(document: Document, spec: InstanceGroupSpec) -> None:
     try:
         check_labels(spec.node_labels, ("spec", "nodeLabels"))
         check_taints(spec.taints, ("spec", "taints"))
-        check_taints(spec.kubelet.taints or (), ("spec", "kubelet", "taints"))
+        check_taints(spec.kubelet.taints, ("spec", "kubelet", "taints"))
         check_share(spec.rolling_update.max_surge, ("spec", "rollingUpdate", "maxSurge"), over_100=True)
         check_share(spec.rolling_update.max_unavailable, ("spec", "rollingUpdate", "maxUnavailable"))
     except Invalid as invalid:
