@@ -80,6 +80,8 @@ def test_an_update_is_judged_by_the_fields_that_change(others, live, path, value
         (custom("Resizer", {"targetRef": {"kind": "Deployment"}}), "unknown"),
         (custom("Broker", {"groups": [{"minReplicas": 1}]}), "unknown"),
         (custom("Task", {"template": {"spec": {"containers": []}}}), "unknown"),
+        (custom("ValidatingPolicy", {}, group="policies.kyverno.io"), "unknown"),
+        (custom("ValidatingPolicy", {"validationActions": ["Audit"]}, group="policies.kyverno.io"), "none"),
         (custom("Release", {"chart": "a"}), "unknown"),
         (custom("RequiredLabels", {}, group="constraints.gatekeeper.sh"), "unknown"),
     ],

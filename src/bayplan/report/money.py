@@ -12,7 +12,8 @@ def cost_line(change: CostChange) -> str:
     if change.monthly is None:
         return "cost: not known; --prices gives these nodes a price"
     sign = "-" if change.monthly < 0 else "+"
-    return f"cost: {sign}{dollars(abs(change.monthly))} a month{apart_from(change.unpriced)} ({change.basis})"
+    amount = f"{sign}{dollars(abs(change.monthly))} a month" if round(change.monthly, 2) else "no change"
+    return f"cost: {amount}{apart_from(change.unpriced)} ({change.basis})"
 
 
 def apart_from(unpriced: int) -> str:

@@ -4,6 +4,7 @@ import re
 
 from bayplan.kube.coverage import NONE, SIMULATED, Coverage, unknown
 from bayplan.kube.document import Document
+from bayplan.kube.meta import value_at
 from bayplan.kube.trees import under
 from bayplan.platforms.kyverno import catalogue
 from bayplan.platforms.kyverno.kinds import POLICY_KINDS
@@ -17,8 +18,7 @@ _MADE_FOR_PODS = re.compile("ResourceQuota|LimitRange|PodDisruptionBudget")
 def coverage(document: Document) -> Coverage:
     spec = document.data.get("spec")
     if document.kind not in POLICY_KINDS:
-        may_refuse = document.kind.startswith("PolicyException") or "Deny" in as_text(spec)
-        if may_refuse or mentions_placement(spec):
+        if _may_affect_pods(document.kind, spec):
             return {"": unknown("it may change which pods are admitted, or what they are given", _ASK)}
         return {"": NONE}
     entries = catalogue.read([document])
@@ -30,3 +30,9 @@ def coverage(document: Document) -> Coverage:
     if mentions_placement(generated) or _MADE_FOR_PODS.search(generated):
         return {"": unknown("the objects that it generates are not in this plan")}
     return {"": SIMULATED if entries else NONE}
+
+
+def _may_affect_pods(kind: str, spec: object) -> bool:
+    if "ValidatingPolicy" in kind:
+        return "Deny" in as_text(value_at(spec, ("validationActions",)) or ["Deny"])
+    return kind.startswith("PolicyException") or mentions_placement(spec)
