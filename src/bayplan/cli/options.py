@@ -62,6 +62,11 @@ def _inputs(command: F, drain: Callable[[F], F]) -> F:
         _many(
             "--previous", metavar="PATH", type=_PATH, help="The manifests applied last time; what is gone is pruned."
         ),
+        click.option(
+            "--repo", metavar="DIR", type=click.Path(readable=False), help="The Git folder that the cluster syncs from."
+        ),
+        click.option("--base", metavar="GITREF", help="With --repo: plan from this commit to the working tree."),
+        click.option("--fetch", is_flag=True, help="With --repo: download the remote charts and bases that it needs."),
         _many("--delete", metavar="REF", help="Delete an object, such as deploy/web."),
         _many("--scale", metavar="REF=N", callback=_counts, help="Set a workload's replicas."),
         _many("--restart", metavar="REF", help="Restart a workload's pods by rolling it."),

@@ -77,7 +77,8 @@ def _sarif(result: "Plan", given: "Inputs") -> str:
 
 
 def _first_file(given: "Inputs") -> Path | None:
-    for path in (Path(item) for item in (given.scenario, *given.apply, *given.cluster) if isinstance(item, str)):
+    named = (given.scenario, *given.apply, given.repo, *given.cluster)
+    for path in (Path(item) for item in named if isinstance(item, str)):
         if path.is_file():
             return path
         if inside := [file for file in path.rglob("*") if file.suffix in (".yaml", ".yml", ".json")]:

@@ -64,6 +64,8 @@ def _file_of(document: Document | None, applied: set[int]) -> File:
     place, served = place_of(document), bool(document.obj.metadata.uid)
     if isinstance(document.source, ClusterSource) and document.source.saved:
         raise Unsafe("it came from a snapshot of the cluster")
+    if place is None and document.source and not served:
+        raise Unsafe(f"it is rendered, so make the edit in {document.source.name} or what that refers to")
     if place is None:
         raise Unsafe("it is in the live cluster" if served else "it came from no file")
     if served and id(document.source) not in applied:

@@ -36,12 +36,15 @@ class NotText(InputError):
 class File:
     """One input file, read on first use. `path` is as the user named it, and `name` is its place within that PATH."""
 
-    def __init__(self, path: str, name: str, *, stdin: bool = False) -> None:
+    def __init__(self, path: str, name: str, *, stdin: bool = False, data: bytes | None = None) -> None:
         self.path, self.name, self._stdin = path, name, stdin
+        self._data = data  # if it is read already
 
     @cached_property
     def content(self) -> Buffer:
         """UTF-8 without a byte-order mark. Not checked: the logs in a dump may hold anything."""
+        if self._data is not None:
+            return self._spool(self._as_utf8(iter([self._data])))
         try:
             if self._stdin:
                 return self._load(sys.stdin.buffer)

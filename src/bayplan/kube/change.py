@@ -2,9 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
+from bayplan.kube.coverage import Effect
+from bayplan.kube.diff import Action
 from bayplan.kube.document import Document, Source
+from bayplan.kube.kinds import ObjectId
 from bayplan.kube.meta import FieldPath
+
+
+class Rendering(NamedTuple):
+    """An Application or the like. It is not applied itself: the objects that it leads to are."""
+
+    document: Document
+    action: Action
+    effect: Effect
 
 
 @dataclass(frozen=True)
@@ -13,6 +25,8 @@ class Change:
 
     apply: Sequence[Document] = ()
     previous: Sequence[Document] = ()  # what was applied last time
+    waits: Mapping[ObjectId, frozenset[ObjectId]] = field(default_factory=dict)  # for what must be healthy first
+    rendered: Sequence[Rendering] = ()
     delete: Sequence[str] = ()
     scale: Mapping[str, int] = field(default_factory=dict)
     restart: Sequence[str] = ()

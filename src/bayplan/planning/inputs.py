@@ -33,6 +33,9 @@ class Inputs:
     ask_server: bool = False  # put changed objects and new pods through the live cluster's admission, as dry runs
     apply: Sequence[Item] = ()
     previous: Sequence[Item] = ()
+    repo: str | os.PathLike[str] | None = None  # a folder in Git; the change is from `base` to the working tree
+    base: str | None = None
+    fetch: bool = False  # let `repo` download remote charts and bases
     delete: Sequence[str] = ()
     scale: Mapping[str, int] = field(default_factory=dict)
     restart: Sequence[str] = ()
@@ -81,6 +84,10 @@ def read_inputs(given: Inputs, listener: Listener) -> Question:
             raise InputError("a scenario holds both the cluster and the change; give no other inputs with it")
         scenario = read_scenario(given.scenario, listener)
         return Question(scenario.cluster, [step.change for step in scenario.steps])
+    if (given.repo is None) != (given.base is None) or (given.fetch and given.repo is None):
+        raise InputError(
+            "--repo and --base go together, and --fetch with them: --repo clusters/prod --base origin/main"
+        )
     if given.live or given.context is not None or given.kubeconfig is not None:
         return _with_live_cluster(given, listener)
     if given.ask_server:
@@ -91,6 +98,7 @@ def read_inputs(given: Inputs, listener: Listener) -> Question:
             "or a scenario with -s"
         )
     files, changes = _files(given, listener), _changes(given, given.namespace, listener)
+    changes = _with_repo(given, changes, files, listener)
     return Question(open_snapshots(files, changes), changes, given.namespace)
 
 
@@ -118,6 +126,7 @@ def _with_live_cluster(given: Inputs, listener: Listener) -> Question:
     if reading.unread:
         names = listed((each.object for each in reading.unread), 5)
         listener.warn(f"could not read {names} from the cluster, so the answer leaves them out")
+    changes = _with_repo(given, changes, [*reading.documents, *files], listener)
     manifests = [document for change in changes for document in (*change.apply, *change.previous)]
     live = [*reading.documents, *connection.read_own(manifests, reading)]
     changes = [replace(change, apply=placed(change.apply), previous=placed(change.previous)) for change in changes]
@@ -155,6 +164,21 @@ def _changes(given: Inputs, namespace: str | None, listener: Listener) -> list[C
         peak=given.peak,
     )
     return [change] if change != Change() or given.apply else []
+
+
+def _with_repo(given: Inputs, changes: list[Change], cluster: Sequence[Document], listener: Listener) -> list[Change]:
+    """The sync is part of the same step. Where both have an object, -f wins."""
+    if given.repo is None or given.base is None:
+        return changes
+    from bayplan.gitops import read_change
+
+    folder, namespace = os.fspath(given.repo), given.namespace or ""
+    sync = read_change(folder, given.base, cluster, fetch=given.fetch, namespace=namespace, warn=listener.warn)
+    change = changes[0] if changes else Change()
+    by_hand = {document.id for document in change.apply}
+    apply = (*(_in_its_scope(each) for each in sync.apply if each.id not in by_hand), *change.apply)
+    previous = (*map(_in_its_scope, sync.previous), *change.previous)
+    return [replace(change, apply=apply, previous=previous, waits=sync.waits, rendered=sync.rendered)]
 
 
 def _read(

@@ -91,6 +91,8 @@ def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -
 
 def describe(change: Change) -> str:
     parts = [f"apply {count(len(change.apply), 'object')}"] if change.apply else []
+    pruned = {each.id for each in change.previous} - {each.id for each in change.apply}
+    parts += [f"prune {count(len(pruned), 'object')}"] if pruned and not change.apply else []
     parts += [f"scale {ref} to {replicas}" for ref, replicas in change.scale.items()]
     parts += ["autoscale to the peak"] if change.peak else []
     parts += [f"resize {group} to {size}" for group, size in change.resize.items()]

@@ -1,10 +1,10 @@
 """`kubectl apply` for a set of manifests, with hooks run before and after as Helm and Argo CD do."""
 
 import dataclasses
-from collections.abc import Sequence
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube import merge, updates
+from bayplan.kube.change import Change, Rendering
 from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId
@@ -19,8 +19,9 @@ from bayplan.simulation.step_hooks import ChangeJudge
 class Release:
     """One set of manifests on its way into the cluster."""
 
-    def __init__(self, run: Run, documents: Sequence[Document], previous: Sequence[Document]) -> None:
-        self._run = run
+    def __init__(self, run: Run, change: Change) -> None:
+        self._run, self._change = run, change
+        documents, previous = change.apply, change.previous
         self._hooks = [hook for hook in map(hook_of, documents) if hook]
         self._objects = [document for document in documents if not hook_of(document)]
         self._previous = {d.id: d for d in previous if not hook_of(d)}
@@ -28,7 +29,27 @@ class Release:
         self._verb = "upgrade" if exists or previous else "install"
 
     def apply(self) -> None:
-        run, documents = self._run, self._objects
+        """In waves, if some objects wait for others. What waits for one that stays unhealthy is never applied."""
+        run, waits = self._run, self._change.waits
+        for rendering in self._change.rendered:
+            _log_rendering(run, rendering)
+        left = {document.id for document in self._objects} | self._previous.keys()
+        holding = set(left)
+        while wave := {key for key in left if holding.isdisjoint(waits.get(key, ()))}:
+            self._apply_wave(wave)
+            left -= wave
+            if left:
+                finish(run)
+                holding = {key for key in holding if key in left or not _is_healthy(run.cluster, key)}
+        for document in self._objects:
+            if document.id in left:
+                self._log_diff(document)
+        for key in sorted(left):
+            first = min(holding & waits[key], key=lambda other: (other in left, other))
+            run.log.not_simulated(key, f"the sync waits for {first.ref}, which does not become healthy")
+
+    def _apply_wave(self, wave: set[ObjectId]) -> None:
+        run, documents = self._run, [document for document in self._objects if document.id in wave]
         kept = {document.id for document in documents}
         for document in documents:
             self._log_diff(document)
@@ -39,7 +60,7 @@ class Release:
         for document in sorted(documents, key=_order):
             self._apply_one(document)
         gaps.note_namespaces(run.cluster, documents)
-        for gone in sorted(self._previous.keys() - kept):
+        for gone in sorted(wave - kept):
             live = editing.live_document(run.cluster, gone.kind, gone.ref)
             run.log.diffs[gone] = Diff(gone, "delete", live or self._previous[gone])
             editing.delete(run, gone)
@@ -112,6 +133,19 @@ def finish(run: Run) -> None:
     while run.later:
         run.later.pop(0)()
     run.settle()
+
+
+def _log_rendering(run: Run, rendering: Rendering) -> None:
+    document, action, effect = rendering
+    if effect.name == "simulated":
+        run.log.diffs[document.id] = Diff(document.id, action)
+    elif effect.name == "unknown":
+        run.log.diffs[document.id] = Diff(document.id, action, None, document)
+        run.log.not_simulated(document.id, effect.reason, help=effect.help)
+
+
+def _is_healthy(cluster: Cluster, key: ObjectId) -> bool:
+    return all(pod.ready for pod in cluster.pods.of(cluster.refs.of(key)))
 
 
 def _order(document: Document) -> tuple[bool, bool, str, str]:

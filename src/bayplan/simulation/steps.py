@@ -28,7 +28,7 @@ def carry_out(run: Run, change: Change, before: Cluster) -> None:
     """Objects and node marks change together. Once that has settled, groups are resized, replaced and drained."""
     step = _Step(run, change)
     run.cluster.now += SECONDS_BETWEEN_STEPS
-    release = Release(run, change.apply, change.previous)
+    release = Release(run, change)
     release.run_hooks("pre")
     release.apply()
     step.edit_objects()
