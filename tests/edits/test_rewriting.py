@@ -224,7 +224,45 @@ def test_a_secret_is_no_context(content):
 
 def test_a_line_that_holds_a_secret_is_not_shown():
     secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "bmc"}, "data": {"p": "aHVudGVyMg=="}}
-    assert "secret" in refused(json.dumps({"kind": "List", "items": [NEW, secret]}), ONE)
+    (rewrite,), _ = deliver([Edit(saved(json.dumps({"kind": "List", "items": [NEW, secret]}))[0], (ONE,))])
+    assert (rewrite.diff, "secret" in rewrite.caveat) == ("", True)
+    assert json.loads(rewrite.after)["items"] == [NEW | {"spec": {"x": 1}}, secret]
+
+
+PRIVATE = {
+    "an env value": "  env:\n  - name: DB\n    value: hunter2\n",
+    "in a flow": "  env: [{name: DB, value: hunter2}]\n",
+    "a block of text": "  env:\n  - name: KEY\n    value: |\n      hunter2\n      hunter2\n",
+    "a mapping": "  env:\n    DB: hunter2\n",
+    "behind an alias": "  shared: &it hunter2\n  env:\n  - {name: DB, value: *it}\n",
+    "a list behind an alias": "  shared: &it\n  - {name: DB, value: hunter2}\n  env: *it\n",
+    "an argument": "  args:\n  - --login\n  - hunter2\n",
+    "a token": "  apiToken: hunter2\n",
+    "the last apply": "  kubectl.kubernetes.io/last-applied-configuration: |\n    hunter2\n",
+}
+
+
+@pytest.mark.parametrize("private", PRIVATE.values(), ids=PRIVATE)
+@pytest.mark.parametrize("tail", ["", "status: {}\n", f"---\n{OTHER}"])
+def test_context_stops_at_a_private_value_and_the_diff_still_applies(private, tail):
+    content = f"{HEAD}spec:\n  a: 1\n  b: 1\n{private}{tail}"
+    operations = Set(("spec", "a"), 2), ONE
+    (rewrite,), _ = deliver([Edit(saved(content)[0], operations)])
+    assert ("hunter2" in rewrite.diff, rewrite.caveat) == (False, "")
+    assert "x: 1" in rewritten(content, *operations)
+
+
+def test_an_edit_right_above_a_secret_says_how_to_apply_it():
+    (rewrite,), _ = deliver([Edit(saved(f"{HEAD}spec:\n  x: 0\n  args: [--password, hunter2]\n")[0], (ONE,))])
+    assert ("hunter2" in rewrite.diff, "--unidiff-zero" in rewrite.caveat) == (False, True)
+    subprocess.run(["git", "apply", "--unidiff-zero"], input=rewrite.diff.encode(), check=True)
+    assert Path("file.yaml").read_bytes() == rewrite.after
+
+
+def test_an_env_value_that_the_edit_sets_is_shown_and_its_neighbours_are_not():
+    content = f"{HEAD}env:\n- name: DB\n  value: hunter2\n- name: MODE\n  value: slow\n"
+    (rewrite,), _ = deliver([Edit(saved(content)[0], (Set(("env", 1, "value"), "fast"),))])
+    assert ("+  value: fast" in rewrite.diff, "hunter2" in rewrite.diff) == (True, False)
 
 
 @pytest.mark.parametrize("name", ["a b.yaml", 'é"\t.yaml'])
@@ -255,6 +293,14 @@ def test_writing_keeps_modes_and_links():
     assert contents() == dict.fromkeys(("link.yaml", "real.yaml"), f"{HEAD}spec:\n  x: 1\n")
 
 
+def test_writing_keeps_hard_links_and_takes_them_for_one_file():
+    first, _ = saved(f"{HEAD}spec: {{long: {'a' * 99}}}\n---\n{OTHER}", "a.yaml")
+    Path("b.yaml").hardlink_to("a.yaml")
+    write(deliver([Edit(first, (Remove(("spec",)),)), Edit(inputs.read("b.yaml")[1], (ONE,))]).rewrites)
+    assert Path("a.yaml").samefile("b.yaml")
+    assert contents() == dict.fromkeys(("a.yaml", "b.yaml"), f"{HEAD}---\n{OTHER}spec:\n  x: 1\n")
+
+
 def test_one_read_only_file_stops_all():
     rewrites = two_rewrites()
     Path("b.yaml").chmod(0o444)
@@ -263,8 +309,11 @@ def test_one_read_only_file_stops_all():
     assert contents() == {"a.yaml": HEAD, "b.yaml": HEAD}
 
 
-def test_a_failed_rename_undoes_the_earlier_ones(monkeypatch):
+@pytest.mark.parametrize("linked", [False, True])
+def test_a_failed_rename_undoes_the_earlier_ones(monkeypatch, tmp_path_factory, linked):
     rewrites, rename = two_rewrites(), Path.replace
+    if linked:
+        (tmp_path_factory.mktemp("elsewhere") / "a.yaml").hardlink_to("a.yaml")
 
     def failing(self, target):
         if target.name == "b.yaml":

@@ -1,14 +1,13 @@
 """Decide for each change whether it goes into a file or becomes a patch."""
 
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from bayplan.edits.conforming import Unsafe, same
 from bayplan.edits.operations import Edit, NewObject
 from bayplan.edits.patches import Patch, patch_for
 from bayplan.edits.rewriting import Rewrite, Rewriter
-from bayplan.edits.sources import place_of
+from bayplan.edits.sources import identity, place_of
 from bayplan.inputs import File
 from bayplan.kube.document import Document
 from bayplan.kube.snapshot import ClusterSource
@@ -27,18 +26,18 @@ def deliver(changes: Iterable[Change], *, manifests: Iterable[Document] = ()) ->
     An object with a uid is taken for part of a dump, and patched, unless it is among the `manifests` being applied.
     """
     applied = {id(document.source) for document in manifests}
-    files: dict[Path, tuple[File, list[Change]]] = {}
+    files: dict[object, tuple[File, list[Change]]] = {}
     delivery = Delivery([], [])
     for change in _combined(changes):
         try:
             file = _file_of(change.document if isinstance(change, Edit) else change.beside, applied)
-            files.setdefault(Path(file.path).resolve(), (file, []))[1].append(change)
+            files.setdefault(identity(file), (file, []))[1].append(change)
         except Unsafe as reason:
             delivery.patches.append(patch_for(change, str(reason)))
     for file, group in files.values():
         rewrite, patches = _rewritten(file, group)
         delivery.patches.extend(patches)
-        if rewrite and rewrite.diff:
+        if rewrite and rewrite.after != rewrite.before:
             delivery.rewrites.append(rewrite)
     delivery.patches.sort(key=lambda patch: patch.type != "create")  # an edit may refer to a new object
     return delivery
@@ -52,7 +51,7 @@ def _combined(changes: Iterable[Change]) -> list[Change]:
             found[change.data["kind"], change.result().ref] = change
             continue
         document, place = change.document, place_of(change.document)
-        key = document.kind, document.ref, place and (Path(place.file.path).resolve(), place.line, place.prefix)
+        key = document.kind, document.ref, place and place.key
         first = found.get(key)
         found[key] = Edit(first.document, first.operations + change.operations) if isinstance(first, Edit) else change
     return [each for each in found.values() if isinstance(each, NewObject) or not same(each.document.data, each.data)]

@@ -1,12 +1,11 @@
 """Unified diffs that `patch -p1` and `git apply` take."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from difflib import SequenceMatcher
+from itertools import pairwise, takewhile
 from pathlib import Path
 from typing import Any
-
-from bayplan.edits.conforming import Unsafe
 
 _CONTEXT = 3
 _Opcode = tuple[Any, int, int, int, int]
@@ -26,28 +25,54 @@ class _Matcher(SequenceMatcher[str]):
         self._whole: list[_Opcode] = [("equal", 0, start, 0, start), *middle, tail]
 
     def get_opcodes(self) -> list[_Opcode]:
-        return list(self._whole)  # difflib trims the list that it is given
+        return self._whole
 
 
 def unified_diff(path: str, before: str, after: str, hidden: Collection[int] = ()) -> tuple[str, str]:
-    """The diff, and a caveat or "". Context shrinks until it shows none of the `hidden` lines, counted from 0."""
+    """The diff, and a caveat or "". It shows none of the `hidden` lines, counted from 0; if one changes, no diff."""
     if before == after:
         return "", ""
     old, new = _lines(before), _lines(after)
-    matcher = _Matcher(old, new)
-    for context in range(_CONTEXT, -1, -1):
-        hunks = list(matcher.get_grouped_opcodes(context))
-        if not any(line in hidden for hunk in hunks for line in range(hunk[0][1], hunk[-1][2])):
-            break
-    else:
-        raise Unsafe("the diff of its file would show a secret")
+    changes = [opcode for opcode in _Matcher(old, new).get_opcodes() if opcode[0] != "equal"]
+    if any(line in hidden for _, start, end, _, _ in changes for line in range(start, end)):
+        return "", "its diff is left out, since a line that changes may hold a secret; use --write"
+    hunks = list(_with_context(_grouped(changes, hidden), hidden, len(old)))
     name = _name(path)
     text = f"--- {_quoted('a/' + name)}\n+++ {_quoted('b/' + name)}\n"
     text += "".join(_hunk(hunk, old, new) for hunk in hunks)
     shown = re.sub("[\ud800-\udfff]", "\ufffd", text)
     if shown != text:
         return shown, "it is not all UTF-8, so the diff may not apply; use --write"
-    return text, "" if context else "context is left out, since it holds a secret: git apply needs --unidiff-zero"
+    if any(start == end < len(old) for *_, (_, start, end, _, _) in hunks):
+        return text, "the line after an edit may hold a secret, and is left out: git apply needs --unidiff-zero"
+    return text, ""
+
+
+def _grouped(changes: list[_Opcode], hidden: Collection[int]) -> list[list[_Opcode]]:
+    """Changes that are near share a hunk, if all the lines between them may be shown."""
+    groups = [changes[:1]]
+    for earlier, change in pairwise(changes):
+        gap = range(earlier[2], change[1])
+        if len(gap) <= 2 * _CONTEXT and not any(line in hidden for line in gap):
+            groups[-1] += [("equal", gap.start, gap.stop, earlier[4], change[3]), change]
+        else:
+            groups.append([change])
+    return groups
+
+
+def _with_context(groups: list[list[_Opcode]], hidden: Collection[int], length: int) -> Iterator[list[_Opcode]]:
+    """Context stops at a hidden line. `patch` takes a hunk with less below than above for the end of the file."""
+
+    def shown(lines: range) -> int:
+        return len(list(takewhile(lambda line: line not in hidden, lines[:_CONTEXT])))
+
+    for group in groups:
+        (_, start, _, new_start, _), (_, _, end, _, new_end) = group[0], group[-1]
+        above, below = shown(range(start - 1, -1, -1)), shown(range(end, length))
+        if end + below < length:
+            above = min(above, below)
+        first = ("equal", start - above, start, new_start - above, new_start)
+        yield [first, *group, ("equal", end, end + below, new_end, new_end + below)]
 
 
 def _lines(text: str) -> list[str]:

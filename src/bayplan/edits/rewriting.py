@@ -37,17 +37,18 @@ class Rewriter:
 
     def rewrite(self, changes: Sequence[Edit | NewObject]) -> Rewrite:
         """With all of the changes, each to another object."""
-        before, after = self._file.text, self._text(changes)
+        before, (after, values) = self._file.text, self._edited(changes)
         if len(Layout(after).parts) < len(self._layout.parts):
             raise Unsafe(NOT_READ_BACK)
         utf8 = self._file.encoding == "utf-8"
         mark = self._file.bom.decode() if utf8 else ""
-        diff, caveat = unified_diff(self._path, mark + before, mark + after, secret_lines(self._layout))
+        diff, caveat = unified_diff(self._path, mark + before, mark + after, secret_lines(self._layout, values))
         if not utf8:
             caveat = "patch and git apply cannot edit UTF-16; use --write"
         return Rewrite(self._path, self._file.raw, self._file.encode(after), diff, caveat)
 
-    def _text(self, changes: Sequence[Edit | NewObject]) -> str:
+    def _edited(self, changes: Sequence[Edit | NewObject]) -> tuple[str, dict[int, Any]]:
+        """The new text, and the value of each part that changes."""
         layout = self._layout
         edits = [(self._find(each.document), each) for each in changes if isinstance(each, Edit)]
         news = [(self._find(each.beside), each.data) for each in changes if isinstance(each, NewObject) and each.beside]
@@ -62,7 +63,7 @@ class Rewriter:
         for part, value in wanted.items():
             parts[part] = conformed(parts[part], layout.syntax, value)
             parts[part] = self._followed_by(parts[part], [data for spot, data in news if spot == Spot(part, ())])
-        return "".join(parts)
+        return "".join(parts), wanted
 
     def _find(self, document: Document) -> Spot:
         place = place_of(document)

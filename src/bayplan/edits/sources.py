@@ -1,5 +1,6 @@
 """From a Document back to the file that it was read from."""
 
+from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from bayplan.inputs import File, FileSource
@@ -29,6 +30,20 @@ class Place(NamedTuple):
     @property
     def piped(self) -> bool:
         return self.file.path == "stdin"
+
+    @property
+    def key(self) -> object:
+        """Equal for the same lines of the same file, under whichever name it was read."""
+        return identity(self.file), self.line, self.prefix
+
+
+def identity(file: File) -> object:
+    """Equal for all the links to a file, hard or symbolic."""
+    try:
+        status = Path(file.path).stat()
+    except OSError:
+        return file.path
+    return status.st_dev, status.st_ino
 
 
 def place_of(document: Document) -> Place | None:

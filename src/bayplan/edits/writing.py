@@ -16,17 +16,30 @@ def write(rewrites: Sequence[Rewrite]) -> None:
     """Raises InputError for a file that cannot be written or has changed, and then leaves every file as it was."""
     with contextlib.ExitStack() as spares:
         staged = [(rewrite, _staged(rewrite, rewrite.after, spares)) for rewrite in rewrites]
-        # With the old contents staged too, going back takes only a rename, which a full disk cannot refuse.
-        backups = [_staged(rewrite, rewrite.before, spares) for rewrite in rewrites[:-1]]
+        # With the old contents staged too, going back needs no new space, which a full disk would refuse.
+        backups = [_staged(rewrite, rewrite.before, spares) for rewrite in rewrites]
         for rewrite in rewrites:
-            _check(rewrite)
+            if _has_changed(rewrite):
+                raise InputError(CHANGED, rewrite.path)
         for done, (rewrite, spare) in enumerate(staged):
             try:
-                spare.replace(_target(rewrite))
+                _put(spare, _target(rewrite))
             except OSError as error:
-                for earlier, backup in zip(rewrites[:done], backups, strict=False):
-                    backup.replace(_target(earlier))
+                for earlier, backup in zip(rewrites[: done + 1], backups, strict=False):
+                    if _has_changed(earlier):
+                        _put(backup, _target(earlier))
                 raise _unwritable(rewrite, error.strerror) from None
+
+
+def _put(spare: Path, target: Path) -> None:
+    """A rename cannot be left half done, but it would part a file from its hard links."""
+    if target.stat().st_nlink == 1:
+        spare.replace(target)
+        return
+    with target.open("r+b") as stream:
+        stream.write(spare.read_bytes())
+        stream.truncate()
+        os.fsync(stream.fileno())
 
 
 def _target(rewrite: Rewrite) -> Path:
@@ -56,13 +69,11 @@ def _staged(rewrite: Rewrite, content: bytes, spares: contextlib.ExitStack) -> P
     return spare
 
 
-def _check(rewrite: Rewrite) -> None:
+def _has_changed(rewrite: Rewrite) -> bool:
     try:
-        unchanged = _target(rewrite).read_bytes() == rewrite.before
+        return _target(rewrite).read_bytes() != rewrite.before
     except OSError:
-        unchanged = False
-    if not unchanged:
-        raise InputError(CHANGED, rewrite.path)
+        return True
 
 
 def _unwritable(rewrite: Rewrite, cause: str | None) -> InputError:

@@ -42,6 +42,11 @@ def server_of(documents: Iterable[Document]) -> Server | None:
     return next((source.server for source in sources if isinstance(source, ClusterSource) and source.server), None)
 
 
+def kubectl_for(documents: Iterable[Document]) -> str:
+    sources = (document.source for document in documents)
+    return next((each.kubectl for each in sources if isinstance(each, ClusterSource) and each.kubectl), "kubectl")
+
+
 @dataclass(frozen=True, slots=True)
 class ClusterSource:
     """The source of an object that lives in a cluster. There is no file to edit, and findings point to none."""
@@ -49,6 +54,7 @@ class ClusterSource:
     path: str  # for errors: `context prod`, or the snapshot's file
     saved: Source | None = None  # its place in a snapshot
     server: Server | None = None  # on a live read's header, if dry runs were asked for
+    kubectl: str = ""  # of a live read: the start of a command for that same cluster
 
     @property
     def name(self) -> str:

@@ -4,6 +4,7 @@ lightkube reads one file, and skips some fields. This adds those fields to its m
 """
 
 import os
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,15 @@ class Target:
     namespace: str
     server: Server
     user: User
+    files: tuple[str, ...] = ()  # the kubeconfigs that were read
+
+    @property
+    def kubectl(self) -> str:
+        """How a shell command for this cluster begins, whichever is current by then."""
+        words = ["kubectl", "--context", self.context] if self.context else ["kubectl"]
+        if len(self.files) > 1:  # the flag takes only one
+            return f"KUBECONFIG={shlex.quote(os.pathsep.join(self.files))} {shlex.join(words)}"
+        return shlex.join([*words, "--kubeconfig", *self.files] if self.files else words)
 
 
 def find_target(kubeconfig: str | None = None, context: str | None = None) -> Target:
@@ -113,7 +123,8 @@ def _chosen(files: dict[Path, _File], name: str) -> Target:
         raise InputError(f"context {name} uses the cluster {context.cluster!r}, for which no server is given", source)
     if context.user and context.user not in users:
         raise InputError(f"context {name} uses the user {context.user!r}, which is not defined", source)
-    return Target(name, context.namespace or "default", server, users.get(context.user or "", User()))
+    read = tuple(str(path.absolute()) for path in files)
+    return Target(name, context.namespace or "default", server, users.get(context.user or "", User()), read)
 
 
 def _anchored_server(file: Path, server: Server) -> Server:

@@ -98,7 +98,7 @@ class _Reader:
         self.unread: list[Unread] = []
         self.refusals: list[ApiError] = []
         self.answered = False
-        self._client, self._source = client, ClusterSource(self.where)
+        self._client, self._source = client, ClusterSource(self.where, kubectl=client.transport.target.kubectl)
 
     def list(self, wanted: ApiKind) -> None:
         with self.attempt(wanted.resource, wanted.kind, f"{wanted.name} objects"):

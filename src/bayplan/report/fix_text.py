@@ -134,12 +134,12 @@ def _patches(page: Page, result: Fixes) -> None:
 
 def _patch(page: Page, patch: ObjectPatch, *, bare: bool) -> None:
     if patch.type == "create":
-        page.prose(f"Create {patch.object} first, with kubectl apply{', from the YAML below.' if bare else ':'}")
+        page.prose(f"Create {patch.object} first, from the YAML below:")
     else:
         page.prose(f"{patch.object} gets a patch, since {patch.reason}{':' if patch.command or not bare else '.'}")
-    if patch.command and patch.type != "create":
-        _verbatim(page, patch.command, 2)
-    elif not bare:
+    if patch.command:
+        _verbatim(page, patch.command.partition(" <<'EOF'\n")[0], 2)
+    if not bare and (patch.type == "create" or not patch.command):
         _verbatim(page, patch.yaml, 2)
     page.gap()
 
@@ -164,7 +164,7 @@ def _summary(page: Page, result: Fixes, uncured: Sequence[Fix]) -> None:
 
 def _diff(diff: str, screen: Page) -> str:
     """A pipe gets the exact bytes, which `patch` needs. A terminal gets nothing that could act on it."""
-    if not screen.colour:
+    if not (screen.colour and diff):
         return diff
     page = Page(screen.width, colour=True)
     for line in diff.removesuffix("\n").split("\n"):

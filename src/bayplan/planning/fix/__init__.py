@@ -67,7 +67,7 @@ def fix(
     return Fixes(
         fixes=fixes,
         files=[FileEdit(path=each.path, diff=each.diff, caveat=each.caveat) for each in rewrites],
-        patches=list(map(_patch, patches)),
+        patches=[_patch(each, treatment.given) for each in patches],
         managers=_managers(treatment),
         written=write and bool(rewrites),
         remaining=search.remaining(),
@@ -111,9 +111,10 @@ def _check_pick(pick: Pick, fixes: Sequence[Fix], listener: Listener) -> None:
     listener.warn(message)
 
 
-def _patch(patch: edits.Patch) -> ObjectPatch:
+def _patch(patch: edits.Patch, given: GivenInputs) -> ObjectPatch:
+    command = given.aimed(patch.command)
     return ObjectPatch(
-        object=patch.ref, type=patch.type, patch=patch.data, yaml=patch.text, command=patch.command, reason=patch.reason
+        object=patch.ref, type=patch.type, patch=patch.data, yaml=patch.text, command=command, reason=patch.reason
     )
 
 

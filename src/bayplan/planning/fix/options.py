@@ -28,7 +28,7 @@ class Options:
         eligible = picked or [each for each in candidates if each.is_default]
         self._try(eligible)
         falling_short = [trial for trial in self.trials if trial.in_the_way]
-        best = min((trial.loss for trial in self.trials if trial.result), default=Loss.DROPPED + 1)
+        best = min((trial.loss for trial in self.trials if trial.result and not trial.harms), default=Loss.DROPPED + 1)
         self._follow_up([trial for trial in falling_short if trial.loss < best], last_resort=False)
         self._choose(only_picked=bool(picked))
         if self.chosen or thorough:
@@ -45,10 +45,14 @@ class Options:
             self._follow_up(falling_short, last_resort=True)
 
     def _is_picked(self, trial: Trial) -> bool:
-        return any(is_named(trial.name, pick) for pick in self.picks)
+        """One that does harm must be named in full."""
+        return trial.insisted or (not trial.harms and any(is_named(trial.name, pick) for pick in self.picks))
+
+    def _attempt(self, *parts: Part) -> Trial:
+        return attempt(self.baseline, self.target, *parts, picks=self.picks)
 
     def _try(self, candidates: Iterable[Candidate]) -> None:
-        self.trials += [attempt(self.baseline, self.target, Part(each, self.target.step)) for each in candidates]
+        self.trials += [self._attempt(Part(each, self.target.step)) for each in candidates]
 
     def _follow_up(self, trials: Sequence[Trial], *, last_resort: bool) -> None:
         """One edit may need a second: a new selector, say, and a strategy that can roll it out."""
@@ -56,7 +60,7 @@ class Options:
             assert first.in_the_way is not None
             seconds = self._proposed(first.in_the_way, *first.parts, last_resort=last_resort)
             pairs = (
-                attempt(self.baseline, self.target, *first.parts, Part(second, first.in_the_way.step))
+                self._attempt(*first.parts, Part(second, first.in_the_way.step))
                 for second in sorted(seconds, key=lambda each: each.loss)
                 if second.can_be_tried and (second.is_default or second.offer == "advice")
             )
@@ -67,8 +71,14 @@ class Options:
 
     def _choose(self, *, only_picked: bool) -> None:
         working = sorted((t for t in self.trials if t.result and not t.is_advice), key=lambda trial: trial.loss)
-        allowed = [t for t in working if self._is_picked(t)] or [t for t in working if t.is_default and not only_picked]
-        self.chosen = self.chosen or next((t for t in allowed if confirm(t, self.baseline, self.target)), None)
+        only_picked = only_picked or any(map(self._is_picked, working))
+
+        def is_allowed(trial: Trial) -> bool:
+            return self._is_picked(trial) if only_picked else trial.is_default
+
+        # Confirming may bring harm to light, so it is asked again.
+        confirmed = (t for t in working if is_allowed(t) and confirm(t, self.baseline, self.target) and is_allowed(t))
+        self.chosen = self.chosen or next(confirmed, None)
 
     def _proposed(self, about: Target, *done: Part, last_resort: bool) -> Iterator[Candidate]:
         cures = [cure for cure in CURES if cure.is_for(about.finding) and cure.last_resort == last_resort]
@@ -81,4 +91,4 @@ class Options:
             yield from (each for each in cure.propose(case) if all(edit.operations for edit in each.edits))
 
     def _tester(self, about: Target, done: Sequence[Part]) -> Callable[[Candidate], bool]:
-        return lambda each: attempt(self.baseline, self.target, *done, Part(each, about.step)).result is not None
+        return lambda each: self._attempt(*done, Part(each, about.step)).result is not None

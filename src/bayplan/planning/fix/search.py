@@ -9,10 +9,12 @@ from bayplan.cures.cure import Candidate
 from bayplan.kube.change import Change
 from bayplan.planning.fix.options import Options
 from bayplan.planning.fix.replay import Replay
+from bayplan.planning.fix.treatment import GivenInputs
 from bayplan.planning.fix.trial import Baseline, Part, Target, Trial, outcome
 from bayplan.planning.inputs import Listener
 from bayplan.results.fix import Fix, Option, Snippet
 from bayplan.results.plan import RANK, Finding
+from bayplan.results.words import listed
 
 Key = tuple[int, str, str]
 
@@ -20,6 +22,7 @@ Key = tuple[int, str, str]
 class Cured(NamedTuple):
     fix: Fix
     parts: Sequence[Part]
+    harm: str
 
 
 class Search:
@@ -72,7 +75,8 @@ class Search:
         assert options.chosen is not None
         left = {target.finding.key for target in _findings(self.baseline.replays) if target.step}
         others = {each.key: each for each in gone if each.key not in left | {options.target.finding.key}}
-        self._cured.append(Cured(replace(_fix(options), also_cures=list(others.values())), options.chosen.parts))
+        fix = replace(_fix(options), also_cures=list(others.values()))
+        self._cured.append(Cured(fix, options.chosen.parts, _harm(options.chosen)))
 
     def _in_the_end(self, cured: Cured) -> Fix:
         """Later cures may have changed how this one turns out."""
@@ -80,7 +84,7 @@ class Search:
         assert fix.cure is not None
         final = {target.finding.key: target.finding for target in reversed(list(_findings(replays)))}
         effects = [final[each.key] for each in fix.cure.side_effects if each.key in final]
-        trade_off = _trade_off([part.candidate for part in cured.parts], outcome(cured.parts, replays))
+        trade_off = _trade_off([part.candidate for part in cured.parts], cured.harm, outcome(cured.parts, replays))
         return replace(fix, cure=replace(fix.cure, side_effects=effects, trade_off=trade_off))
 
     def _targets(self) -> list[Target]:
@@ -115,29 +119,34 @@ def _findings(replays: Sequence[Replay]) -> Iterator[Target]:
 
 def _fix(options: Options) -> Fix:
     others = sorted((trial for trial in options.trials if trial is not options.chosen), key=lambda trial: trial.loss)
+    given, finding = options.baseline.treatment.given, options.target.finding
     return Fix(
-        finding=options.target.finding,
+        finding=replace(finding, help=given.aimed(finding.help)),
         step=options.target.step,
-        cure=_option(options.chosen) if options.chosen else None,
-        runners_up=[_option(trial) for trial in others if not trial.failure and not trial.is_advice],
-        advice=[_option(trial) for trial in others if not trial.failure and trial.is_advice],
-        rejected=[_option(trial) for trial in others if trial.failure],
+        cure=_option(options.chosen, given) if options.chosen else None,
+        runners_up=[_option(trial, given) for trial in others if not trial.failure and not trial.is_advice],
+        advice=[_option(trial, given) for trial in others if not trial.failure and trial.is_advice],
+        rejected=[_option(trial, given) for trial in others if trial.failure],
     )
 
 
-def _option(trial: Trial) -> Option:
+def _option(trial: Trial, given: GivenInputs) -> Option:
     candidates = trial.candidates
     return Option(
         name=trial.name,
         summary=", and ".join(candidate.summary for candidate in candidates),
-        trade_off=trial.outcome if trial.failure else _trade_off(candidates, trial.outcome),
+        trade_off=trial.outcome if trial.failure else _trade_off(candidates, _harm(trial), trial.outcome),
         offer="advice" if trial.is_advice else "default" if trial.is_default else "on-request",
         simulated=all(candidate.can_be_tried for candidate in candidates),
         failure=trial.failure,
         side_effects=trial.side_effects,
-        snippets=[Snippet(title=title, text=text) for each in candidates for title, text in each.snippets],
+        snippets=[Snippet(title=title, text=given.aimed(text)) for each in candidates for title, text in each.snippets],
     )
 
 
-def _trade_off(candidates: Sequence[Candidate], result: str) -> str:
-    return "; ".join(dict.fromkeys(filter(None, (result, *(candidate.cost for candidate in candidates)))))
+def _harm(trial: Trial) -> str:
+    return f"it {listed(trial.harms.values())}" if trial.harms else ""
+
+
+def _trade_off(candidates: Sequence[Candidate], *results: str) -> str:
+    return "; ".join(dict.fromkeys(filter(None, (*results, *(candidate.cost for candidate in candidates)))))

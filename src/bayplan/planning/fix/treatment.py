@@ -4,7 +4,6 @@ import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from bayplan.cures.cure import Candidate
@@ -12,6 +11,7 @@ from bayplan.edits import Edit, NewObject
 from bayplan.edits.sources import place_of
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document
+from bayplan.kube.snapshot import kubectl_for
 from bayplan.planning.inputs import Question
 
 Key = tuple[str, str]  # kind and reference
@@ -31,6 +31,11 @@ class GivenInputs:
         self.cluster, self.changes = question.cluster, (Change(), *question.changes)
         self.by_step = [_keyed(question.cluster), *(_keyed(change.apply) for change in question.changes)]
         self.manifests = [document for change in question.changes for document in change.apply]
+        self._kubectl = kubectl_for(question.cluster)
+
+    def aimed(self, text: str) -> str:
+        """With its kubectl command, if it has one, naming the cluster that was read."""
+        return text.replace("kubectl ", f"{self._kubectl} ", 1)
 
     def latest(self, document: Document, step: int) -> tuple[Document, int]:
         """The last that was given of this object up to a step, and in which."""
@@ -152,7 +157,7 @@ def _keyed(documents: Iterable[Document]) -> dict[Key, Document]:
 
 def _place(document: Document) -> object:
     place = place_of(document)
-    return place and (Path(place.file.path).resolve(), place.line, place.prefix)
+    return place and place.key
 
 
 def _joined(first: Change, second: Change) -> Change:

@@ -1,7 +1,7 @@
-"""Trying a candidate: is the finding gone with every seed, and is nothing new as bad?"""
+"""Trying a candidate: is the finding gone with every seed, is nothing new as bad, and is nobody else harmed?"""
 
 import gc
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -13,6 +13,7 @@ from bayplan.findings.context import Context
 from bayplan.findings.rules import RULES, marked
 from bayplan.kube.document import InputError
 from bayplan.kube.traits import traits_of
+from bayplan.planning.fix.harm import harms
 from bayplan.planning.fix.replay import Replay, StepState, step
 from bayplan.planning.fix.treatment import Script, Treatment
 from bayplan.planning.stages import load
@@ -56,10 +57,12 @@ class Trial:
     """One candidate; or one that falls short, and another for what it leaves."""
 
     parts: tuple[Part, ...]
+    insisted: bool = False  # it was picked by name, so what it does to other workloads does not count against it
     result: Baseline | None = None  # for the next trials, if this one works and could be tried
     failure: str | None = None
     in_the_way: Target | None = None  # what a second candidate would have to cure
     side_effects: list[Finding] = field(default_factory=list)
+    harms: dict[str, str] = field(default_factory=dict)  # to other workloads, each in a clause
     outcome: str = ""
 
     @property
@@ -76,15 +79,16 @@ class Trial:
 
     @property
     def is_default(self) -> bool:
-        return all(candidate.is_default for candidate in self.candidates)
+        return not self.harms and all(candidate.is_default for candidate in self.candidates)
 
     @property
     def is_advice(self) -> bool:
         return any(candidate.offer == "advice" or not candidate.can_be_tried for candidate in self.candidates)
 
 
-def attempt(baseline: Baseline, target: Target, *parts: Part) -> Trial:
+def attempt(baseline: Baseline, target: Target, *parts: Part, picks: Container[str] = ()) -> Trial:
     trial = Trial(parts)
+    trial.insisted = trial.name in picks
     if not all(candidate.can_be_tried for candidate in trial.candidates):
         return trial
     replays: list[Replay] = []
@@ -114,7 +118,7 @@ def confirm(trial: Trial, baseline: Baseline, target: Target) -> bool:
         return trial.result is not None
     given, touched = baseline.treatment.given, trial.result.treatment.edits[len(baseline.treatment.edits) :]
     must_go = bool(touched) and all(given.is_in_file(edit.document) for edit in touched)
-    check = Trial(trial.parts)
+    check = Trial(trial.parts, trial.insisted, harms=trial.harms)
     for before, replay in zip(baseline.written, trial.result.written, strict=True):
         _judge(check, baseline, target, before, replay, must_go=must_go)
     if check.failure:
@@ -147,15 +151,20 @@ def _replayed(replays: Sequence[Replay], script: Script) -> Iterator[Replay]:
 def _judge(trial: Trial, baseline: Baseline, target: Target, before: Replay, after: Replay, *, must_go: bool) -> None:
     bar, worse = RANK[target.finding.severity], list[Target]()
     intended = {rule.code for candidate in trial.candidates for rule in candidate.intends}
+    own = {target.finding.object, *(edit.document.ref for each in trial.candidates for edit in each.edits)}
     for at, (was, now) in enumerate(zip(before.steps, after.steps, strict=True)):
         if now is was:
             continue
+        harmed = {} if trial.is_advice else harms(was.context, now.context, own)
+        for ref, harm in harmed.items():
+            trial.harms.setdefault(ref, harm)
         for finding in marked(now.findings, was.findings):
             if finding.new and not finding.waived and not _happened_anyway(finding, was):
                 _add_side_effect(trial, finding)
                 brought = Target(finding, at, now.context)
                 as_bad = RANK[finding.severity] >= bar and not _is_same_harm(finding, was, now)
-                if (as_bad and finding.code not in intended) or brought.key in baseline.cured:
+                accepted = finding.code in intended or (trial.insisted and finding.object in harmed)
+                if (as_bad and not accepted) or brought.key in baseline.cured:
                     worse.append(brought)
     settled = after.steps[target.step]
     left = settled.finding(target.finding)
