@@ -5,6 +5,7 @@ from tests.builders import after, codes, deployment, finding, obj, plan, state_o
 from tests.eks.builders import CUSTOM, PREFIXES, agents, aws_file, dumped, ec2, eni_config, seen_pods, subnet
 
 TAGGED = [{"Key": "kubernetes.io/role/cni", "Value": "1"}]
+SHUT = [{"Key": "kubernetes.io/role/cni", "Value": "0"}]
 
 
 def workers(count=1):
@@ -23,6 +24,7 @@ CASES = {
         9,
     ),
     "a tagged subnet in another zone does not": ({}, [subnet("a", 10), subnet("b", 99, "us-west-2b", Tags=TAGGED)], 9),
+    "nor does one tagged 0": ({}, [subnet("a", 10), subnet("b", 9, Tags=SHUT)], 9),
     "prefixes come sixteen at a time": (PREFIXES, [subnet("a", 30)], 16),
     "custom networking draws on the ENIConfig's": (CUSTOM, [subnet("a", 200), subnet("subnet-pods", 8)], 7),
 }
@@ -35,6 +37,14 @@ def test_27_pods_on_one_node(tmp_path, env, subnets, running):
     web = state_of(state, "web")
     assert (web.running, web.without_ip) == (running, 27 - running)
     assert ("subnet-exhausted" in codes(state)) == (running < 27)
+
+
+@pytest.mark.parametrize(("others", "running"), [([], 0), ([subnet("b", 200, Tags=TAGGED)], 18)])
+def test_a_nodes_own_subnet_can_be_shut_to_pods(tmp_path, others, running):
+    subnets = aws_file(tmp_path, "Subnets", [subnet("a", 200, Tags=SHUT), *others])
+    state = after([subnets, workers(), *agents()], apply=[deployment(replicas=27, cpu=None)])
+    assert state_of(state, "web").running == running
+    assert "a tagged kubernetes.io/role/cni=0" in finding(state, "pod-without-ip").message
 
 
 def test_idle_warm_pools_starve_a_busy_node_until_warm_ip_target_shrinks_them(tmp_path):

@@ -40,6 +40,14 @@ class NodeFinisher(Protocol):
 
 
 @runtime_checkable
+class AttachLimiter(Protocol):
+    driver: str
+
+    def attach_limit(self, node: Node) -> int | None:
+        """How many of the driver's volumes a node takes, if it has no CSINode."""
+
+
+@runtime_checkable
 class PodMutator(Protocol):
     def mutate(self, cluster: Cluster, cls: PodClass) -> PodClass | Refused:
         """Change or refuse a template's pods at admission."""

@@ -11,8 +11,9 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import WORKLOAD_KINDS, ObjectId, Refs, referenced
 from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.kube.pod import PodObject
+from bayplan.scheduler.plugins.node_volume_limits import ATTACH_LIMITS
 from bayplan.simulation import limits, listing, node_groups, operator_adoption, partial, resizing, static_pods
-from bayplan.simulation.hooks import Expander, Hooks
+from bayplan.simulation.hooks import AttachLimiter, Expander, Hooks
 from bayplan.simulation.observed import is_finished, latest_timestamp
 from bayplan.simulation.operators import OPERATORS, KindTeacher, Operator
 from bayplan.simulation.ownership import Families
@@ -48,6 +49,7 @@ def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] 
         group = node_groups.counted_by(cluster, document)
         resizing.add_nodes(cluster, hooks, group, document.view(NodeGroupObject).spec.count - group.size)
     _learn_priorities(cluster, pods)
+    cluster.platform_state[ATTACH_LIMITS] = {each.driver: each.attach_limit for each in hooks.all(AttachLimiter)}
     taught = [each for teacher in hooks.all(KindTeacher) for each in teacher.operators([*given, *to_come])]
     cluster.platform_state[OPERATORS] = {each.traits.kind: each for each in (*hooks.all(Operator), *taught)}
     workloads = [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])]

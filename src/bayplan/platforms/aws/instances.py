@@ -40,6 +40,8 @@ class InstanceType(NamedTuple):
     gpu_memory_mib: int = 0  # of each
     neuron_name: str = ""
     neuron_cores: int = 0
+    ebs_slots: int = 27  # attachments, with the root disk
+    ebs_dedicated: bool = False  # if not, each ENI after the first takes one
     branch_enis: int | None = None  # for security groups for pods; None if not known
 
     @property

@@ -10,6 +10,7 @@ from bayplan.kube.traits import traits_of
 from bayplan.kube.trees import mappings, under
 from bayplan.platforms.aws.cni import AWS_NODE, ENI_CONFIG
 from bayplan.platforms.declaration import ApiKind, ConfigMapKeys, Declaration, Documents, Kept, custom_kinds
+from bayplan.platforms.eks import eksctl
 from bayplan.platforms.eks.aws_files import AwsFiles
 from bayplan.platforms.eks.eksctl import Eksctl
 from bayplan.platforms.eks.fargate import Fargate
@@ -17,6 +18,7 @@ from bayplan.platforms.eks.launch import InstanceSizes
 from bayplan.platforms.eks.pod_network import PodAddresses, ResourceWebhook
 from bayplan.platforms.eks.scale_in import AutoScaling
 from bayplan.platforms.eks.upgrades import ManagedUpgrades
+from bayplan.platforms.eks.volume_slots import VolumeSlots
 from bayplan.platforms.programs import SYSTEM, Program
 
 _SECURITY_GROUPS = ApiKind("vpcresources.k8s.aws", "SecurityGroupPolicy", "securitygrouppolicies")
@@ -55,10 +57,9 @@ def _annotations(documents: Documents) -> list[str]:
 
 
 def _coverage(cluster: Cluster, document: Document) -> Coverage:
-    custom = document.kind.endswith((".aws.bayplan", ".eksctl.io")) or document.kind in (
-        ENI_CONFIG,
-        _SECURITY_GROUPS.kind,
-    )
+    if document.kind == eksctl.KIND:
+        return eksctl.coverage_of(cluster, document)
+    custom = document.kind.endswith(".aws.bayplan") or document.kind in (ENI_CONFIG, _SECURITY_GROUPS.kind)
     settings = document.kind == "ConfigMap" and f"{document.namespace}/{document.name}" in DECLARATION.usual_config_maps
     return {"": SIMULATED} if custom or settings else {}
 
@@ -66,7 +67,16 @@ def _coverage(cluster: Cluster, document: Document) -> Coverage:
 DECLARATION = Declaration(
     "Amazon EKS",
     # Fargate comes before the webhook, which leaves its pods alone.
-    hooks=[Eksctl(), InstanceSizes(), PodAddresses(), Fargate(), ResourceWebhook(), ManagedUpgrades(), AutoScaling()],
+    hooks=[
+        Eksctl(),
+        InstanceSizes(),
+        PodAddresses(),
+        Fargate(),
+        ResourceWebhook(),
+        ManagedUpgrades(),
+        AutoScaling(),
+        VolumeSlots(),
+    ],
     coverage=_coverage,
     readers=[AwsFiles()],
     kinds=[

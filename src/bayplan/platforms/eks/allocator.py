@@ -11,7 +11,8 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.node import Node
 from bayplan.kube.pod import PodObject
 from bayplan.kube.well_known import pool_of
-from bayplan.platforms.aws.addresses import Addresses
+from bayplan.platforms.aws.addresses import Addresses, addresses_per_eni
+from bayplan.platforms.aws.cni import CniSettings
 from bayplan.platforms.aws.labels import BRANCH_ENI
 from bayplan.platforms.eks import readiness, subnets
 from bayplan.platforms.eks.ledger import STATE, UNKNOWN, Account, AddressLedger, ledger_of
@@ -161,9 +162,12 @@ class AddressAllocator:
         sources = [supply.pod_subnet if settings.custom_networking else home]
         if settings.subnet_discovery and not settings.custom_networking and home in network.subnets:
             sources += subnets.discovered(network.subnets[home], network.subnets)
+        if not settings.custom_networking and home in network.subnets and network.subnets[home].excluded:
+            sources.remove(home)
+            supply = _off_primary_eni(supply, settings, home, elsewhere=bool(sources))
         limit, instance = supply.addresses.count, supply.instance
         rules = WarmPool.of(instance, settings, limit, max_pods_of(account.node)) if limit and instance else None
-        return account._replace(home=home, sources=tuple(dict.fromkeys(sources)), rules=rules)
+        return account._replace(supply=supply, home=home, sources=tuple(dict.fromkeys(sources)), rules=rules)
 
     def _home(self, node: Node, network: Network) -> str:
         if not network.subnets:
@@ -203,6 +207,15 @@ def _is_creating(pod: Pod) -> bool:
     if pod.ready_since is not None or pod.seen is None or pod.seen.view(PodObject).status.phase != "Pending":
         return False
     return not pod.seen.data["status"].get("podIP")
+
+
+def _off_primary_eni(supply: Supply, settings: CniSettings, home: str, *, elsewhere: bool) -> Supply:
+    """For a node whose own subnet is shut to pods."""
+    count, why = supply.addresses.count, f"{home} tagged {subnets.DISCOVERY_TAG}=0"
+    if count is None or supply.instance is None:
+        return supply
+    left = max(count - addresses_per_eni(supply.instance, settings), 0) if elsewhere else 0
+    return supply._replace(addresses=Addresses(left, f"{supply.addresses.basis}, in {why}"))
 
 
 def _is_disproved(addresses: Addresses, node: Node, running: int) -> bool:

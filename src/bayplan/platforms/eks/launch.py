@@ -12,6 +12,7 @@ from bayplan.platforms.aws import addresses, cni, instances, max_pods_expression
 from bayplan.platforms.aws.instances import InstanceType
 from bayplan.platforms.aws.labels import DISK_ZONES, OS, WINDOWS_ADDRESS
 from bayplan.platforms.aws.user_data import Kubelet
+from bayplan.platforms.eks.volume_slots import EXTRA_VOLUMES
 from bayplan.simulation.gaps import MEMORY_ESTIMATE
 
 LAUNCH = "bayplan/eks-launch"
@@ -30,6 +31,7 @@ class Launch(Model, frozen=True):
     scripted: bool = False  # max-pods is set in a bootstrap script, which overrules maxPodsPerNode
     instance_types: tuple[str, ...] = ()  # of a mixed group
     volume_gib: int | None = None
+    extra_volumes: int = 0  # beside the root disk
     kube_reserved: dict[str, int] = {}  # in thousandths, like the next two
     system_reserved: dict[str, int] = {}
     eviction_memory: int | None = None
@@ -85,12 +87,16 @@ class InstanceSizes:
             raise group.error(cause, ("spec", "instanceType"))
         if "memory" not in spec.size:
             cluster.platform_state[MEMORY_ESTIMATE] = _SIZE_ESTIMATE
-        size = _size(cluster, instance, launch_of(group) or Launch(), node.labels[OS], spec.size.get("pods"))
+        launch = launch_of(group) or Launch()
+        size = _size(cluster, instance, launch, node.labels[OS], spec.size.get("pods"))
         labels = node.labels | sizing.labels(instance, node.zone, node.labels[OS])
         # Where the EBS driver runs, volumes select nodes by its own label for the zone.
         labels |= {key: node.zone for key in DISK_ZONES if node.zone in cluster.nodes.label(key).code_of}
         labels |= spec.labels
         status = replace(node.status, allocatable={**node.allocatable, **size, **spec.size})
+        if launch.extra_volumes:
+            annotations = node.metadata.annotations | {EXTRA_VOLUMES: str(launch.extra_volumes)}
+            node = replace(node, metadata=replace(node.metadata, annotations=annotations))
         return replace(node.with_labels(labels), status=status)
 
 

@@ -15,11 +15,12 @@ from bayplan.platforms.eks.launch import Launch, launch_of
 from bayplan.simulation.node_groups import document_of
 
 KIND = "Subnet.aws.bayplan"
-_DISCOVERY_TAG = "kubernetes.io/role/cni"
+DISCOVERY_TAG = "kubernetes.io/role/cni"
 
 
 class _Tag(AwsRecord, frozen=True):
     key: str
+    value: str = "1"
 
 
 class Subnet(AwsRecord, frozen=True):
@@ -33,7 +34,12 @@ class Subnet(AwsRecord, frozen=True):
 
     @property
     def discoverable(self) -> bool:
-        return any(tag.key == _DISCOVERY_TAG for tag in self.tags)
+        return any(tag.key == DISCOVERY_TAG and tag.value not in ("", "0") for tag in self.tags)
+
+    @property
+    def excluded(self) -> bool:
+        """No pod gets an address from it, even on a node that is in it."""
+        return _Tag(DISCOVERY_TAG, "0") in self.tags
 
 
 def read_subnets(documents: Iterable[Document]) -> dict[str, Subnet]:

@@ -1,19 +1,22 @@
 """NodeVolumeLimits: a CSI driver attaches only so many volumes to one node."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from bayplan.cluster.memory import Slot
 from bayplan.cluster.nodes import Ints, dense
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.storage import claim_refs
 from bayplan.kube.document import Document
+from bayplan.kube.node import Node
 from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.kube.storage import CsiNode
 from bayplan.scheduler.framework import Check, SharedLimit
 
 _UNLIMITED = 2**40
+ATTACH_LIMITS: Slot[dict[str, Callable[[Node], int | None]]] = Slot()  # by driver, for nodes without a CSINode
 
 
 class Attachments(SharedLimit):
@@ -46,8 +49,20 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
     for ref in claim_refs(cls):
         by_driver.setdefault(cluster.storage.driver(ref), []).append(ref)
     for driver, refs in by_driver.items():
-        if limits := cluster.objects.derived("CSINode", _limits).get(driver):
+        if limits := _estimates(cluster, driver) | cluster.objects.derived("CSINode", _limits).get(driver, {}):
             yield Attachments(cluster, driver, refs, limits)
+
+
+def _estimates(cluster: Cluster, driver: str) -> dict[str, int]:
+    estimate = cluster.platform_state.get(ATTACH_LIMITS, {}).get(driver)
+    if estimate is None:
+        return {}
+
+    def build() -> dict[str, int]:
+        nodes = (node for node in cluster.nodes.all() if not cluster.objects.get("CSINode", f"csinode/{node.name}"))
+        return {node.name: limit for node in nodes if (limit := estimate(node))}
+
+    return cluster.nodes.cached(("attach limits", driver), build)
 
 
 def _limits(csi_nodes: Iterable[Document]) -> dict[str, dict[str, int]]:

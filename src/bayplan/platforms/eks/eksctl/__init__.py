@@ -3,10 +3,19 @@
 from collections.abc import Callable
 
 from bayplan.cluster.state import Cluster
+from bayplan.kube.coverage import Coverage, unknown
 from bayplan.kube.document import Document
 from bayplan.simulation.run import Run
 
 KIND = "ClusterConfig.eksctl.io"
+
+
+def coverage_of(cluster: Cluster, document: Document) -> Coverage:
+    if cluster.objects.get(KIND, document.ref) is None:
+        return {"": unknown("deleting a whole cluster is not simulated")}
+    from bayplan.platforms.eks.eksctl.coverage import DECLARED
+
+    return DECLARED
 
 
 class Eksctl:
@@ -34,3 +43,13 @@ class Eksctl:
 
         accepted = Change(run, configs[0], next(iter(run.cluster.objects.all(KIND)), None)).begin()
         return [document for document in documents if accepted or document.kind != KIND]
+
+    def resize_group(self, run: Run, name: str, size: int) -> bool:
+        """It only refuses, as `eksctl scale nodegroup` does."""
+        for document in run.cluster.objects.all(KIND):
+            from bayplan.platforms.eks.eksctl.refusals import of_resize
+
+            if refusal := of_resize(document, name, size):
+                run.log.refuse(document, *refusal)
+                return True
+        return False

@@ -1,6 +1,7 @@
 """The add-ons of a ClusterConfig."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Container
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import FieldPath
@@ -8,10 +9,14 @@ from bayplan.platforms.derived import derive
 from bayplan.platforms.eks import addons
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
 
+_WITHOUT_METRICS = re.compile(r"cn-|us-gov-|\w+-iso")  # the regions
+
 
 def installed(config: ClusterConfig) -> list[str]:
     plain = not (config.addons_config.disable_default_addons or config.auto_mode_config.enabled)
-    defaults = addons.DEFAULTS if plain else ()
+    defaults: tuple[str, ...] = addons.DEFAULTS if plain else ()
+    if not (config.addons_config.disable_default_addons or _WITHOUT_METRICS.match(config.metadata.region)):
+        defaults += ("metrics-server",)
     return list(dict.fromkeys([*defaults, *(addon.name for addon in config.addons)]))
 
 
@@ -23,11 +28,15 @@ def coredns_replicas(document: Document, config: ClusterConfig) -> int:
     return _values(document, config, "coredns").replica_count
 
 
-def objects(document: Document, config: ClusterConfig, note: Callable[[str, str], None]) -> list[Document]:
+def objects(
+    document: Document, config: ClusterConfig, given: Container[str], note: Callable[[str, str], None]
+) -> list[Document]:
+    """`given` has the references of the input's own objects."""
     found = []
     for name in installed(config):
         if name not in addons.WORKLOADS:
-            note(f"addon/{name}", addons.NO_MANIFESTS)
+            if f"deployment/kube-system/{name}" not in given:
+                note(f"addon/{name}", addons.NO_MANIFESTS)
             continue
         values = _values(document, config, name) if name in ("vpc-cni", "coredns") else addons.Values()
         made = addons.manifests(name, values, ipv6=config.ipv6)

@@ -1,23 +1,25 @@
 """A ClusterConfig as a change: whatever it takes to get from the cluster as it is to the one described."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from msgspec.structs import replace
 
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import object_id
-from bayplan.kube.meta import FieldPath
+from bayplan.kube.meta import Json, value_at
 from bayplan.kube.node import NODE_GROUP, NodeGroupObject
 from bayplan.kube.taints import parse_taint
 from bayplan.platforms.aws import instances
 from bayplan.platforms.aws.cni import AWS_NODE
 from bayplan.platforms.aws.labels import COMPUTE_TYPE
 from bayplan.platforms.eks import fargate_profiles
-from bayplan.platforms.eks.addons import COREDNS, with_env
-from bayplan.platforms.eks.eksctl import addons
+from bayplan.platforms.eks.addons import COREDNS, WORKLOADS, with_env
+from bayplan.platforms.eks.eksctl import addons, coverage, refusals
 from bayplan.platforms.eks.eksctl import cluster as described
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.eksctl.groups import GroupReader
+from bayplan.platforms.eks.eksctl.refusals import Refusal
 from bayplan.platforms.eks.launch import Launch, launch_of
 from bayplan.platforms.eks.pod_cidr import max_pods_of
 from bayplan.simulation import editing, node_groups, resizing
@@ -36,9 +38,10 @@ class Change:
         cluster, document, new = self.cluster, self.document, self.new
         types = instances.catalog(cluster.objects)
         readers = described.group_readers(document, new, types, cluster.nodes.all(), cluster.note)
-        if refusal := next(filter(None, [self._refusal(), *(reader.refusal() for reader in readers)]), None):
+        if refusal := next(self._refusals(readers), None):
             self.run.log.refuse(document, *refusal)
             return False
+        self._flag_unsimulated(readers)
         prefixes = described.cni_settings(document, new, cluster.note).prefix_delegation
         for reader in readers:
             self._change_group(reader, reader.node_group(self._count(reader), prefixes=prefixes))
@@ -52,15 +55,31 @@ class Change:
         described.note_gaps(new, set(cluster.nodes.label(COMPUTE_TYPE).code_of), cluster.note)
         return True
 
-    def _refusal(self) -> tuple[FieldPath, str] | None:
-        old, new = self.old, self.new
-        if old and old.metadata.name != new.metadata.name:
-            return ("metadata", "name"), f"it describes another cluster than {old.metadata.name}"
-        if old and old.metadata.region != new.metadata.region:
-            return ("metadata", "region"), "a cluster cannot move to another region"
-        if old and old.ipv6 != new.ipv6:
-            return ("kubernetesNetworkConfig", "ipFamily"), "it is fixed when the cluster is created"
-        return None
+    def _refusals(self, readers: list[GroupReader]) -> Iterator[Refusal]:
+        """A fault that a group had already is not this change's doing."""
+        known = {}
+        if self.old_document and self.old:
+            yield from refusals.of_transition(self.old, self.new)
+            known = refusals.of_groups(self.old_document, self.old)
+        yield from filter(None, (reader.refusal() for reader in readers))
+        yield from (each for key, each in refusals.of_groups(self.document, self.new).items() if key not in known)
+
+    def _flag_unsimulated(self, readers: list[GroupReader]) -> None:
+        old = self.old_document.data if self.old_document else self._as_running(readers)
+        advice = "" if self.old_document else "If this is not new, pass the present ClusterConfig with -c."
+        for field, effect in coverage.unsimulated(old, self.document):
+            self.run.log.not_simulated(self.document.id, effect.reason, field, advice or effect.help)
+
+    def _as_running(self, readers: list[GroupReader]) -> Json:
+        """Without a former config, the groups and add-ons that run already are taken to be as the new one has them."""
+        data = self.document.data
+        labels = {
+            value for each in self.cluster.workloads.values() for value in each.spec.template.metadata.labels.values()
+        }
+        running = {name for name, ref in WORKLOADS.items() if ref in self.cluster.workloads} | labels
+        groups = [value_at(data, reader.at) for reader in readers if reader.nodes]
+        installed = [each for each in data.get("addons") or () if each and each["name"] in running]
+        return {"nodeGroups": groups, "managedNodeGroups": groups, "addons": installed}
 
     def _count(self, reader: GroupReader) -> int:
         """An edit that leaves desiredCapacity alone does not undo what an autoscaler did."""
@@ -116,7 +135,7 @@ class Change:
         if before and COREDNS in cluster.workloads and replicas != addons.coredns_replicas(*before):
             editing.scale(run, COREDNS, replicas)
         if not any(node.metadata.uid for node in cluster.nodes.all()):
-            for each in addons.objects(document, new, cluster.note):
+            for each in addons.objects(document, new, cluster.workloads, cluster.note):
                 if editing.live_document(cluster, each.kind, each.ref) is None:
                     editing.store(run, each)
 

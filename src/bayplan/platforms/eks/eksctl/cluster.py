@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from bayplan.kube.document import Document
+from bayplan.kube.document import Document, format_path
 from bayplan.kube.node import Node, NodeGroupObject
 from bayplan.platforms.aws import instances
 from bayplan.platforms.aws.cni import CniSettings
 from bayplan.platforms.aws.instances import Catalog
 from bayplan.platforms.aws.labels import COMPUTE_TYPE, EKSCTL_GROUP, MANAGED_GROUP
 from bayplan.platforms.derived import derive
-from bayplan.platforms.eks.eksctl import addons, auto_mode
+from bayplan.platforms.eks.eksctl import addons, auto_mode, coverage, refusals
 from bayplan.platforms.eks.eksctl.config import ClusterConfig
 from bayplan.platforms.eks.eksctl.groups import GroupReader
 from bayplan.platforms.eks.fargate_profiles import profile_document
@@ -27,7 +27,14 @@ def expand(document: Document, documents: list[Document], note: Note) -> list[Do
     prefixes = cni_settings(document, config, note).prefix_delegation
     # A dump shows how large each group is now, even if that is nothing.
     groups = [r.node_group(len(r.nodes) if r.nodes or is_dump else r.group.count, prefixes=prefixes) for r in readers]
-    derived = groups + profiles(document, config) + ([] if is_dump else addons.objects(document, config, note))
+    derived = groups + profiles(document, config)
+    if not is_dump:
+        derived += addons.objects(document, config, {each.ref for each in documents}, note)
+        for field, reason in refusals.of_groups(document, config).values():
+            note("cluster", f"eksctl would refuse {format_path(field)}: {reason}")
+    for field, effect in coverage.unsimulated({}, document):
+        if field[0] in ("nodeGroups", "managedNodeGroups", "kubeSchedulerConfig") and field[2:3] != ("launchTemplate",):
+            note("cluster", f"{format_path(field[:3])}: {effect.reason}")
     given = {each.id for each in documents}
     derived += [pool for pool in auto_mode.built_in_pools(document, config) if pool.id not in given]
     labels = [each.view(NodeGroupObject).spec.labels for each in documents if each.kind == "NodeGroup"]

@@ -1,5 +1,6 @@
 """The fields of a ClusterConfig that bear on placement."""
 
+import re
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -25,6 +26,9 @@ class InstanceSelector(Model, frozen=True):
     memory: str | float = ""
     gpus: int | None = None
     cpu_architecture: Literal["x86_64", "amd64", "arm64"] = "x86_64"
+    neuron_devices: int | None = msgspec.field(default=None, name="neuron_devices")
+    allow: str = ""
+    deny: str = ""
 
 
 class Distribution(Model, frozen=True):
@@ -54,7 +58,9 @@ class NodeGroupConfig(Model, frozen=True):
     launch_template: dict[str, Any] = {}
     override_bootstrap_command: str = ""
     volume_size: Annotated[int, msgspec.Meta(ge=1, le=65536)] = 80
+    additional_volumes: tuple[Any, ...] = ()
     availability_zones: tuple[str, ...] = ()
+    local_zones: tuple[str, ...] = ()
     subnets: tuple[str, ...] = ()
     private_networking: bool = False
     labels: Labels = {}
@@ -136,6 +142,12 @@ class ClusterConfig(Model, frozen=True):
     @property
     def ipv6(self) -> bool:
         return self.kubernetes_network_config.ip_family.lower() == "ipv6"
+
+    @property
+    def minor(self) -> int:
+        """Of its Kubernetes version; 0 for none, or for one such as `auto`."""
+        match = re.fullmatch(r"1\.(\d\d)", str(self.metadata.version))
+        return int(match[1]) if match else 0
 
     def groups(self) -> list[tuple[FieldPath, NodeGroupConfig]]:
         """Each with the place where it is written."""

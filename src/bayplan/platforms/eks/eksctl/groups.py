@@ -101,7 +101,7 @@ class GroupReader:
         group = self.group
         field: FieldPath = ("instanceTypes",) if group.instance_types else ("instancesDistribution", "instanceTypes")
         names = group.instance_types or group.instances_distribution.instance_types
-        if not names and group.instance_type:
+        if not names and group.instance_type not in ("", "mixed"):
             field, names = ("instanceType",), (group.instance_type,)
         running = self.nodes[0].instance_type if self.nodes else ""
         for name in names:
@@ -128,8 +128,13 @@ class GroupReader:
             each.name
             for each in self.types.values()
             if wanted.vcpus in (0, each.vcpus) and mib in (0, each.memory_mib) and wanted.gpus in (None, each.gpus)
-            if each.architecture == architecture
+            if each.architecture == architecture and wanted.neuron_devices in (None, each.neuron_devices)
         ]
+        try:
+            names = [name for name in names if re.search(wanted.allow, name)]
+            names = [name for name in names if not (wanted.deny and re.search(wanted.deny, name))]
+        except re.error:
+            raise self._error("allow or deny is not a regular expression", "instanceSelector") from None
         if not names:
             raise self._error("matches no known instance type", "instanceSelector")
         return names
@@ -170,6 +175,7 @@ class GroupReader:
         region = config.metadata.region
         zones = (
             group.availability_zones
+            or group.local_zones
             or [zone for zone in in_vpc if region and zone.startswith(region)]
             or config.availability_zones
             or sorted(node.zone for node in self.nodes if node.zone)
@@ -186,7 +192,7 @@ class GroupReader:
         group, metadata = self.group, self.config.metadata
         labels = {EKSCTL_CLUSTER: metadata.name, EKSCTL_GROUP: group.name}
         labels |= {REGION: metadata.region} if metadata.region else {}
-        labels |= {OS: "windows"} if group.ami_family.startswith("Windows") else {}
+        labels |= {OS: "windows"} if group.ami_family.lower().startswith("windows") else {}
         if self.managed:
             labels |= {MANAGED_GROUP: group.name, CAPACITY_TYPE: "SPOT" if group.spot else "ON_DEMAND"}
         return labels | group.labels
@@ -206,13 +212,14 @@ class GroupReader:
         image = (group.ami, group.release_version, group.launch_template, group.override_bootstrap_command, fixed)
         percentage = update.max_unavailable_percentage
         return Launch(
-            family=group.ami_family,
+            family=group.ami_family[:1].upper() + group.ami_family[1:],
             image=msgspec.json.encode(image, order="sorted").decode(),
             calculated=self.managed and not group.custom_image,
             prefixes=prefixes,
             scripted=bool(self._settings["overrideBootstrapCommand",].max_pods),
             instance_types=tuple(names),
             volume_gib=group.volume_size,
+            extra_volumes=len(group.additional_volumes),
             subnets=tuple(filter(None, ids)),
             private=group.private_networking,
             max_unavailable=f"{percentage}%" if percentage else update.max_unavailable or 1,
