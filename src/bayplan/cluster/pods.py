@@ -1,6 +1,6 @@
 """Pods, and the classes that hold what pods of one template have in common."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -180,3 +180,8 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 
     def available(self, now: float, min_ready_seconds: int) -> bool:
         return self.ready_since is not None and not self.terminating and self.ready_since + min_ready_seconds <= now
+
+
+def count_ready(pods: Iterable[Pod]) -> int:
+    """`Pod.ready`, without a call for each pod."""
+    return len([pod for pod in pods if pod.ready_since is not None and not pod.terminating])

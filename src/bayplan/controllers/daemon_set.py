@@ -1,6 +1,6 @@
 """DaemonSet: one pod on each node that should have one."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -68,17 +68,39 @@ class _Daemons:
         self.manager, self.workload, self.cluster = manager, workload, manager.cluster
         _, self.newest = manager.with_newest(workload)
         self.rolls = workload.spec.update_strategy.type != "OnDelete"
-        self.pods: defaultdict[str, list[Pod]] = defaultdict(list)
-        for pod in self.cluster.pods.of(workload.ref):
-            if pod.row >= 0 or not pod.node:  # a pod on a node that the input lacks is left alone
-                self.pods[pod.node or pod.target].append(pod)
         self.outdated: deque[str] = deque()  # nodes that run the old template well, awaiting their turn
         self.strays: deque[str] = deque()  # the same, where a taint lets no new pod surge in
         self.held_up = False
         self._follow_nodes()
+        # By node. One that is in order gets its entry only when something happens there, which for most is never.
+        self.pods: dict[str, list[Pod]] = {}
+        amiss, self._in_order = self._survey()
+        for pod in amiss:
+            if pod.row >= 0 or not pod.node:  # a pod on a node that the input lacks is left alone
+                self.pods.setdefault(pod.node or pod.target, []).append(pod)
         # The nodes where something is under way or amiss.
-        self.busy = dict.fromkeys(name for name in self.nodes.names(self.where.should_run) if name not in self.pods)
-        self.busy |= dict.fromkeys(name for name, pods in self.pods.items() if not self._in_order(name, pods))
+        lacking = self.nodes.names(self.where.should_run & ~self._in_order)
+        self.busy = dict.fromkeys(name for name in lacking if name not in self.pods) | dict.fromkeys(self.pods)
+
+    def _survey(self) -> tuple[list[Pod], Mask]:
+        """A node is in order if its only pod is new, available and may stay. Returns the other pods, and those nodes.
+
+        Every what-if that changes a node starts here, so all pods are judged in one pass, without a call for each.
+        """
+        pods, newest = list(self.cluster.pods.of(self.workload.ref)), self.newest.hash
+        now, wait = self.cluster.now, self.workload.spec.min_ready_seconds
+        sound_rows = [
+            -1
+            if pod.ready_since is None or pod.terminating or pod.ready_since + wait > now or pod.cls.revision != newest
+            else pod.row
+            for pod in pods
+        ]
+        rows = np.fromiter(sound_rows, np.int64, len(pods))
+        unsound = (pods[index] for index in np.flatnonzero(rows < 0).tolist())
+        in_order = np.bincount(rows[rows >= 0], minlength=len(self.nodes)) == 1
+        in_order &= self.where.may_stay & ~self.nodes.only(pod.node or pod.target for pod in unsound)
+        amiss = (rows < 0) | ~np.isin(rows, np.flatnonzero(in_order))
+        return [pods[index] for index in np.flatnonzero(amiss).tolist()], in_order
 
     def _follow_nodes(self) -> None:
         self.nodes, self.where = self.cluster.nodes, placement(self.cluster, self.workload)
@@ -92,8 +114,9 @@ class _Daemons:
     def may_stay(self, name: str) -> bool:
         return name in self.nodes.rows and bool(self.where.may_stay[self.nodes.rows[name]])
 
-    def _in_order(self, name: str, pods: list[Pod]) -> bool:
-        return len(pods) == 1 and self._is_new(pods[0]) and self._available(pods[0]) and self.may_stay(name)
+    def _has_had_pod(self, pod: Pod) -> bool:
+        """Whether this pod's node is one that is looked after."""
+        return (pod.node or pod.target) in self.pods or (0 <= pod.row < len(self._in_order) and self._in_order[pod.row])
 
     def sync(self, changed: Sequence[Pod]) -> None:
         if self.nodes is not self.cluster.nodes:
@@ -102,7 +125,7 @@ class _Daemons:
             for was, now in zip(before, self.where, strict=True):
                 rows = np.flatnonzero(resized(was, len(now)) != now).tolist()
                 self.busy |= dict.fromkeys(self.nodes[row].name for row in rows)
-        self.busy |= dict.fromkeys(name for pod in changed if (name := pod.node or pod.target) in self.pods)
+        self.busy |= dict.fromkeys(pod.node or pod.target for pod in changed if self._has_had_pod(pod))
         for name in filter(self._lacks_pod, self.busy):
             self._create(name)
         # Upstream's sync ends at a pod that it cannot create, before it gets to the rollout.
@@ -181,9 +204,12 @@ class _Daemons:
         spec = without_required_nodes(with_daemon_tolerations(self.newest.template.spec))
         cls = self.manager.pod_class(self.workload, self.newest, spec)
         if pod := self.manager.create(self.workload, cls, target=name):
-            self.pods[name].append(pod)
+            self._any(name).append(pod)
 
     def _any(self, name: str) -> list[Pod]:
+        if name not in self.pods:
+            there = self.cluster.pods.on(self.nodes.rows.get(name, -1))
+            self.pods[name] = [pod for pod in there if pod.cls.owner == self.workload.ref and pod.node]
         self.pods[name] = list(self.cluster.pods.still_there(self.pods[name]))
         return self.pods[name]
 

@@ -46,12 +46,13 @@ def survive(
     known = find(context, None, DAMAGE)
     units, losses, gaps = list(_units(base.cluster, by).items()), [], dict(base.cluster.not_modelled)
     hooks = HOOKS.pinned(base.cluster)
+    at_stake = {ref: state for ref, state in context.states.items() if not _goes_with_node(base.cluster, ref)}
 
     def lose(number: int) -> tuple[Loss, dict[tuple[str, str], None]]:
         name, nodes = units[number]
         change = Change(drain=nodes) if drain else Change(fail=_selection(base.cluster, by, name, nodes))
         stage = advance(base.cluster, change, seed, Listener(), hooks=hooks)
-        return _loss(name, len(nodes), stage, context.states, known), stage.cluster.not_modelled
+        return _loss(name, len(nodes), stage, at_stake, known), stage.cluster.not_modelled
 
     if base.cluster.server:  # processes could share neither its connection nor its limit
         jobs = 1
@@ -88,9 +89,7 @@ def _selection(cluster: Cluster, by: str, unit: str, nodes: list[str]) -> list[s
 def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState], known: list[Finding]) -> Loss:
     """Only the workloads that the loss touched are looked at, so that a sweep costs little more than its moves."""
     cluster, log = stage.cluster, stage.log
-    touched = [
-        cluster.workloads[ref] for ref in sorted(log.touched) if ref in before and not _goes_with_node(stage, ref)
-    ]
+    touched = [cluster.workloads[ref] for ref in sorted(log.touched) if ref in before]
     states = {workload.ref: workload_state(stage, workload, before[workload.ref].ready) for workload in touched}
     findings = [f for f in find(Context(cluster, stage.before, log, HOOKS, states, pool_of), known, DAMAGE) if f.new]
     # Whether an unknown controller replaces a pod that it had tied to a node, `pod-lost` alone speaks of.
@@ -114,9 +113,9 @@ def _loss(name: str, nodes: int, stage: Stage, before: dict[str, WorkloadState],
     )
 
 
-def _goes_with_node(stage: Stage, ref: str) -> bool:
+def _goes_with_node(cluster: Cluster, ref: str) -> bool:
     """A DaemonSet's pod or a static one serves only its own node, so nothing is lost with it."""
-    return all(pod.node and not is_evictable(pod) for pod in stage.before.pods.of(ref))
+    return all(pod.node and not is_evictable(pod) for pod in cluster.pods.of(ref))
 
 
 def _badness(loss: Loss) -> tuple[object, ...]:

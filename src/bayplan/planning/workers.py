@@ -1,5 +1,6 @@
 """Spreading independent simulations over the machine's cores."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -7,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from typing import Any, TypeVar
 
 R = TypeVar("R")
@@ -20,6 +22,8 @@ _task: Callable[[int], Any]  # in a worker. A fork inherits it, so neither it no
 def in_order(task: Callable[[int], R], count: int, jobs: int) -> Iterator[R]:
     """`task(0)`, `task(1)` and so on, on up to `jobs` processes. Only on Linux is a fork safe enough for that."""
     jobs = min(jobs, count // _FEWEST_TASKS_EACH) if sys.platform == "linux" else 1
+    gc.collect(0)  # before any fork, or each worker would walk, and so copy, all that has been loaded
+    task = partial(_tidily, task)
     if jobs < 2:
         yield from map(task, range(count))
         return
@@ -28,6 +32,13 @@ def in_order(task: Callable[[int], R], count: int, jobs: int) -> Iterator[R]:
         yield from pool.map(_run, range(count), chunksize=_CHUNK)
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _tidily(task: Callable[[int], R], number: int) -> R:
+    """The command line turns the collector off, and a simulation leaves cycles that hold its fork of the cluster."""
+    result = task(number)
+    gc.collect(0)
+    return result
 
 
 def _begin(task: Callable[[int], Any]) -> None:
