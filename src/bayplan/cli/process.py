@@ -1,5 +1,6 @@
 """The command line as a process: its standard streams, Ctrl-C, and the exit status whatever happens to them."""
 
+import gc
 import io
 import os
 import select
@@ -58,6 +59,11 @@ def run(name: str = "bayplan") -> NoReturn:
         status = _INTERRUPTED
     except _CannotWrite as error:
         click.echo(f"error: cannot write the result: {error}", err=True)
+        status = 2
+    except MemoryError as error:
+        error.__traceback__ = None  # it holds all that was built, and even the message needs a little room
+        gc.collect()
+        click.echo(f"error: out of memory, so there is no result. {error}".strip(), err=True)
         status = 2
     sys.stderr.flush()
     os._exit(status)  # a usual exit frees every object in turn, which takes seconds after a large plan

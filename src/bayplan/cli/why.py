@@ -22,5 +22,6 @@ def why(refs: tuple[str, ...], output: str, group_by: str | None, everything: bo
     from bayplan.report import why_text
 
     with session() as listener:
-        result = bayplan.why(bayplan.Inputs(**inputs), refs, seed=seed, group_by=group_by, listener=listener)
+        given, every_node = bayplan.Inputs(**inputs), output == "json"
+        result = bayplan.why(given, refs, seed=seed, group_by=group_by, every_node=every_node, listener=listener)
     show(result, output, why_text.render, everything=everything)

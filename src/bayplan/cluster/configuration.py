@@ -34,6 +34,7 @@ class _History(NamedTuple):
 
 
 _HISTORY: Slot[_History] = Slot()
+_NO_HISTORY = _History()
 
 
 def read_changes(cluster: Cluster, diffs: Iterable[Diff]) -> None:
@@ -67,7 +68,7 @@ def describe(cluster: Cluster, namespace: str, need: Need) -> str:
 
 
 def _history(cluster: Cluster) -> _History:
-    return cluster.platform_state.get(_HISTORY, _History())
+    return cluster.platform_state.get(_HISTORY, _NO_HISTORY)
 
 
 def _is_missing(cluster: Cluster, target: ObjectId, key: str) -> bool:

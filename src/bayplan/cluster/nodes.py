@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any, Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,14 +104,21 @@ class NodeTable:
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
         """Remember something that depends on the nodes alone. Callers must not change it."""
-        if key not in self._cache:
-            self._cache[key] = build()
-        return cast(T, self._cache[key])
+        try:
+            found: T = self._cache[key]  # some keys are slow to hash, so only once
+        except KeyError:
+            found = self._cache[key] = build()
+        return found
 
     def column(self, key: Hashable, read: Callable[[Node], H | None]) -> Column[H]:
         if key not in self._columns:
             self._columns[key] = Column(read).updated(dict(enumerate(self.by_row)), len(self))
         return self._columns[key]
+
+    def those(self, test: Callable[[Node], bool]) -> list[Node]:
+        """The nodes that pass a test. Given the same function again, it is put only to nodes that have changed."""
+        passing = self.column(test, lambda node: test(node) or None).present & self.present
+        return [self.by_row[row] for row in np.flatnonzero(passing).tolist()]
 
     def label(self, key: str) -> Column[str]:
         return self.column(("label", key), lambda node: node.metadata.labels.get(key))

@@ -12,7 +12,7 @@ from bayplan.cluster.objects import Objects
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.storage import Storage
 from bayplan.cluster.usage import Usage
-from bayplan.cluster.workloads import Refused, Workload
+from bayplan.cluster.workloads import Refused, Workloads
 from bayplan.kube.document import Document
 from bayplan.kube.dry_run import Server
 from bayplan.kube.kinds import ObjectId, Refs, object_id
@@ -33,7 +33,7 @@ class Cluster:
         self.objects = Objects()
         self.storage = Storage(self.objects)
         self.refs = Refs()
-        self.workloads: dict[str, Workload] = {}
+        self.workloads = Workloads()
         # Each change to a pod as (before, after), until the simulation has reacted to it.
         self.journal: list[PodChange] = []
         # Kinds that the real cluster may have and the input does not show.

@@ -1,6 +1,6 @@
 """What the controllers remember of a workload."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from bayplan.cluster.translation import PodSet, Translation
@@ -93,3 +93,34 @@ class Workload:
     @property
     def pod_spec_field(self) -> FieldPath:
         return (*self.traits.template_field, "spec")
+
+
+class Workloads(dict[str, Workload]):
+    """By reference. Put them in one at a time, with `[ref] =`."""
+
+    _found: dict[Callable[[Workload], object], list[str]] | None = None
+
+    def __setitem__(self, ref: str, workload: Workload) -> None:
+        old = self.get(ref)
+        if old is None or old.spec.template is not workload.spec.template or old.traits is not workload.traits:
+            self._found = None  # not cleared, since copies share it
+        super().__setitem__(ref, workload)
+
+    def copy(self) -> "Workloads":
+        copy = Workloads(self)
+        copy._found = self._found
+        return copy
+
+    def where(self, test: Callable[[Workload], object]) -> list[Workload]:
+        """Those that pass a test of their name, traits and template alone. The answer is kept until those change."""
+        found = self._found or {}
+        if test not in found:
+            found = self._found = found | {test: [ref for ref, workload in self.items() if test(workload)]}
+        return [self[ref] for ref in found[test] if ref in self]
+
+    def per_node(self) -> list[Workload]:
+        return self.where(_is_per_node)
+
+
+def _is_per_node(workload: Workload) -> bool:
+    return workload.traits.per_node

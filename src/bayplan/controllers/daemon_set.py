@@ -99,7 +99,7 @@ class _Daemons:
         unsound = (pods[index] for index in np.flatnonzero(rows < 0).tolist())
         in_order = np.bincount(rows[rows >= 0], minlength=len(self.nodes)) == 1
         in_order &= self.where.may_stay & ~self.nodes.only(pod.node or pod.target for pod in unsound)
-        amiss = (rows < 0) | ~np.isin(rows, np.flatnonzero(in_order))
+        amiss = ~np.append(in_order, False)[rows]  # -1 finds the False
         return [pods[index] for index in np.flatnonzero(amiss).tolist()], in_order
 
     def _follow_nodes(self) -> None:

@@ -1,5 +1,7 @@
 """What keeps a bound pod from starting. Each cause is a value of `Pod.cannot_start`; platforms have their own."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from bayplan.cluster import configuration
@@ -19,9 +21,11 @@ CAUSES = {
 }
 
 
-def start(cluster: Cluster, pod: Pod) -> None:
-    if not _hold(cluster, pod):
-        cluster.swap(pod, replace(pod, ready_since=cluster.now))
+def start(cluster: Cluster, pods: Iterable[Pod]) -> None:
+    may_lack_configuration = configuration.can_tell(cluster)  # only that, or a claim, can hold a pod back
+    for pod in pods:
+        if not ((may_lack_configuration or pod.cls.claims) and _hold(cluster, pod)):
+            cluster.swap(pod, replace(pod, ready_since=cluster.now))
 
 
 def hold_seen(cluster: Cluster, pod: Pod) -> None:

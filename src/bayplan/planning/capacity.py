@@ -31,7 +31,7 @@ from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation import gaps
 from bayplan.simulation.run import Run
 from bayplan.simulation.steps import did_you_mean
-from bayplan.simulation.what_if import WhatIf
+from bayplan.simulation.what_if import MOST_PODS, WhatIf
 
 # By the cause that keeps a bound pod from starting: what has run out, and what more pods would meet.
 _NO_START = {
@@ -40,6 +40,7 @@ _NO_START = {
     NO_DRIVER: ("CSI driver", "find no driver for their volume"),
     NO_CONFIGURATION: ("configuration", "lack a Secret, ConfigMap or key"),
 }
+_STOPPED = f"the search, which stops at {MOST_PODS:,} pods, the most that Kubernetes supports in a cluster"
 _CONSTRAINTS = {
     "NodeUnschedulable": "cordon",
     "TaintToleration": "taints",
@@ -70,11 +71,13 @@ def capacity(
             ref=ref, running=had.total(), more=None, runs_out=runs_out, pools=[], not_modelled=gaps_of(cluster)
         )
     pools = _pools(cluster, ref, had, has, grouping(group_by))
+    more = max(has.total() - had.total(), 0)
     return Capacity(
         ref=ref,
         running=had.total(),
-        more=max(has.total() - had.total(), 0),
-        runs_out=_runs_out(cluster, ref, pools),
+        more=more,
+        at_least=more >= MOST_PODS,
+        runs_out=_STOPPED if more >= MOST_PODS else _runs_out(cluster, ref, pools),
         pools=pools,
         not_modelled=gaps_of(cluster),
     )

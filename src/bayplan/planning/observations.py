@@ -58,7 +58,7 @@ def failed_to_attach(cluster: Cluster, pod: Pod) -> bool:
 
 
 def _disagreement(said: str, explanation: PodExplanation) -> str | None:
-    if not explanation.nodes:
+    if not (explanation.nodes or explanation.refused):
         return None
     if explanation.message is None:
         return (

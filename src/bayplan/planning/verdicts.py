@@ -37,14 +37,14 @@ class TurnedDown(NamedTuple):
     checks: list[Check]
 
 
-def explain_pending(cluster: Cluster, pod: Pod, pool_of: PoolOf) -> PodExplanation:
+def explain_pending(cluster: Cluster, pod: Pod, pool_of: PoolOf, *, every_node: bool = True) -> PodExplanation:
     """Judged alone, with no sampling."""
     profile = profile_for(cluster, pod.cls)
     if profile is None:
         return PodExplanation(ref=pod.ref, workload=pod.cls.owner, summary=foreign_summary(cluster, pod))
     cycle = Cycle(cluster, pod.cls, profile)
     rows = np.flatnonzero(cycle.feasible & considered(cycle, pod.target))
-    explanation = _explanation(pod, cycle, rows, pending_summary(cluster, pod, len(rows)), pool_of)
+    explanation = _explanation(pod, cycle, rows, pending_summary(cluster, pod, len(rows)), pool_of, every_node)
     best = [] if len(rows) else Preemptor(cluster, Random(0)).best(pod, cycle, sample=False)
     options = [
         Victims(node=cluster.nodes[row].name, victims=[v.ref for v in victims]) for row, victims in (b() for b in best)
@@ -114,14 +114,18 @@ def turned_down(cycle: Cycle, within: Mask, pool_of: PoolOf) -> list[TurnedDown]
     ]
 
 
-def _explanation(pod: Pod, cycle: Cycle, scored: Ints, summary: str, pool_of: PoolOf) -> PodExplanation:
+def _explanation(
+    pod: Pod, cycle: Cycle, scored: Ints, summary: str, pool_of: PoolOf, every_node: bool = True
+) -> PodExplanation:
     nodes, within = cycle.cluster.nodes, considered(cycle, pod.target)
     columns = {name: column.tolist() for name, column in weighted_scores(cycle, scored).items()}
     scores = {row: {name: column[i] for name, column in columns.items()} for i, row in enumerate(scored.tolist())}
     weights = preference(nodes, pod.cls.spec.affinity.node_affinity.preferred)
+    by_name = nodes.cached("by name", lambda: np.array([row for _, row in sorted(nodes.rows.items())], np.int64))
+    listed_rows = by_name if every_node else by_name[_among(scored, len(nodes))[by_name]]
     verdicts = []
-    for name, row in sorted(nodes.rows.items()):
-        pool = pool_of(nodes[row])
+    for row in listed_rows.tolist():
+        name, pool = nodes[row].name, pool_of(nodes[row])
         if pod.target and not within[row]:
             verdicts.append(NodeVerdict(name=name, pool=pool, feasible=False, reasons=[NOT_NAMED]))
             continue
@@ -137,10 +141,13 @@ def _explanation(pod: Pod, cycle: Cycle, scored: Ints, summary: str, pool_of: Po
                 preference=int(weights[row]),
             )
         )
-    refused = []
+    refused, names = [], nodes.cached("names", lambda: np.array([node.name for node in nodes.by_row], object))
     for pool, rows, checks in turned_down(cycle, within if pod.target else nodes.present, pool_of):
-        names = sorted(nodes[row].name for row in rows.tolist())
-        by_name = np.array([nodes.rows[name] for name in names])
-        details = list(dict.fromkeys(check.summary(by_name) for check in checks))
-        refused.append(NodeGroupVerdict(pool=pool, nodes=names, details=details))
+        in_order = by_name[_among(rows, len(nodes))[by_name]]
+        details = list(dict.fromkeys(check.summary(in_order) for check in checks))
+        refused.append(NodeGroupVerdict(pool=pool, nodes=names[in_order].tolist(), details=details))
     return PodExplanation(ref=pod.ref, workload=pod.cls.owner, summary=summary, nodes=verdicts, refused=refused)
+
+
+def _among(rows: Ints, size: int) -> Mask:
+    return np.bincount(rows, minlength=size) > 0

@@ -31,9 +31,13 @@ def why(
     *,
     seed: int = 0,
     group_by: str | None = None,
+    every_node: bool = True,
     listener: Listener | None = None,
 ) -> Why:
-    """Explain these pods or workloads, or with none every pending pod, as things stand after the change."""
+    """Explain these pods or workloads, or with none every pending pod, as things stand after the change.
+
+    Without `every_node`, which is far quicker, a pending pod's `nodes` are only those that it fits on.
+    """
     listener = listener or Listener()
     wanted = [to_ref(text, inputs.namespace) for text in refs]
     question, wanted = with_next_jobs(read_inputs(inputs, listener), wanted)
@@ -48,7 +52,7 @@ def why(
     )
     simulated = [group[0] for group in placed if _was_placed(given, group[0])]
     decided = _replay(given, question.changes, seed, listener, simulated, pool_of)
-    pods = [*departed.values(), *_explain_all(pending, last, pool_of)]
+    pods = [*departed.values(), *_explain_all(pending, last, pool_of, listener, every_node)]
     causes = _why_no_start(last, pool_of) if any(group[0].cannot_start for group in placed) else {}
     for pod, *others in placed:
         explanation = decided.get(pod.id) or explain_placed(last.cluster, pod, pool_of)
@@ -133,7 +137,9 @@ def _replay(
     return caught
 
 
-def _explain_all(pending: list[tuple[Cluster, Pod]], last: Stage, pool_of: PoolOf) -> list[PodExplanation]:
+def _explain_all(
+    pending: list[tuple[Cluster, Pod]], last: Stage, pool_of: PoolOf, listener: Listener, every_node: bool
+) -> list[PodExplanation]:
     autoscalers = _autoscalers(last, pool_of) if pending else {}
     first: dict[Hashable, PodExplanation] = {}
     explained = []
@@ -142,7 +148,8 @@ def _explain_all(pending: list[tuple[Cluster, Pod]], last: Stage, pool_of: PoolO
         if key in first:
             explanation = replace(first[key], ref=pod.ref, same_as=first[key].ref)
         else:
-            explanation = first[key] = explain_pending(cluster, pod, pool_of)
+            explanation = first[key] = explain_pending(cluster, pod, pool_of, every_node=every_node)
+            listener.progress("Explaining pods", len(explained), len(pending))
         said = autoscalers.get(pod.cls.owner, [])
         explained.append(replace(explanation, autoscaler=said, observed=observed(cluster, pod, explanation)))
     return explained

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 from typing import Any, TypeVar
 
@@ -30,6 +31,8 @@ def in_order(task: Callable[[int], R], count: int, jobs: int) -> Iterator[R]:
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _begin, (task,))
     try:
         yield from pool.map(_run, range(count), chunksize=_CHUNK)
+    except BrokenProcessPool:
+        raise MemoryError("A worker process was killed, which most often means that. Try --jobs 1") from None
     finally:
         pool.shutdown(cancel_futures=True)
 

@@ -12,6 +12,8 @@ _MOST_LIMITS = 3
 def render(capacity: Capacity, page: Page) -> str:
     more = capacity.more
     fit = "any number more fit" if more is None else f"{more:,} more {agree(more, 'fits', 'fit')}"
+    if capacity.at_least:
+        fit = f"at least {fit}"
     page.prose(f"{capacity.ref}: {capacity.running:,} running, and {fit}.", style="bold")
     page.prose(f"Limited by: {capacity.runs_out}.")
     page.gap()

@@ -24,6 +24,7 @@ class Capacity(Record, frozen=True, kw_only=True):
     ref: str
     running: int
     more: int | None  # None when each pod brings its own node
+    at_least: bool = False  # the search stopped at its limit, and there may be room for more
     runs_out: str  # what runs out first, in words
     pools: list[PoolCapacity]
     not_modelled: list[Gap] = []

@@ -82,4 +82,7 @@ class Hooks:
 
     def pinned(self, cluster: Cluster) -> Hooks:
         """For many runs on forks of one cluster that change no object: ask who is present only once."""
-        return Hooks(self.platforms, self.present(cluster))
+        return self.pinned_to(self.present(cluster))
+
+    def pinned_to(self, present: Hooks) -> Hooks:
+        return Hooks(self.platforms, present, self._found)

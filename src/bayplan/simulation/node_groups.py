@@ -77,8 +77,7 @@ class NodeGroup:
             if self.document:
                 make = partial(self.new_nodes, hooks=hooks, zone=zone)
             else:
-                healthiest = max(own, key=lambda node: (node.readiness == "True", not node.spec.unschedulable))
-                make = partial(copies, models=[healthiest])
+                make = partial(copies, models=[_healthiest(own)])
             sample = next(make(scratch))
             templates.append(NodeTemplate(sample, make, len(own)))
         return templates
@@ -97,8 +96,11 @@ def node_groups(cluster: Cluster, hooks: Hooks) -> dict[str, NodeGroup]:
     for document in cluster.objects.all("NodeGroup"):
         groups[document.name] = _described(document, [])
     members: dict[str, list[Node]] = {name: [] for name in groups}
-    for node in cluster.nodes.all():
-        members.setdefault(claimed.get(node.name) or pool_of(node), []).append(node)
+    nodes, pools = cluster.nodes, cluster.nodes.column(pool_of, pool_of)  # an autoscaler asks at every scale-up
+    pool_names = [str(name) for name in pools.values]
+    codes = pools.codes.tolist()
+    for name, row in nodes.rows.items():
+        members.setdefault(claimed.get(name) or pool_names[codes[row]], []).append(nodes.by_row[row])
     return {name: replace(groups.get(name) or NodeGroup(name), nodes=nodes) for name, nodes in members.items()}
 
 
@@ -158,6 +160,13 @@ def pristine(node: Node) -> Node:
     )
 
 
+def _healthiest(nodes: list[Node]) -> Node:
+    """The first of the best: ready counts for more than open to pods."""
+    open_nodes = [node for node in nodes if not node.spec.unschedulable]
+    ready = (node for node in (*open_nodes, *nodes) if node.readiness == "True")
+    return next(ready, (open_nodes or nodes)[0])
+
+
 def by_zone(nodes: Iterable[Node]) -> dict[str, list[Node]]:
     found: dict[str, list[Node]] = {}
     for node in nodes:
@@ -166,5 +175,5 @@ def by_zone(nodes: Iterable[Node]) -> dict[str, list[Node]]:
 
 
 def unused_names(cluster: Cluster, prefix: str) -> Iterator[str]:
-    taken = {node.name for node in cluster.nodes.by_row}
+    taken = {node.metadata.name for node in cluster.nodes.by_row}
     return (name for number in count(1) if (name := f"{prefix}{number}") not in taken)

@@ -69,6 +69,11 @@ class Run:
         self.touch(cluster.workloads)
         self.objects_changed()
 
+    @property
+    def pinned_hooks(self) -> Hooks:
+        """For a what-if of this moment that changes no object, and so need not ask again who is present."""
+        return self.hooks.pinned_to(self._active)
+
     def touch(self, refs: Iterable[str]) -> None:
         """Have these workloads' controllers look again."""
         for ref in refs:
@@ -167,9 +172,8 @@ class Run:
         cluster = self.cluster
         cluster.now, due = self._agenda.pop()
         down = node_lifecycle.down(cluster).tolist()
-        for pod in cluster.pods.still_there(due.starting):
-            if pod.running and not down[pod.row] and pod.ready_since is None:
-                kubelet.start(cluster, pod)
+        starting = cluster.pods.still_there(due.starting)
+        kubelet.start(cluster, (pod for pod in starting if pod.running and not down[pod.row] and not pod.ready))
         if due.starting:
             self._worth_retrying.update(ref.split("/")[1] for ref, why in cluster.not_created.items() if why.transient)
         for pod in cluster.pods.still_there(due.available):
@@ -207,7 +211,7 @@ class Run:
         cluster, before = self.cluster, self._known_nodes
         nodes = self._known_nodes = cluster.nodes
         static_pods.follow_nodes(cluster, len(before))
-        self.touch(ref for ref, workload in cluster.workloads.items() if workload.traits.per_node)
+        self.touch(workload.ref for workload in cluster.workloads.per_node())
         self.scheduler.queue.retry_all()
         troubled = np.flatnonzero(node_lifecycle.evicting(cluster) & nodes.present).tolist()
         self._watch_taints([row for row in troubled if row >= len(before) or before[row] is not nodes[row]])

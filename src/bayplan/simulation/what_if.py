@@ -64,9 +64,7 @@ class WhatIf(Run):
         cluster, first = self.cluster, len(self.cluster.nodes)
         # No real node's name has a space.
         cluster.put_nodes(node.renamed(f"new node {row}") for row, node in enumerate(samples, first))
-        for workload in list(cluster.workloads.values()):
-            if not workload.traits.per_node:
-                continue
+        for workload in cluster.workloads.per_node():
             rows = np.flatnonzero(daemon_set.placement(cluster, workload).should_run[first:]) + first
             workload, newest = self.manager.with_newest(workload)
             spec = daemon_set.without_required_nodes(daemon_set.with_daemon_tolerations(newest.template.spec))
@@ -109,17 +107,21 @@ class WhatIf(Run):
         self.cluster.swap(None, pod)
 
     def fill(self, workload: Workload) -> bool:
-        """Add replicas until one is left over, without preemption or autoscalers. False if that would never happen."""
+        """Add replicas until one is left over, without preemption or autoscalers. False if that would never happen.
+
+        It stops once it has added `MOST_PODS`.
+        """
         cluster, nodes, batch = self.cluster, len(self.cluster.nodes), _FIRST_FILL
+        most = len(cluster.pods.of(workload.ref)) + MOST_PODS
         self.scheduler.may_preempt = False
         while True:
-            wanted = len(cluster.pods.of(workload.ref)) + batch
+            wanted = min(len(cluster.pods.of(workload.ref)) + batch, most)
             spec = replace(workload.spec, replicas=wanted)
             cluster.workloads[workload.ref] = dataclasses.replace(workload, spec=spec)
             self.touch([workload.ref])
             self.settle(reconcile=False)
             pods = cluster.pods.of(workload.ref)
-            if len(pods) < wanted or any(pod.pending for pod in pods):
+            if len(pods) < wanted or wanted == most or any(pod.pending for pod in pods):
                 return True
             if len(cluster.nodes) > nodes:
                 return False

@@ -16,7 +16,7 @@ from bayplan.platforms.autoscalers.groups import managed_groups
 from bayplan.platforms.autoscalers.packing import Filled, Probe, pack
 from bayplan.platforms.autoscalers.records import Hold
 from bayplan.platforms.autoscalers.settings import NAME, Settings, is_down
-from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, failed_zones, room, total
+from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, failed_zones, own_ceiling, room, total
 from bayplan.results.words import count, listed
 from bayplan.simulation.node_groups import NodeGroup, NodeTemplate
 from bayplan.simulation.run import Run
@@ -135,10 +135,10 @@ class ClusterAutoscaler:
         return next((ceiling.hold() for ceiling in self._totals if not ceiling.room(node)), None)
 
     def _stopped(self) -> Hold | None:
-        settings, nodes = self.settings, self.cluster.nodes.all()
+        settings, nodes = self.settings, self.cluster.nodes.rows
         if settings.workload and is_down(self.cluster, settings):
             return Hold("stopped", "it has no ready pod itself", Origin(settings.workload.document))
-        unready = sum(node.readiness != "True" for node in nodes)
+        unready = len(self.cluster.nodes.those(_is_unready))
         share = settings.number("max-total-unready-percentage", 45)
         if unready > max(settings.number("ok-total-unready-count", 3), share / 100 * len(nodes)):
             text = f"it halts while over {share:g}% of nodes are unready, and {unready:,} of {len(nodes):,} are"
@@ -156,11 +156,12 @@ class ClusterAutoscaler:
         for flag, resource, unit in _TOTALS:
             most = settings.value(flag, None, lambda text: int(text.split(":", 1)[-1]), "min:max")
             limits.append((flag, resource, None if most is None else most * unit))
-        return [
+        flagged = [
             Ceiling(resource, most, total(nodes, resource), f"--{flag}", settings.origin(flag))
             for flag, resource, most in limits
             if most is not None
         ]
+        return [*flagged, own_ceiling(self.cluster)]
 
     @cached_property
     def _templates(self) -> dict[NodeTemplate, NodeGroup]:
@@ -187,6 +188,10 @@ class ClusterAutoscaler:
 
     def _of(self, group: NodeGroup) -> Mask:
         return np.array([each is group for each in self._templates.values()], np.bool_)
+
+
+def _is_unready(node: Node) -> bool:
+    return node.readiness != "True"
 
 
 def _launch(group: NodeGroup, templates: list[NodeTemplate]) -> Launch:

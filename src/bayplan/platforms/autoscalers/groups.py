@@ -17,8 +17,9 @@ _KARPENTER = ("karpenter.sh/nodepool", "karpenter.sh/provisioner-name")
 
 def managed_groups(cluster: Cluster, hooks: Hooks, settings: Settings) -> tuple[list[NodeGroup], list[Bounds]]:
     """The groups that it manages or may manage, and those that it names but the input does not show."""
-    groups = {group.name: group for group in _without_karpenter(node_groups(cluster, hooks).values())}
-    scalable = [group for group in groups.values() if not any(map(is_never_scaled, group.nodes))]
+    of_karpenter, fixed_nodes = cluster.nodes.those(_is_karpenters), cluster.nodes.those(is_never_scaled)
+    groups = {group.name: group for group in _without(of_karpenter, node_groups(cluster, hooks).values())}
+    scalable = [each for each in groups.values() if not (fixed_nodes and any(map(is_never_scaled, each.nodes)))]
     listed, complete = listed_bounds(cluster, settings)
     matched, strays = match(listed, groups)
     described = {each: group for each in strays if (group := from_zero.by_annotations(each))}
@@ -37,9 +38,14 @@ def managed_groups(cluster: Cluster, hooks: Hooks, settings: Settings) -> tuple[
     return sorted(managed, key=lambda group: group.name), strays
 
 
-def _without_karpenter(groups: Iterable[NodeGroup]) -> Iterator[NodeGroup]:
+def _is_karpenters(node: Node) -> bool:
+    return any(label in node.labels for label in _KARPENTER)
+
+
+def _without(others: list[Node], groups: Iterable[NodeGroup]) -> Iterator[NodeGroup]:
+    names = {node.name for node in others}
     for group in groups:
-        nodes = [node for node in group.nodes if not any(label in node.labels for label in _KARPENTER)]
+        nodes = [node for node in group.nodes if node.name not in names] if names else group.nodes
         if nodes or group.document:
             yield replace(group, nodes=nodes)
 

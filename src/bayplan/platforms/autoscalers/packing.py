@@ -44,7 +44,7 @@ class Probe:
 
     @cached_property
     def _trial(self) -> tuple[WhatIf, Ints]:
-        trial = WhatIf(self._run.cluster, self._run.hooks)
+        trial = WhatIf(self._run.cluster, self._run.pinned_hooks)
         return trial, trial.add_nodes(list(map(as_started, self.templates)))
 
     def fits(self, cls: PodClass) -> Mask:
@@ -101,7 +101,7 @@ def _spreads_by_node(cls: PodClass) -> bool:
 
 class _Packing:
     def __init__(self, run: Run, pods: list[Pod], most: int) -> None:
-        self._trial, self._pods, self._most = WhatIf(run.cluster, run.hooks), pods, most
+        self._trial, self._pods, self._most = WhatIf(run.cluster, run.pinned_hooks), pods, most
         self.left = pods
         self.opened: dict[int, Filled] = {}
         self._spares: dict[int, NodeTemplate] = {}

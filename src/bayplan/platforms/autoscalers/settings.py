@@ -87,8 +87,8 @@ class Settings:
 
 def find_settings(cluster: Cluster) -> Settings | None:
     """The one that runs in the cluster; else one that was asked for; else one that shows only by its status."""
-    for workload in cluster.workloads.values():
-        if _is_autoscaler(workload) and workload.spec.replicas:
+    for workload in cluster.workloads.where(_is_autoscaler):
+        if workload.spec.replicas:
             document = workload.document or next((p.seen for p in cluster.pods.of(workload.ref) if p.seen), None)
             tag, flags = read_container(document) if document else ("", {})
             return Settings(workload.ref, _minor(tag) or _minor_of_nodes(cluster), flags, workload)
@@ -98,7 +98,7 @@ def find_settings(cluster: Cluster) -> Settings | None:
             raise document.error(f"{quoted(spec.version)} is not a version; write it like v1.34.0", ("spec", "version"))
         flags = _parse(document, [Word(word, ("spec", "flags", n)) for n, word in enumerate(spec.flags)])
         return Settings("cluster", _minor(spec.version) or _minor_of_nodes(cluster), flags)
-    if config_map(cluster, STATUS) and not any(map(_is_autoscaler, cluster.workloads.values())):
+    if config_map(cluster, STATUS) and not cluster.workloads.where(_is_autoscaler):
         return Settings("cluster", _minor_of_nodes(cluster), {})
     return None
 

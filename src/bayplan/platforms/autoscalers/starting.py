@@ -23,9 +23,9 @@ def without_taints(settings: Settings, node: Node, also: Container[str] = ()) ->
 def finish(cluster: Cluster, settings: Settings) -> bool:
     """Open the input's young nodes, which the autoscaler counts on for pending pods. Returns whether there were any."""
     since, started = cluster.captured_at - settings.seconds("max-node-provision-time", 900), []
-    for node in cluster.nodes.all():
+    for node in cluster.nodes.those(_is_dated_and_tainted):
         created = node.metadata.creation_timestamp
-        if node.spec.taints and created and unix_time(created) > since:
+        if created and unix_time(created) > since:
             ready = without_taints(settings, node)
             if ready is not node:
                 cluster.note(f"node/{node.name}", "it is still starting, and is taken to lose its startup taints")
@@ -33,3 +33,7 @@ def finish(cluster: Cluster, settings: Settings) -> bool:
     if started:
         cluster.put_nodes(started)
     return bool(started)
+
+
+def _is_dated_and_tainted(node: Node) -> bool:
+    return bool(node.spec.taints and node.metadata.creation_timestamp)

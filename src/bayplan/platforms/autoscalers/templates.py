@@ -9,10 +9,11 @@ from bayplan.kube.document import Origin
 from bayplan.kube.node import Node
 from bayplan.kube.quantity import format_quantity
 from bayplan.kube.validation.objects import MAX_NODES
-from bayplan.platforms.autoscalers.records import Hold
+from bayplan.platforms.autoscalers.records import Hold, launched
 from bayplan.simulation.node_groups import NodeTemplate
 
 NODES = "nodes"
+MOST_LAUNCHED = 5000  # as many as Kubernetes supports in a whole cluster
 
 
 class Launch(NamedTuple):
@@ -44,6 +45,12 @@ class Ceiling(NamedTuple):
             return Hold("limit", f"{self.name} is {self.most:,}, and there are {self.used:,}", self.origin)
         most, used = (format_quantity(self.resource, milli) for milli in (self.most, self.used))
         return Hold("limit", f"{self.name} is {most} {self.resource}, and {used} is in use", self.origin)
+
+
+def own_ceiling(cluster: Cluster) -> Ceiling:
+    """Where a plan stops, even if nothing would stop the autoscaler."""
+    added = sum(len(each.nodes) for each in launched(cluster).values())
+    return Ceiling(NODES, MOST_LAUNCHED, added, "bayplan's limit on the nodes that autoscalers add")
 
 
 def amount(node: Node, resource: str) -> int:

@@ -5,7 +5,6 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
-import yaml
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube import webhooks
@@ -89,6 +88,8 @@ def _by_name(config_maps: Iterable[Document]) -> dict[str, Document]:
 
 @lru_cache(maxsize=16)
 def _parsed(text: str) -> Any:
+    import yaml  # slow to import, and a plan of JSON files needs it for nothing else
+
     try:
         return yaml.safe_load(text)
     except yaml.YAMLError:

@@ -13,7 +13,7 @@ from bayplan.platforms.autoscalers.karpenter.market import Market
 from bayplan.platforms.autoscalers.karpenter.pools import NodePool, node_pools
 from bayplan.platforms.autoscalers.karpenter.scheduling import Round, markets_of
 from bayplan.platforms.autoscalers.records import Hold
-from bayplan.platforms.autoscalers.templates import Launch
+from bayplan.platforms.autoscalers.templates import Launch, own_ceiling
 from bayplan.platforms.aws import instances
 from bayplan.simulation.node_groups import NodeTemplate
 from bayplan.simulation.run import Run
@@ -34,12 +34,16 @@ class Karpenter:
             return []
         for pool in pools:
             _note_unknown_types(self.run.cluster, pool)
-        trial = WhatIf(self.run.cluster, self.run.hooks)
+        trial = WhatIf(self.run.cluster, self.run.pinned_hooks)
         batch = Round(trial, markets_of(trial, pools), pods)
         batch.run()
         return launches(pools, batch.templates())
 
     def explain(self, pod: Pod) -> Iterator[Hold]:
+        ceiling = own_ceiling(self.run.cluster)
+        if ceiling.used >= ceiling.most:
+            yield ceiling.hold()
+            return
         diagnosis = self.diagnosis(pod)
         for pool in node_pools(self.run.cluster):
             if hold := unready(self.run.cluster, pool) or diagnosis.hold(pool):

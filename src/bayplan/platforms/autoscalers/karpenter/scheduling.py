@@ -13,12 +13,12 @@ from bayplan.controllers import daemon_set
 from bayplan.kube.affinity import PodAffinity
 from bayplan.kube.node import HOSTNAME, ZONE
 from bayplan.kube.scheduler_config import PluginArgs
-from bayplan.kube.validation.objects import MAX_NODES
 from bayplan.platforms.autoscalers.karpenter.market import Market, Options, ceilings_of, needs
 from bayplan.platforms.autoscalers.karpenter.pools import NodePool
 from bayplan.platforms.autoscalers.karpenter.preferences import alternatives, relaxations, volume_requirements
 from bayplan.platforms.autoscalers.karpenter.requirements import Requirements, one_of
 from bayplan.platforms.autoscalers.karpenter.topology import Rule, Topology, domain_of
+from bayplan.platforms.autoscalers.templates import own_ceiling
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.plugins import taint_toleration, volume_binding
 from bayplan.scheduler.plugins.node_ports import clash
@@ -168,7 +168,8 @@ class Round:
         return False
 
     def _onto_new_claim(self, pod: Pod, stage: Stage) -> bool:
-        if len(self._cluster.nodes.rows) + len(self.claims) >= MAX_NODES:
+        ceiling = own_ceiling(self._cluster)
+        if ceiling.used + len(self.claims) >= ceiling.most:
             return False
         for market, ceilings in self._ceilings.items():
             if claim := self.new_claim(stage, market, market.within(ceilings)):
