@@ -1,5 +1,6 @@
 """Run the benchmarks and print a table."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,9 +9,10 @@ from typing import NamedTuple
 import click
 import msgspec
 
-from benchmarks import dump, measure, workload
+from benchmarks import dump, gitops, measure, workload
 from benchmarks.measure import Cost
 from benchmarks.workload import Json
+from conformance.harness.binaries import find_binaries
 
 NODES, PODS = 5000, 150_000
 REAL_PODS = 10_000
@@ -62,6 +64,17 @@ class Bench:
         cost = measure.bayplan("savings", "-c", cluster, expect="These work all together", repeat=self.repeat)
         ratio = cost.seconds / plan.seconds
         yield Row("Place them, then `savings`", f"{_show(cost)}; {ratio:.1f}x placing", "10x", ratio <= 10)
+
+    def one_application(self) -> Iterator[Row]:
+        os.environ["PATH"] += f"{os.pathsep}{find_binaries()}"
+        costs = []
+        for count in (1, 200):
+            root = self.folder / f"repository-{count}"
+            cluster = self.file("synced", workload.nodes(20) + gitops.write(root, count))
+            flags = ("-c", cluster, "--repo", root / "clusters/prod", "--base", "HEAD")
+            costs.append(measure.bayplan("plan", *flags, expect="3 pods created, 0 deleted", repeat=self.repeat))
+        ratio = costs[1].seconds / costs[0].seconds
+        yield Row("`--repo`: one changed app among 200", f"{_show(costs[1])}; {ratio:.1f}x alone", "3x", ratio <= 3)
 
     def large(self, full: Cost) -> Iterator[Row]:
         yield Row("Place 150,000 pods on 5,000 nodes", _show(full), "1.5 GiB", full.mebibytes < 1.5 * GIB)
@@ -123,6 +136,7 @@ def _rows(bench: Bench, *, quick: bool, real: bool) -> Iterator[Row]:
     yield from bench.savings()
     if quick:
         return
+    yield from bench.one_application()
     full = bench.place(NODES, PODS)
     yield from bench.large(full)
     yield from bench.from_dump()

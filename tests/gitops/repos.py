@@ -13,7 +13,7 @@ FINALIZER = "resources-finalizer.argocd.argoproj.io"
 class Repo(Listener):
     def __init__(self, root):
         self.root, self.warnings = root, []
-        root.mkdir()
+        root.mkdir(exist_ok=True)
         self.git("init", "--quiet", "--initial-branch=main")
 
     def warn(self, message):

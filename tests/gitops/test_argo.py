@@ -80,6 +80,12 @@ def test_applications_of_applications(repo):
     assert running(repo.step(WEB)) == {"shop/web": 3}
 
 
+def test_a_subfolder_that_an_application_syncs_is_not_also_the_folders_own(repo):
+    repo.commit({"prod/web.yaml": application("web", "prod/web"), "prod/web/web.yaml": deployment("web")})
+    repo.write({"prod/web/web.yaml": deployment("web", 3)})
+    assert running(repo.step(WEB)) == {"shop/web": 3}
+
+
 def test_a_pinned_application_follows_its_tag(repo):
     repo.commit(FILES | {"prod/web.yaml": application("web", "apps/web", source={"targetRevision": "v1"})})
     repo.git("tag", "v1")

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from bayplan.gitops import helm, kustomize
 from bayplan.gitops.manifest import Manifest, manifests
@@ -34,13 +35,15 @@ def contents(tree: Tree, folder: str) -> Iterator[str]:
 
 
 class Folder(Unit):
-    """Its owner is made up, with the folder as `spec.path`."""
+    """Its owner is made up, with the folder as `spec.path`. `spec.claimed` has globs for the subfolders of others."""
 
     def prepare(self, recipe: Recipe) -> None:
         tree, folder = self.context.tree, self.spec["path"].text
         recipe.folders.append((tree, folder))
         is_whole = kustomize.kustomization_in(tree, folder) or helm.is_chart(tree, folder)
         for path in [folder] if is_whole else contents(tree, folder):
+            if any(fnmatchcase(f"{path}/", f"{each}/*") for each in self.spec["claimed"].texts) and path != folder:
+                continue
             if not tree.is_folder(path):
                 add_file(recipe, tree, path)
             elif kustomize.kustomization_in(tree, path):

@@ -8,6 +8,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -92,7 +93,7 @@ class _Build:
                 if key.casefold() == "components":
                     effects += [content for path, content in self._staged.items() if path not in known]
             elif key.casefold() in _CHARTS and part:
-                self._recipe.watch(self._tree, folder)
+                self._watch_near(folder, written)
                 self._leave_out(Gap(f"{key} in a kustomization is not followed"))
         self._staged[posixpath.join(folder, NAMES[0])] = json.dumps(safe, ensure_ascii=False).encode()
 
@@ -109,6 +110,13 @@ class _Build:
     def _leave_out(self, gap: Gap) -> None:
         self._left_out.append(gap)
         self._recipe.gaps.append(gap)
+
+    def _watch_near(self, folder: str, settings: Part) -> None:
+        """What is not run may read anything in its folder, and any path that its settings climb to."""
+        self._recipe.watch(self._tree, folder)
+        for path in re.findall(r"\.\./[^\s'\"]*", str(settings.value)):
+            with suppress(InputError):
+                self._recipe.watch(self._tree, self._tree.resolve(join(folder, path)))
 
     def _base(self, folder: str, item: Part, above: list[Any]) -> list[str]:
         """What to write in its place. A leading ./ keeps kustomize from taking a path for a URL."""
@@ -146,6 +154,7 @@ class _Build:
         for plugin in manifests(self._shop.parse(path, content)):
             kind = plugin["kind"].text
             if plugin["apiVersion"].text != "builtin" or "Helm" in kind or "config.k" in str(plugin["metadata"].value):
+                self._watch_near(folder, Part(plugin.data))
                 self._leave_out(Gap(f"the kustomize plugin {kind} is never run"))
             else:
                 self._stage_files(folder, Part(plugin.data, plugin.source), secret=kind == "SecretGenerator")

@@ -23,6 +23,17 @@ MAX_DEPTH, MAX_UNITS = 20, 10_000
 _LEADS_ON = re.compile(r"""kind["']?: *["']?Application|kustomize\.toolkit\.fluxcd\.io/v\d|\nkind: *GitRepository""")
 
 
+def _paths_of(owner: Manifest) -> list[str]:
+    """The folders that it syncs, as globs."""
+    with suppress(InputError):
+        spec = owner["spec.template.spec"] or owner["spec"]
+        paths = [each["path"] for each in (spec, *argo.sources_of(spec))]
+        for generator in owner["spec.generators"].items:
+            paths += [each["path"] for each in generator["git.directories"].items]
+        return [re.sub(r"\{\{.*?\}\}", "*", folder_of(path)) for path in paths if owner.id.kind in UNITS]
+    return []
+
+
 class Revision:
     def __init__(self, shop: Workshop, tree: Tree, before: "Revision | None" = None) -> None:
         self.shop, self.tree, self.before = shop, tree, before
@@ -41,8 +52,10 @@ class Revision:
             if self._adopt(manifest):
                 self.add(manifest, None)
                 return
+        paths = {path for manifest in written for path in _paths_of(manifest)}
+        claimed = sorted(path for path in paths if path.startswith(f"{folder}/".lstrip("/")) and path.strip("*"))
         made_up = {"apiVersion": "bayplan/v1", "kind": "Folder", "metadata": {"name": folder or "."}}
-        owner = Manifest(made_up | {"spec": {"path": folder, "namespace": namespace}})
+        owner = Manifest(made_up | {"spec": {"path": folder, "namespace": namespace, "claimed": claimed}})
         self.units[owner.id] = root = folders.Folder(self, owner, None)
         self._unseen.append(root)
 

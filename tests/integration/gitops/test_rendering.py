@@ -11,7 +11,7 @@ import yaml
 
 from bayplan import InputError
 from bayplan.gitops import tools
-from tests.gitops.repos import OWN_SOURCE, URL, application, config_map, deployment, flux, running, unknowns
+from tests.gitops.repos import OWN_SOURCE, URL, Repo, application, config_map, deployment, flux, running, unknowns
 
 TEMPLATE = yaml.safe_dump(deployment("NAME", "COUNT")).replace("NAME", "{{ .Release.Name }}-{{ .Chart.Name }}")
 TEMPLATE = TEMPLATE.replace("COUNT", "{{ .Values.replicas }}")
@@ -41,7 +41,7 @@ def release(chart="./charts/app", source=OWN_SOURCE, name="web", chart_spec=None
 
 @pytest.fixture
 def server(repo):
-    """A chart repository with two versions of `remote`. It lists what was asked of it."""
+    """Serves two versions of the chart `remote`, and the Git repository `other`. It lists what was asked of it."""
     folder = repo.root.parent / "served"
     for version, replicas in (("1.0.0", 1), ("2.0.0", 3)):
         repo.write(chart("../remote", version, replicas))
@@ -51,6 +51,22 @@ def server(repo):
     class Handler(SimpleHTTPRequestHandler):
         def log_message(self, *_):
             served.asked.append(self.path)
+
+        def do_GET(self):
+            if ".git/" not in self.path:
+                return super().do_GET()
+            return self.upload_pack("advertisement", b"001e# service=git-upload-pack\n0000", "--advertise-refs")
+
+        def do_POST(self):
+            self.upload_pack("result", b"")
+
+        def upload_pack(self, sort, head, *flags):
+            request = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            command = ["git", "upload-pack", "--stateless-rpc", *flags, folder / "other"]
+            self.send_response(200)
+            self.send_header("Content-Type", f"application/x-git-upload-pack-{sort}")
+            self.end_headers()
+            self.wfile.write(head + subprocess.run(command, input=request, capture_output=True).stdout)
 
     with HTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as served:
         served.asked, served.url, served.folder = [], f"http://127.0.0.1:{served.server_port}", folder
@@ -209,6 +225,28 @@ def test_a_remote_base_is_quiet_until_it_or_what_patches_it_changes(repo, server
     repo.write({"prod/kustomization.yaml": kustomization | {"replicas": [{"name": "api", "count": 3}]}})
     assert (len(unknowns(repo.step())), server.asked) == (1, [])
     assert running(repo.step(fetch=True)) == {"default/web": 2, "default/api": 3}
+
+
+@pytest.mark.parametrize("tool", ["argo", "kustomize"])
+def test_another_git_repository_is_fetched_only_when_asked(repo, server, tool):
+    other, url = Repo(server.folder / "other"), f"{server.url}/acme/other.git"
+    other.commit({"deploy/web.yaml": WEB, "deploy/kustomization.yaml": {"resources": ["web.yaml"]}})
+    repo.git("remote", "add", "origin", URL)
+    repo.commit({})
+    if tool == "argo":
+        repo.write({"prod/web.yaml": application("web", "deploy", source={"repoURL": url, "targetRevision": "main"})})
+    else:
+        repo.write({"prod/kustomization.yaml": {"resources": [f"{url}//deploy?ref=main"]}})
+    assert (len(unknowns(repo.step())), server.asked) == (1, [])
+    assert running(repo.step(fetch=True)) == {"shop/web": 1}
+
+
+def test_charts_in_a_kustomization_answer_for_their_values(repo):
+    charts = [{"name": "app", "valuesFile": "../values/app.yaml"}]
+    repo.commit({"prod/kustomization.yaml": {"resources": [], "helmCharts": charts}, "values/app.yaml": {"a": 1}})
+    assert unknowns(repo.step()) == []
+    repo.write({"values/app.yaml": {"a": 2}})
+    assert "helmCharts in a kustomization is not followed" in unknowns(repo.step())[0].message
 
 
 def test_no_other_field_makes_a_tool_fetch(repo, server):

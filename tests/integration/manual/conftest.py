@@ -12,6 +12,7 @@ import yaml
 from conformance.harness import control_plane
 from tests.builders import definition, deployment, node, node_group, obj
 from tests.eks.test_max_pods import NEW_TYPE
+from tests.gitops.repos import Repo
 from tests.manual import ROOT
 
 KINDS = {
@@ -57,6 +58,14 @@ def plane():
         yield running
 
 
+def _make_repository(folder):
+    repo = Repo(folder)
+    repo.write({"clusters/prod/web.yaml": deployment(replicas=2)})
+    repo.commit({})
+    repo.git("update-ref", "refs/remotes/origin/main", "main")
+    repo.write({"clusters/prod/web.yaml": deployment(replicas=3)})
+
+
 @pytest.fixture
 def desk(plane, tmp_path):
     """The options with which to start a command there."""
@@ -66,6 +75,7 @@ def desk(plane, tmp_path):
     for name, content in FILES.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(json.dumps(content) if name.endswith(".json") else yaml.safe_dump(content))
+    _make_repository(tmp_path)
     (tmp_path / "dump.json").write_text(plane.kubectl("get", "nodes,deploy,rs,pods", "-o", "json"))
     path = os.pathsep.join([str(Path(sys.executable).parent), str(plane.binaries), os.defpath])
     return {"cwd": tmp_path, "env": {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(plane.kubeconfig)}}
