@@ -91,6 +91,6 @@ def test_one_declaration_brings_an_operator_into_snapshots(operator, tmp_path, m
     text = (tmp_path / "saved.json").read_text()
     (saved,) = (each for each in json.loads(text)["items"] if each["kind"] == "Database")
     assert SECRET not in text  # what is kept of one platform's kinds is not kept of another's
-    assert saved["metadata"]["annotations"] == {"example.com/primary": "a"}
+    assert saved["metadata"]["annotations"]["example.com/primary"] == "a"
     assert saved["spec"]["size"] == "large"
     assert saved["spec"]["template"]["spec"]["containers"][0]["image"] == "postgres:17"

@@ -11,13 +11,16 @@ import bayplan
 from bayplan.cli import main
 from bayplan.kube.snapshot import ClusterSource
 from bayplan.live import client
+from bayplan.live.catalogue import listed
 from bayplan.planning.inputs import read_inputs
 from bayplan.planning.snapshot import snapshot
 from tests.builders import budget, codes, daemon_set, deployment, finding, nodes, obj, state_of, stateful_set
 from tests.cli.running import PROGRAM
 from tests.live.stand_in import stand_in
+from tests.snapshot.test_add_ons import add_ons
 
 ROOT = Path(__file__).parents[2]
+VERSIONS = ("v1", "v1alpha1", "v1beta2")
 WEB = deployment(replicas=2)
 
 
@@ -111,6 +114,20 @@ def test_a_gap_fails_only_the_changes_that_depend_on_it(api, resource, risky, ha
     api.statuses[f"/{resource}"] = 403
     assert finding(plan(**risky).steps[0], "plan-incomplete").new
     assert "plan-incomplete" not in codes(plan(**harmless).steps[0])
+
+
+def test_a_role_from_before_add_ons_were_read_still_passes_harmless_changes(api):
+    api.add(*(each for objects in add_ons().values() for each in objects if "Policy" not in each["kind"]))
+    granted = (ROOT / "tests/release/3fd885f/reader.yaml").read_text()
+    refused = [each for each in listed() if f"[{each.group}]" not in granted and each.group]
+    refused += [each for each in listed() if each.plural not in granted]
+    api.statuses |= {f"{each.group}/{version}/{each.plural}": 403 for each in refused for version in VERSIONS}
+    api.statuses["istio-sidecar-injector"] = 403
+    for change in ({}, {"scale": {"deploy/web": 3}}, {"apply": [deployment(image="web:2")]}, {"apply": nodes(3)}):
+        result = plan(**change)
+        assert {"rollouts.argoproj.io", "validatingwebhookconfigurations"} < gaps(result).keys()
+        assert "configmap/default/istio-sidecar-injector" in gaps(result)
+        assert not result.fails("error")
 
 
 @pytest.mark.parametrize("resource", ["nodes", "pods"])

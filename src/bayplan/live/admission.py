@@ -33,7 +33,8 @@ def config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
     for binding in (each.view(Binding).spec for each in documents if each.kind == BINDING):
         policy, reference = policies.get(binding.policy_name), binding.param_ref
         if policy and reference and policy.param_kind == ParamKind("v1", "ConfigMap"):
-            yield ConfigMapKeys(reference.namespace, reference.name, _named(_DATA_KEY, policy.expressions))
+            keys = _named(_DATA_KEY, policy.expressions)
+            yield ConfigMapKeys(reference.namespace, reference.name, keys, bears_on_nodes=False)
 
 
 def _named(pattern: re.Pattern[str], expressions: list[str]) -> list[str]:
@@ -42,8 +43,10 @@ def _named(pattern: re.Pattern[str], expressions: list[str]) -> list[str]:
 
 def _part(hider: Hider, key: str, value: Any) -> Any:
     if key == "clientConfig" and isinstance(value, dict):
-        service = {name: text for name, text in (value.get("service") or {}).items() if name in ("namespace", "name")}
-        return hider.all(value) | ({"service": service} if service else {})
+        hidden: Json = hider.all(value)
+        if service := value.get("service"):
+            hidden["service"] |= {name: text for name, text in service.items() if name in ("namespace", "name")}
+        return hidden
     if key in ("expression", "messageExpression", "valueExpression"):
         # Such an expression may hold what it looks for, and could not be run on a snapshot anyway.
         return hider.all(value) if cel.reads_free_text(str(value)) or "userInfo" in str(value) else value

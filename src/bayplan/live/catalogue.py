@@ -1,7 +1,7 @@
 """What a plan reads from a cluster: what the engine needs, and what the platforms declare."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from bayplan import platforms
 from bayplan.kube import pod_security, webhooks
@@ -10,7 +10,7 @@ from bayplan.kube.kinds import KINDS
 from bayplan.kube.well_known import NAMESPACE_NODE_SELECTOR
 from bayplan.live import admission
 from bayplan.live.client import Resource
-from bayplan.platforms.declaration import ApiKind, Declaration, Documents, custom_kinds
+from bayplan.platforms.declaration import ApiKind, ConfigMapKeys, Declaration, Documents, custom_kinds
 
 Excerpts = dict[str, Callable[[str], str]]  # by key of a ConfigMap: what a snapshot keeps of its value
 
@@ -42,9 +42,11 @@ KUBERNETES = Declaration(
     annotations=[
         "bayplan*",
         "*/inject",
+        "argocd.argoproj.io/tracking-id",
         "controller.kubernetes.io/pod-deletion-cost",
         "deployment.kubernetes.io/desired-replicas",
         "deployment.kubernetes.io/max-replicas",
+        "helm.sh/resource-policy",
         "kubectl.kubernetes.io/restartedAt",
         "storageclass*.kubernetes.io/is-default-class",
         "volume.beta.kubernetes.io/storage-class",
@@ -78,8 +80,14 @@ def resource_at(kind: ApiKind, version: str) -> Resource:
 def config_maps(documents: Documents) -> dict[tuple[str, str], Excerpts]:
     """By namespace and name, the ConfigMaps that plans look at if they exist, with the keys that they read."""
     wanted: dict[tuple[str, str], Excerpts] = {}
-    for declaration in declarations():
-        for namespace, name, keys, excerpt in declaration.find_config_maps(documents):
-            if all(re.fullmatch(r"[a-z0-9][a-z0-9.-]*", part) for part in (namespace, name)):  # and not a variable
-                wanted.setdefault((namespace, name), {}).update(dict.fromkeys(keys, excerpt))
+    for each in config_map_keys(documents):
+        wanted.setdefault((each.namespace, each.name), {}).update(dict.fromkeys(each.keys, each.excerpt))
     return wanted
+
+
+def config_map_keys(documents: Documents) -> Iterator[ConfigMapKeys]:
+    """Without those whose name is a variable."""
+    for declaration in declarations():
+        for each in declaration.find_config_maps(documents):
+            if all(re.fullmatch(r"[a-z0-9][a-z0-9.-]*", part) for part in (each.namespace, each.name)):
+                yield each

@@ -61,8 +61,10 @@ def read_cluster(client: Client, progress: Progress, files: Documents = ()) -> R
                 reader.discovery.list_groups()
     if not reader.answered:
         raise ApiError(reader.refusals[0].status, f"nothing can be read from {reader.where}: {reader.refusals[0]}")
-    for namespace, name in sorted(catalogue.config_maps(reader.documents)):
-        reader.get_config_map(namespace, name)
+    settings = list(catalogue.config_map_keys(reader.documents))
+    for_nodes = {(each.namespace, each.name) for each in settings if each.bears_on_nodes}
+    for key in sorted({(each.namespace, each.name) for each in settings}):
+        reader.get_config_map(*key, needed=key in for_nodes)
     return Reading(reader.documents, reader.unread)
 
 
@@ -111,9 +113,9 @@ class _Reader:
                         raise
                     self._list_at(wanted, other)
 
-    def get_config_map(self, namespace: str, name: str) -> None:
+    def get_config_map(self, namespace: str, name: str, *, needed: bool) -> None:
         resource = catalogue.resource_at(catalogue.CONFIG_MAPS, "v1")
-        with self.attempt(make_ref("ConfigMap", namespace, name), "ConfigMap", "it"):
+        with self.attempt(make_ref("ConfigMap", namespace, name), "ConfigMap" if needed else "", "it"):
             try:
                 raw = self._client.get(resource.path(namespace, name), msgspec.Raw)
             except ApiError as error:

@@ -58,7 +58,8 @@ class ConfigMapKeys(NamedTuple):
     namespace: str
     name: str
     keys: Iterable[str]  # those whose values plans read; they may hold wildcards
-    excerpt: Callable[[str], str] = str  # what a snapshot keeps of such a value
+    excerpt: Callable[[str], str] = str  # what a snapshot keeps of such a value, as YAML
+    bears_on_nodes: bool = True  # so that without it, a plan that adds or removes nodes is incomplete
 
 
 Documents = Sequence[Document]

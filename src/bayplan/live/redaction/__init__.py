@@ -49,10 +49,7 @@ class Redactor:
         metadata = document.data.get("metadata") or {}
         kept = {key: metadata[key] for key in (*_METADATA, *_TIMES) if metadata.get(key)}
         written = document.obj.metadata.annotations
-        if document.kind == "Pod":  # they tell which template it was made from
-            annotations = self._hider.annotations({k: v for k, v in written.items() if k != merge.LAST_APPLIED})
-        else:
-            annotations = {key: value for key, value in written.items() if self._hider.shows(key)}
+        annotations = self._hider.annotations({k: v for k, v in written.items() if k != merge.LAST_APPLIED})
         if last := merge.last_applied(document):
             annotations[merge.OUTLINE] = msgspec.json.encode(outline(last)).decode()
         return kept | ({"annotations": annotations} if annotations else {})

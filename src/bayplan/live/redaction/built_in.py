@@ -21,7 +21,7 @@ def fields(hider: Hider, kind: str, written: Json) -> Json:
     if kind == "Event":
         return _only(written, _EVENT)
     if kind == "ServiceAccount":
-        return _only(written, ("automountServiceAccountToken",))
+        return dict(hider.all(written))
     kept: Json = hider.pod_spec({key: value for key, value in written.items() if key != "status"})
     if isinstance(status := written.get("status"), dict):
         kept["status"] = _pod_status(status) if kind == "Pod" else _without(status, ("message", *_MACHINE_IDS))
@@ -31,9 +31,11 @@ def fields(hider: Hider, kind: str, written: Json) -> Json:
 def config_map(hider: Hider, written: Json, keys: Excerpts) -> Json:
     data = {}
     for key, value in (written.get("data") or {}).items():
-        keep = next((excerpt for pattern, excerpt in keys.items() if fnmatchcase(key, pattern)), hider.all)
-        data[key] = keep(value)
-    return {"data": data}
+        if keep := next((excerpt for pattern, excerpt in keys.items() if fnmatchcase(key, pattern)), None):
+            part = keep(value)
+            data[key] = value if part == value else f"{part}\n# {hider.text(value)}"
+    hidden: Json = hider.all(written)
+    return hidden | {"data": (hidden.get("data") or {}) | data}
 
 
 def _pod_status(status: Json) -> Json:

@@ -36,6 +36,4 @@ def _field(hider: Hider, kept: Kept, key: str, value: Any, parent: Json) -> Any:
         return [_field(hider, kept, key, item, {}) for item in value]
     if not isinstance(value, str) or key in _STRINGS or key in kept.strings:
         return value
-    if key == "message" and parent.get("status") == "False":  # why it is not ready
-        return value
     return kept.otherwise(hider, key, value, parent)

@@ -26,7 +26,7 @@ def policy(hider: Hider, written: Json) -> Json:
 
 def cel_policy(hider: Hider, written: Json) -> Json:
     """Plans ask only whether it bears on placement."""
-    return {"spec": {"touches": "affinity, requests or the like"} if mentions_placement(written.get("spec")) else {}}
+    return {"spec": _hinting(hider, written.get("spec") or {})}
 
 
 def gaps(documents: Documents) -> Iterator[Unread]:
@@ -36,10 +36,20 @@ def gaps(documents: Documents) -> Iterator[Unread]:
             yield Unread(document.ref, reason)
 
 
+def _hinting(hider: Hider, value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _hinting(hider, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_hinting(hider, item) for item in value]
+    if isinstance(value, str) and mentions_placement(value):
+        return f"{hider.text(value)} affinity, requests or the like"
+    return hider.all(value)
+
+
 def _rule(hider: Hider, rule: Json) -> Json:
     kept = {key: rule[key] for key in _SELECTING if key in rule}
     run = {key: rule[key] for key in _RUN if key in rule}
-    return {**kept, **_part(hider, run, literals=mutates_placement(rule))}
+    return {**hider.all(rule), **kept, **_part(hider, run, literals=mutates_placement(rule))}
 
 
 def _part(hider: Hider, value: Any, *, literals: bool) -> Any:

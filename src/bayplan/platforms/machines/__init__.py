@@ -24,11 +24,13 @@ _KUBELET_FLAGS = ("node-labels", "max-pods")
 def _redact_hardware(hider: Hider, written: Json) -> Json:
     """The rest is addresses, BMC details and user data."""
     spec = written.get("spec") or {}
-    return {"spec": {key: spec[key] for key in ("resources", "labels") if key in spec}}
+    return {"spec": hider.all(spec) | {key: spec[key] for key in ("resources", "labels") if key in spec}}
 
 
 def _redact_text(hider: Hider, key: str, text: str, parent: Json) -> str:
     if key == "value" and parent.get("name") in _KUBELET_FLAGS:
+        return text
+    if key == "message" and parent.get("status") == "False":  # why it is not ready
         return text
     if key == "osImageURL":  # it must name the Kubernetes version
         return " ".join([hider.text(text), *re.findall(r"(?<!\d)1[-._]?[1-9]\d(?!\d)", text.partition("?")[0])])

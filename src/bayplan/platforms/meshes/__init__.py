@@ -19,7 +19,7 @@ def _config_maps(documents: Documents) -> Iterator[ConfigMapKeys]:
         for configuration, hook in mesh.hooks(configurations):
             namespace = hook.client_config.service.namespace if hook.client_config.service else mesh.namespace
             name = istio.config_map_of(istio.revision_of(configuration)) if mesh is istio.MESH else mesh.config_map
-            yield ConfigMapKeys(namespace, name, ["values"], mesh.excerpt)
+            yield ConfigMapKeys(namespace, name, ["values"], mesh.excerpt, bears_on_nodes=False)
 
 
 def _coverage(cluster: Cluster, document: Document) -> Coverage:
