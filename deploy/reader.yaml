@@ -43,10 +43,10 @@ rules:
 
   # Cluster API, EKS Anywhere and Tinkerbell
   - apiGroups: ["cluster.x-k8s.io"]
-    resources: [clusters, machinedeployments, machinedrainrules, machinepools, machines]
+    resources: [clusterclasses, clusters, machinedeployments, machinedrainrules, machinepools, machines]
     verbs: [list]
   - apiGroups: ["controlplane.cluster.x-k8s.io"]
-    resources: [kubeadmcontrolplanes]
+    resources: [kubeadmcontrolplanes, kubeadmcontrolplanetemplates]
     verbs: [list]
   - apiGroups: ["bootstrap.cluster.x-k8s.io"]
     resources: [kubeadmconfigtemplates]

@@ -52,7 +52,7 @@ def test_advice_names_a_machine_deployment_and_counts_its_unlisted_machines(repl
 
 def test_a_pool_can_be_resized_by_its_label_though_machines_own_its_nodes():
     cluster = [*machine_deployment(), live_node("w1", labels={"pool": "x"}), live_node("w2", labels={"pool": "x"})]
-    assert sizes(after(cluster, resize={"x": 3})) == {"x": 3}
+    assert sizes(after(cluster, resize={"x": 3})) == {"pool": 3}
 
 
 @pytest.mark.parametrize(

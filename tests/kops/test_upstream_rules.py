@@ -18,7 +18,7 @@ def test_without_drain_and_terminate_a_group_only_surges():
     assert (work(state), sizes(state), codes(state)) == ({"nodes": (1, 0, 0, False)}, {"nodes": 3}, set())
 
 
-@pytest.mark.parametrize(("cloud", "blocked"), [("aws", False), ("gce", True)])
+@pytest.mark.parametrize(("cloud", "blocked"), [("aws", False), ("gce", True), ({"azure": {"id": "a"}}, True)])
 def test_only_aws_surges_by_default(cloud, blocked):
     """With one node and no surge, the first pod that is evicted has nowhere to go, so the budget holds the second."""
     site = [cluster(cloudProvider=cloud), group(size=1), deployment(replicas=2), budget(minAvailable=1)]
@@ -84,6 +84,11 @@ def test_a_group_without_subnets_has_all_but_the_utility_ones():
     subnets = [{"name": zone, "zone": zone, "type": type_} for zone, type_ in (("a", "Utility"), ("b", "Private"))]
     web = deployment(replicas=1, nodeSelector={"topology.kubernetes.io/zone": "b"})
     assert state_of(after([cluster(subnets=subnets), group(size=1, subnets=[]), web]), "web").running == 1
+
+
+def test_beside_api_server_nodes_the_control_plane_has_their_label_too():
+    web = deployment(nodeSelector={"node-role.kubernetes.io/api-server": ""}, tolerations=[{"operator": "Exists"}])
+    assert state_of(after([cluster(), masters(), group("api", 0, "APIServer"), web]), "web").running == 1
 
 
 def test_an_arm_type_gives_arm_nodes():

@@ -62,6 +62,16 @@ def machine_template(name, type_, **affinity):
     return obj("infrastructure.cluster.x-k8s.io/v1beta1", "TinkerbellMachineTemplate", name, spec=spec)
 
 
+def infrastructure(name, kind="DevMachineTemplate", **spec):
+    return obj("infrastructure.cluster.x-k8s.io/v1beta2", kind, name, spec={"template": {"spec": spec}})
+
+
+def bootstrap(name="join", **arguments):
+    flags = [{"name": key.replace("_", "-"), "value": value} for key, value in arguments.items()]
+    spec = {"joinConfiguration": {"nodeRegistration": {"kubeletExtraArgs": flags}}}
+    return obj("bootstrap.cluster.x-k8s.io/v1beta2", "KubeadmConfigTemplate", name, spec={"template": {"spec": spec}})
+
+
 def control_plane(api="v1beta1", replicas=1, version="v1.30.2", taints=None, surge=1, config=None, status=None):
     arguments = {"v": "2"} if api == "v1beta1" else [{"name": "v", "value": "2"}]
     registration = {

@@ -8,6 +8,7 @@ from tests.machines.builders import (
     control_plane,
     gaps,
     hardware,
+    infrastructure,
     live_node,
     machine,
     machine_deployment,
@@ -119,7 +120,8 @@ def test_the_last_preferred_term_that_matches_ranks_the_hardware():
 
 def test_machines_made_on_demand_need_no_hardware():
     old, new = (machine_deployment(infrastructureRef={"kind": "AWSMachineTemplate", "name": name}) for name in "ab")
-    state = after(old, apply=new)
+    templates = [infrastructure(name, "AWSMachineTemplate", ami={"id": name}) for name in "ab"]
+    state = after([*old, *templates], apply=new)
     assert (work(state), codes(state)) == ({"pool": (0, 2, 0, False)}, set())
 
 

@@ -63,6 +63,11 @@ def pool_of(node: Node) -> str:
     return roles[0] if roles else labels.get("kubernetes.io/role") or labels.get(INSTANCE_TYPE) or "workers"
 
 
+def labelled_pool(node: Node) -> str:
+    """The same without bayplan's own label."""
+    return pool_of(node.with_labels({key: value for key, value in node.labels.items() if key != NODE_GROUP}))
+
+
 def is_transient(taint: Taint) -> bool:
     """Whether a new node of the same group would be without it, once started."""
     if taint.key == "eks.amazonaws.com/nodegroup":  # an update marks the old nodes so

@@ -10,7 +10,7 @@ import msgspec
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube import merge
-from bayplan.kube.document import Document, format_path
+from bayplan.kube.document import Document, format_path, without_nulls
 from bayplan.kube.meta import FieldPath, Model, Object, value_at
 
 M = TypeVar("M", bound=Model)
@@ -53,6 +53,16 @@ def decode_at(document: Document | None, dotted: str, type_: type[M], *, check_m
         return type_()
     holder = document.decode(_holder(dotted, type_, Object if check_metadata else Model))
     return cast(M, attrgetter(dotted)(holder))
+
+
+def decode_field(field: Field, type_: type[M]) -> M:
+    """The same for a field that may be inside a list."""
+    if all(isinstance(step, str) for step in field.path):
+        return decode_at(field.document, ".".join(map(str, field.path)), type_)
+    try:
+        return msgspec.convert(without_nulls(field.written or {}), type_)
+    except msgspec.ValidationError as error:
+        raise field.document.error(str(error), field.path) from None
 
 
 @cache

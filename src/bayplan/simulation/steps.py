@@ -12,7 +12,7 @@ from bayplan.kube.diff import Diff
 from bayplan.kube.document import InputError
 from bayplan.kube.kinds import ObjectId, object_id
 from bayplan.kube.taints import EFFECTS, Taint, parse_taint
-from bayplan.kube.well_known import pool_of
+from bayplan.kube.well_known import labelled_pool
 from bayplan.simulation import editing, limits, replica_failure, resizing, validating
 from bayplan.simulation.applying import Release, finish
 from bayplan.simulation.draining import drain, update_nodes
@@ -118,8 +118,9 @@ class _Step:
             if any(resizer.resize_group(self.run, name, size) for resizer in hooks.all(GroupResizer)):
                 continue
             groups = node_groups(cluster, hooks)
-            # A plan lists pools by their labels, so such a name is good even if a platform claims those nodes.
-            group = groups.get(name) or NodeGroup(name, [n for n in cluster.nodes.all() if pool_of(n) == name])
+            # The name that a pool's own labels give is good too, even if a platform claims those nodes.
+            labelled = (node for node in cluster.nodes.all() if labelled_pool(node) == name)
+            group = groups.get(name) or NodeGroup(name, list(labelled))
             if not (group.nodes or group.document):
                 raise self._error(f"no node group is named {name}; there are: {', '.join(sorted(groups)) or 'none'}")
             resizing.resize(self.run, group, size)

@@ -2,9 +2,9 @@ from collections.abc import Iterator
 
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
-from bayplan.platforms.machines.model import Joining
+from bayplan.platforms.machines.model import VERSION, Joining
 from bayplan.platforms.machines.objects import MACHINE_KIND
-from bayplan.platforms.machines.records import Held, Work
+from bayplan.platforms.machines.records import Barred, Held, Work
 from bayplan.results.plan import Severity
 from bayplan.results.words import agree, count, listed
 
@@ -15,12 +15,19 @@ and touches a control plane only while all of its nodes are healthy. It waits wi
 For a machine that never joined, look at its infrastructure object and, on Tinkerbell, its Workflow and console. \
 Once the cause is mended, delete that Machine, and another is made. If the input lists no hardware, add it to the \
 plan: the usual cause on bare metal is that none is spare.
+
+A MachineDeployment also makes no machine while its version does not suit the control plane's. Upgrade the control \
+plane first, and the workers after each minor version.
 """
 
 
 def check(context: Context) -> Iterator[Problem]:
     for held in context.log.of(Held):
         yield _never_joined(held.work, held.joining) if held.joining else _unready(held)
+    for work, reason in context.log.of(Barred):
+        help_ = "Give it the control plane's minor version. Upgrade the control plane first, and then the workers."
+        source = locate(*work.group.settings[VERSION].field)
+        yield Problem("error", work.group.ref, f"{work.title} can make no machine: {reason}", help=help_, source=source)
 
 
 def _unready(held: Held) -> Problem:

@@ -95,6 +95,8 @@ def _labels(kops: KopsCluster, group: InstanceGroup) -> Labels:
             "node.kubernetes.io/exclude-from-external-load-balancers",
         )
         labels = dict.fromkeys(names, "") if release is None or release >= (1, 20) else {}
+        if any(other.spec.role == "APIServer" for other in kops.groups.values()):  # so that feature flag is on
+            labels[_API_SERVER_ROLE] = ""
     else:
         role = "node" if spec.role == "Node" else "api-server"
         old, labels = {"kubernetes.io/role": role}, {f"node-role.kubernetes.io/{role}": ""}

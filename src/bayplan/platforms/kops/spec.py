@@ -82,7 +82,7 @@ class Networking(Model, frozen=True):
 
 
 class ClusterSpec(Model, frozen=True):
-    cloud_provider: str | dict[str, object] = "aws"  # in v1alpha3, the name is the only key
+    cloud_provider: str | dict[str, Model] = "aws"  # in v1alpha3, the name is the only key
     containerd: Containerd = Containerd()
     kubernetes_version: str | float = ""
     subnets: tuple[Subnet, ...] = ()

@@ -18,7 +18,7 @@ from bayplan.platforms.machines.objects import GROUP_KINDS, is_relevant
 _ANYWHERE_PROVIDERS = ("Tinkerbell", "VSphere", "CloudStack", "Nutanix", "Snow")
 _CLUSTER_API_PROVIDERS = ["Tinkerbell", "VSphere", "CloudStack", "Nutanix", "AWSSnow", "Docker", "Metal3"]
 _CLUSTER_API_PROVIDERS += ["AWS", "Azure", "GCP", "OpenStack"]
-_KUBELET_FLAGS = ("node-labels", "max-pods")
+_KUBELET_FLAGS = ("node-labels", "max-pods", "register-with-taints")
 
 
 def _redact_hardware(hider: Hider, written: Json) -> Json:
@@ -40,11 +40,17 @@ def _redact_text(hider: Hider, key: str, text: str, parent: Json) -> str:
 
 
 def _coverage(cluster: Cluster, document: Document) -> Coverage:
+    if not is_relevant(document.kind):
+        return {}
+    if document.kind.endswith(".cluster.x-k8s.io"):
+        from bayplan.platforms.machines.cluster_api.coverage import coverage
+
+        return coverage(document.kind, deleted=cluster.objects.get(document.kind, document.ref) is None)
+    # Of EKS Anywhere's kinds, `upgrade.unknowns` reports each changed field that it does not know.
     kind = document.kind.partition(".")[0]
-    modelled = kind in ("Machine", "MachineSet") or kind.endswith(("MachineTemplate", "ConfigTemplate", "Config"))
-    if document.kind in GROUP_KINDS or (is_relevant(document.kind) and (modelled or kind.startswith("Hardware"))):
+    if document.kind in GROUP_KINDS or kind.endswith("Config") or kind.startswith("Hardware"):
         return {"": SIMULATED, "metadata": SIMULATED}
-    return {"": unknown("it may add or replace machines")} if is_relevant(document.kind) else {}
+    return {"": unknown("it may add or replace machines")}
 
 
 DECLARATION = Declaration(
@@ -54,7 +60,8 @@ DECLARATION = Declaration(
     readers=[HardwareCsv()],
     kinds=[
         *custom_kinds("cluster.x-k8s.io", "Cluster", "Machine", "MachineDeployment", "MachinePool", "MachineDrainRule"),
-        *custom_kinds("controlplane.cluster.x-k8s.io", "KubeadmControlPlane"),
+        ApiKind("cluster.x-k8s.io", "ClusterClass", "clusterclasses"),
+        *custom_kinds("controlplane.cluster.x-k8s.io", "KubeadmControlPlane", "KubeadmControlPlaneTemplate"),
         *custom_kinds("bootstrap.cluster.x-k8s.io", "KubeadmConfigTemplate"),
         *custom_kinds(
             "infrastructure.cluster.x-k8s.io",
@@ -68,7 +75,7 @@ DECLARATION = Declaration(
         ApiKind("tinkerbell.org", "Hardware", "hardware", redact=_redact_hardware),
     ],
     kept=Kept(
-        trees={"hardwareSelector", "hardwareAffinity", "kubeReserved", "systemReserved"}
+        trees={"hardwareSelector", "hardwareAffinity", "matchResources", "kubeReserved", "systemReserved"}
         | {"strategy", "rolloutStrategy", "upgradeRolloutStrategy", "rollout"},
         strings={
             "kubernetesVersion",
@@ -78,7 +85,10 @@ DECLARATION = Declaration(
             "osFamily",
             "cni",
             "format",
-            "path",
+            "class",
+            "classNamespace",
+            "failureDomains",
+            "instanceType",
         }
         | {"path", "rolloutAfter", "nodeDrainTimeout", "imagePullPolicy", "subnet", "zone", "zoneID", *_KUBELET_FLAGS},
         otherwise=_redact_text,
@@ -90,5 +100,7 @@ DECLARATION = Declaration(
         "cluster.x-k8s.io/owner-name",
         "cluster.x-k8s.io/paused",
         "machine.cluster.x-k8s.io/exclude-node-draining",
+        "machineset.cluster.x-k8s.io/skip-preflight-checks",
+        "topology.cluster.x-k8s.io/*upgrade*",
     ],
 )

@@ -7,13 +7,12 @@ from bayplan.cluster.memory import Slot
 from bayplan.cluster.state import Cluster
 from bayplan.controllers import node_lifecycle
 from bayplan.kube.document import Document
-from bayplan.platforms.fields import UnknownEffect
+from bayplan.platforms.fields import Field, UnknownEffect, as_applied
 from bayplan.platforms.machines import validation
-from bayplan.platforms.machines.cluster_api.groups import missing_templates
 from bayplan.platforms.machines.discovery import FleetDiscovery
 from bayplan.platforms.machines.groups import read_groups
 from bayplan.platforms.machines.model import Fleet, Key, MachineGroupSpec, Resized
-from bayplan.platforms.machines.objects import STATE, MachineObjects, revision
+from bayplan.platforms.machines.objects import CAPI_CLUSTER, STATE, MachineObjects, is_relevant, revision
 from bayplan.platforms.machines.sync import converge
 from bayplan.simulation.log import Missing
 from bayplan.simulation.run import Run
@@ -35,9 +34,27 @@ def review(run: Run, documents: list[Document]) -> list[Document]:
             run.log.records.append(Missing(next(iter(groups.values())).ref, message, "Add the live ones with -c."))
         if groups:
             cluster.platform_state[STATE] = Fleet("" if cluster.nodes.rows else next(iter(groups)).cluster, {})
+    else:
+        cluster.platform_state[STATE] = _with_defaulted_counts(cluster, fleet, kept)
     # Done outside `reconcile`, a rollout's drains get the help of autoscalers.
     run.later.append(lambda: _follow_if_present(run))
     return kept
+
+
+def _with_defaulted_counts(cluster: Cluster, fleet: Fleet, manifests: list[Document]) -> Fleet:
+    """A group whose count is left to the autoscaler keeps the size that it has, brought within its bounds."""
+    given = {each.id: each for each in manifests if is_relevant(each.kind)}
+    objects = MachineObjects.of(cluster, plus=(as_applied(cluster, each) for each in given.values()))
+    resized = dict(fleet.resized)
+    for key, group in read_groups(objects).items():
+        document, path = group.count_field
+        left_open = group.bounds or document.kind == CAPI_CLUSTER
+        if left_open and key in fleet.machines and document.id in given and not group.anywhere:
+            was = resized[key].actual if key in resized else len(fleet.machines[key])
+            least, most = group.bounds or (was, was)
+            if Field(given[document.id], path).written is None:
+                resized[key] = Resized(group.count, min(max(was, least), most))
+    return dataclasses.replace(fleet, resized=resized)
 
 
 def _follow_if_present(run: Run) -> None:
@@ -54,6 +71,9 @@ def follow(run: Run) -> bool:
         return False
     objects = MachineObjects.of(run.cluster)
     groups = read_groups(objects)
+    if not groups and STATE not in cluster.platform_state:
+        run.memos[_FOLLOWED] = revision(cluster)
+        return False
     _roll(run, _fleet(run.cluster, objects, groups), objects, groups)
     return True
 
@@ -111,10 +131,9 @@ def _note_gaps(run: Run, objects: MachineObjects, groups: Mapping[Key, MachineGr
         if changed.id in run.log.diffs:
             run.log.not_simulated(changed.id, "it may replace machines", path)
     for group in groups.values():
-        if not group.anywhere:
-            for kind in (ref.kind for ref in missing_templates(objects, group.count_field.document)):
-                cluster.note(group.ref, f"its {kind} is not in the input, so what that asks of a machine is unknown")
-        elif group.hardware_field is None:
+        for name in group.missing:
+            cluster.note(group.ref, f"its {name} is not in the input, so what that asks of a machine is unknown")
+        if group.anywhere and group.hardware_field is None:
             cluster.note(group.ref, "its machine config is not in the input, so the hardware that it needs is unknown")
     if run.log.drained:
         for document in objects.all("MachineDrainRule.cluster.x-k8s.io"):

@@ -39,6 +39,7 @@ class FleetDiscovery:
 
     def fleet(self) -> Fleet:
         claimed = {machine.node for seen in self._seen.values() for machine in seen.machines}
+        claimed |= {name for seen in self._seen.values() for name in seen.nodes}
         members = node_matching.assign(
             [node for node in self._nodes.values() if node.name not in claimed],
             [group for key, group in self._groups.items() if key.cluster == self._home],
@@ -47,10 +48,13 @@ class FleetDiscovery:
         machines, resized = {}, {}
         for key, group in self._groups.items():
             seen, nodes = self._seen.get(key), members.get(key, [])
+            if seen:
+                nodes += [self._nodes[name] for name in seen.nodes if name in self._nodes]
             wanted = seen.wanted if seen and seen.wanted is not None else max(group.count, len(nodes))
             machines[key] = self._machines(group, seen, nodes, wanted)
             if wanted != group.count:  # an autoscaler's doing, or the spec is out of date
                 resized[key] = Resized(group.count, wanted)
+            if wanted != group.count and group.count_field.written is not None:
                 self._note(group.ref, f"it has {counted(wanted, 'machine')}, though its spec says {group.count}")
         machines = assign_hardware(machines, self._objects.hardware, self._released, self._joining)
         return Fleet(
@@ -144,7 +148,9 @@ class FleetDiscovery:
 
         def named(group: MachineGroupSpec) -> tuple[Machine, ...]:
             names = (name for number in count(1) if (name := f"{group.name}-{number}") not in taken)
-            return tuple(m._replace(node=m.node or m.hardware or next(names)) for m in machines[group.key])
+            own = tuple(m._replace(node=m.node or m.hardware or next(names)) for m in machines[group.key])
+            taken.update(machine.node for machine in own)
+            return own
 
         return machines | {key: named(group) for key, group in self._groups.items() if key.cluster == self._home}
 

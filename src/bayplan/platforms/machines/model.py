@@ -14,6 +14,7 @@ from bayplan.platforms.machines.hardware import Affinity
 
 CONTROL_PLANE = "control-plane"
 VERSION = "version"  # every group has a setting of this name
+NOT_KNOWN = object()  # the value of a setting that the input does not show
 MOST_MACHINES = 10_000  # in one group
 LEAST_WITHOUT_SURGE = 3  # a smaller control plane would lose etcd's quorum
 
@@ -23,6 +24,7 @@ class Key(NamedTuple):
 
     cluster: str
     deployment: str = ""  # the MachineDeployment's name; empty for the control plane
+    pool: bool = False  # it is a MachinePool's name instead
 
 
 class Setting(NamedTuple):
@@ -64,8 +66,15 @@ class MachineGroupSpec:
     labels: Labels = field(default_factory=dict)
     synced_labels: Labels = field(default_factory=dict)  # these reach existing nodes too
     taints: tuple[Taint, ...] = ()
+    synced_taints: tuple[Taint, ...] = ()  # those of them that reach existing nodes too
+    zones: tuple[str, ...] = ()  # of a group that spreads over several
     first_taints: tuple[Taint, ...] | None = None  # of the machine that founded the cluster, if they differ
     size: ResourceList = field(default_factory=dict)  # as far as the spec tells
+    bounds: tuple[int, int] | None = None  # the autoscaler's
+    missing: tuple[str, ...] = ()  # objects that its machines are made from, and that the input lacks
+    unread: tuple[Field, ...] = ()  # what is written that may bear on its nodes, and is left out
+    version_checks: frozenset[str] = frozenset()  # the MachineSet preflight checks that it must pass
+    upgrades_at_once: int = 0  # how many worker groups of its topology take a new version together
     has_drain_timeout: bool = False
     skips_drain: bool = False
     paused: bool = False
@@ -87,7 +96,7 @@ class MachineGroupSpec:
             old, new = built.settings.get(name), self.settings.get(name)
             before, after = (setting.value if setting else None for setting in (old, new))
             setting = new or built.settings[name]
-            if before == after or (after is None and not setting.removal_counts):
+            if before == after or NOT_KNOWN in (before, after) or (after is None and not setting.removal_counts):
                 continue
             # Other values are not shown: they may be long, or secret.
             verb = "is removed" if after is None else "is added" if before is None else "changes"

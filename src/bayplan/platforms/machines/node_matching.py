@@ -8,7 +8,7 @@ from bayplan.platforms.machines.hardware import Hardware
 from bayplan.platforms.machines.model import Key, MachineGroupSpec
 
 CLUSTER_ANNOTATION = "cluster.x-k8s.io/cluster-name"
-OWNER_ANNOTATION = "cluster.x-k8s.io/owner-name"  # a MachineSet: its MachineDeployment's name and a suffix
+OWNER_ANNOTATION = "cluster.x-k8s.io/owner-name"  # a MachinePool, or a MachineDeployment's name and a suffix
 
 
 def hardware_name(node: Node) -> str:
@@ -37,7 +37,11 @@ def _candidates(node: Node, groups: list[MachineGroupSpec], hardware: Hardware |
         return [group for group in groups if group.control_plane]
     workers = [group for group in groups if not group.control_plane]
     if owner := node.metadata.annotations.get(OWNER_ANNOTATION):
-        return [group for group in workers if owner.rpartition("-")[0] == group.key.deployment]
+        return [
+            group
+            for group in workers
+            if group.key.deployment == (owner if group.key.pool else owner.rpartition("-")[0])
+        ]
     if hardware:
         workers = [group for group in groups if group.hardware and group.hardware.accepts(hardware)]
     labelled = [group for group in workers if group.labels and group.labels.items() <= node.labels.items()]

@@ -1,14 +1,16 @@
 """The Node that a machine becomes."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 
 import msgspec
 
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Labels, ObjectMeta
-from bayplan.kube.node import HOSTNAME, NODE_GROUP, Node, NodeSpec, NodeStatus
+from bayplan.kube.node import HOSTNAME, NODE_GROUP, ZONE, Node, NodeSpec, NodeStatus
 from bayplan.kube.quantity import Quantity, ResourceList, parse_quantity
+from bayplan.kube.taints import Taint
 from bayplan.kube.well_known import inheritable
 from bayplan.platforms.derived import derive
 from bayplan.platforms.machines.hardware import Hardware
@@ -29,13 +31,25 @@ _SET_BY_SYSTEM = re.compile(
 class NodeMaker:
     """Makes a group's nodes. `sibling` is one that it has, with the group as it then was; `other` is any node."""
 
-    def __init__(self, group: MachineGroupSpec, note: Callable[[str, str], None], other: Node | None = None) -> None:
+    def __init__(
+        self,
+        group: MachineGroupSpec,
+        note: Callable[[str, str], None],
+        other: Node | None = None,
+        zones: Iterable[str] = (),
+    ) -> None:
         self._group, self._note, self._other = group, note, other
+        self._zones = Counter(zones)  # of its up-to-date nodes
 
     def node(self, name: str, hardware: Hardware | None, sibling: tuple[Node, MachineGroupSpec] | None = None) -> Node:
         group = self._group
         labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64"}
         labels |= self._inherited(sibling[0].renamed(name), sibling[1]) if sibling else {NODE_GROUP: group.name}
+        if group.zones:
+            labels[ZONE] = min(group.zones, key=self._zones.__getitem__)
+            self._zones[labels[ZONE]] += 1
+        if group.unread and not sibling:
+            self._note(group.ref, f"its nodes are made without {listed(map(str, group.unread))}")
         size, guessed = self._size(hardware, sibling)
         return Node(
             metadata=ObjectMeta(
@@ -43,7 +57,7 @@ class NodeMaker:
                 labels=labels | group.labels | group.synced_labels | {HOSTNAME: name},
                 annotations={CLUSTER_ANNOTATION: group.key.cluster} | ({_GUESS_ANNOTATION: "true"} if guessed else {}),
             ),
-            spec=NodeSpec(taints=group.taints),
+            spec=NodeSpec(taints=tuple(dict.fromkeys(group.taints))),
             status=NodeStatus(allocatable=size),
         )
 
@@ -91,3 +105,8 @@ def as_document(node: Node, group: MachineGroupSpec) -> Document:
 
 def with_labels(node: Node, old: Labels, new: Labels) -> Node:
     return node.with_labels({key: value for key, value in node.labels.items() if key not in old} | new)
+
+
+def with_taints(node: Node, old: tuple[Taint, ...], new: tuple[Taint, ...]) -> Node:
+    taints = (*(taint for taint in node.spec.taints if taint not in old + new), *new)
+    return msgspec.structs.replace(node, spec=msgspec.structs.replace(node.spec, taints=taints))

@@ -17,8 +17,10 @@ ANYWHERE_CLUSTER = f"Cluster{ANYWHERE}"
 CAPI_CLUSTER = "Cluster.cluster.x-k8s.io"
 CONTROL_PLANE_KIND = "KubeadmControlPlane.controlplane.cluster.x-k8s.io"
 DEPLOYMENT_KIND = "MachineDeployment.cluster.x-k8s.io"
+POOL_KIND = "MachinePool.cluster.x-k8s.io"
+CLASS_KIND = "ClusterClass.cluster.x-k8s.io"
 MACHINE_KIND = "Machine.cluster.x-k8s.io"
-GROUP_KINDS = (ANYWHERE_CLUSTER, CONTROL_PLANE_KIND, DEPLOYMENT_KIND)
+GROUP_KINDS = (ANYWHERE_CLUSTER, CAPI_CLUSTER, CONTROL_PLANE_KIND, DEPLOYMENT_KIND, POOL_KIND)
 STATE: Slot["Fleet"] = Slot()
 
 

@@ -63,3 +63,10 @@ class Held(NamedTuple):
     work: Work
     joining: Joining | None
     unready: list[str]  # control-plane nodes
+
+
+class Barred(NamedTuple):
+    """A group that a preflight check keeps from making machines."""
+
+    work: Work
+    reason: str

@@ -30,6 +30,7 @@ class Progress:
     given_back: list[Hardware] = field(default_factory=list)
     starved: bool = False
     held: str = ""  # why it cannot start
+    barred: str = ""  # why it can make no machine, though it can delete them
 
     @property
     def group(self) -> MachineGroupSpec:
@@ -49,6 +50,8 @@ class Progress:
 
     @property
     def to_create(self) -> int:
+        if self.barred:
+            return 0
         count, surge = self.work.count, self.group.strategy.surge if self.outdated else 0
         room = min(count - len(self.current), count + surge - self.serving - len(self.leaving))
         return min(room, int(not self.leaving)) if self.group.control_plane else room
@@ -83,7 +86,7 @@ class Rollout:
     def carry_out(self, groups: list[Progress]) -> None:
         moved = True
         while moved:
-            active = [each for each in groups if not each.held and not waits_for_control_plane(each, groups)]
+            active = [each for each in groups if not each.held and not awaited(each, groups)]
             # Deleting starts at once, while a new machine takes minutes to come up.
             results = [self._delete(each, min(each.serving - each.work.count, each.to_delete)) for each in active]
             results += [self._create(each) for each in active]
@@ -101,7 +104,8 @@ class Rollout:
         progress.starved = len(offers) < wanted
         if not offers:
             return False
-        maker = NodeMaker(group, cluster.note, next(map(cluster.nodes.get, cluster.nodes.rows), None))
+        zones = [node.zone for machine in progress.current if (node := cluster.nodes.get(machine.node))]
+        maker = NodeMaker(group, cluster.note, next(map(cluster.nodes.get, cluster.nodes.rows), None), zones)
         sibling, nodes = self._sibling(progress), []
         for hardware in offers:
             name = self._node_name(group, hardware) if group.key.cluster == self._home else ""
@@ -168,14 +172,20 @@ class Rollout:
             self._run.settle()
 
 
-def waits_for_control_plane(progress: Progress, groups: list[Progress]) -> bool:
-    """Workers move only once the control plane has its new version. Any other roll of it does not hold them up."""
-    return not progress.group.control_plane and any(
-        other.group.key == Key(progress.group.key.cluster)
+def awaited(progress: Progress, groups: list[Progress]) -> str:
+    """The group that must have its new version first: the control plane, or in a topology an earlier worker group."""
+    group = progress.group
+    upgrading = [
+        other.group
+        for other in groups
+        if other.group.key.cluster == group.key.cluster
         and any(cause.setting == VERSION for cause in other.work.causes)
         and not other.finished
-        for other in groups
-    )
+    ]
+    if not group.control_plane and any(other.control_plane for other in upgrading):
+        return "the control plane"
+    queue = [other for other in upgrading if other.upgrades_at_once and other.key.pool == group.key.pool]
+    return queue[0].name if group in queue[group.upgrades_at_once :] else ""
 
 
 def _drains(group: MachineGroupSpec, machine: Machine, node: Node | None) -> bool:

@@ -8,12 +8,13 @@ from bayplan.cluster.state import Cluster
 from bayplan.kube.taints import untolerated
 from bayplan.platforms.fields import UnknownEffect
 from bayplan.platforms.machines import hardware_pool, needs
+from bayplan.platforms.machines.cluster_api import preflight
 from bayplan.platforms.machines.hardware import Hardware
-from bayplan.platforms.machines.model import VERSION, Fleet, Key, Machine, MachineGroupSpec
-from bayplan.platforms.machines.nodes import with_labels
+from bayplan.platforms.machines.model import NOT_KNOWN, VERSION, Fleet, Key, Machine, MachineGroupSpec
+from bayplan.platforms.machines.nodes import with_labels, with_taints
 from bayplan.platforms.machines.objects import MACHINE_KIND, MachineObjects
-from bayplan.platforms.machines.records import ControlPlaneRoll, Held, Shortage, Work
-from bayplan.platforms.machines.rollout import Progress, Rollout, progress_of, waits_for_control_plane
+from bayplan.platforms.machines.records import Barred, ControlPlaneRoll, Held, Shortage, Work
+from bayplan.platforms.machines.rollout import Progress, Rollout, awaited, progress_of
 from bayplan.results.plan import MachineGroup
 from bayplan.results.words import count, listed
 from bayplan.simulation.draining import is_evictable
@@ -37,7 +38,7 @@ def converge(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Ke
     )
     work = needs.all_work(fleet, groups, hardware)
     rolling = [progress_of(each, fleet.machines.get(each.group.key, ())) for each in work]
-    openings = [_before_starting(cluster, fleet, progress) for progress in rolling]
+    openings = [_before_starting(cluster, fleet, progress, groups) for progress in rolling]
     Rollout(run, fleet, hardware, spare).carry_out(rolling)
     fleet = dataclasses.replace(
         fleet,
@@ -59,7 +60,7 @@ def converge(run: Run, fleet: Fleet, objects: MachineObjects, groups: Mapping[Ke
 def _caught_up(
     cluster: Cluster, fleet: Fleet, objects: MachineObjects, groups: Mapping[Key, MachineGroupSpec]
 ) -> Fleet:
-    """After what needs no rollout: hardware that is first listed, labels that apply in place, deleted Machines."""
+    """After what needs no rollout: hardware that is first listed, what applies in place, deleted Machines."""
     machines = hardware_pool.assign_hardware(fleet.machines, objects.hardware, fleet.released, fleet.joining)
     for key, own in machines.items():
         pairs = zip(own, fleet.machines[key], strict=True)
@@ -67,7 +68,7 @@ def _caught_up(
             cluster.note(own[0].built.ref, f"estimate: its existing machines are taken to be {listed(rows)}")
         machines[key] = tuple(_deleted(machine, objects) for machine in own)
         if key in groups:
-            machines[key] = _with_synced_labels(cluster, groups[key], machines[key])
+            machines[key] = _synced(cluster, groups[key], machines[key])
     joining = {key: each for key, each in fleet.joining.items() if objects.get(each.document.kind, each.document.ref)}
     given_up = {each.hardware for key, each in fleet.joining.items() if key not in joining}
     resized = {key: each for key, each in fleet.resized.items() if key in groups and groups[key].count == each.written}
@@ -82,20 +83,30 @@ def _deleted(machine: Machine, objects: MachineObjects) -> Machine:
     return machine
 
 
-def _with_synced_labels(
-    cluster: Cluster, group: MachineGroupSpec, machines: tuple[Machine, ...]
-) -> tuple[Machine, ...]:
-    labels = group.synced_labels
-    behind = [machine for machine in machines if machine.built.synced_labels != labels]
-    if not behind:
-        return machines
-    nodes = ((cluster.nodes.get(machine.node), machine.built.synced_labels) for machine in behind)
-    cluster.put_nodes([with_labels(node, was, labels) for node, was in nodes if node])
-    synced = {m.built: dataclasses.replace(m.built, synced_labels=labels) for m in behind}
-    return tuple(machine._replace(built=synced.get(machine.built, machine.built)) for machine in machines)
+def _synced(cluster: Cluster, group: MachineGroupSpec, machines: tuple[Machine, ...]) -> tuple[Machine, ...]:
+    """With the labels and taints that need no new machine. A setting that was not known is taken to be as it is now."""
+    labels, taints, nodes = group.synced_labels, group.synced_taints, []
+    for machine in machines:
+        built, node = machine.built, cluster.nodes.get(machine.node)
+        if node and (built.synced_labels, built.synced_taints) != (labels, taints):
+            nodes.append(with_taints(with_labels(node, built.synced_labels, labels), built.synced_taints, taints))
+    if nodes:
+        cluster.put_nodes(nodes)
+    synced = {}
+    for built in dict.fromkeys(machine.built for machine in machines):
+        learnt = {
+            name: group.settings[name]
+            for name, each in built.settings.items()
+            if each.value is NOT_KNOWN and name in group.settings
+        }
+        settings = {**built.settings, **learnt}
+        synced[built] = dataclasses.replace(built, synced_labels=labels, synced_taints=taints, settings=settings)
+    return tuple(machine._replace(built=synced[machine.built]) for machine in machines)
 
 
-def _before_starting(cluster: Cluster, fleet: Fleet, progress: Progress) -> list[object]:
+def _before_starting(
+    cluster: Cluster, fleet: Fleet, progress: Progress, groups: Mapping[Key, MachineGroupSpec]
+) -> list[object]:
     """Hold a group that cannot start, and record what can only be seen while its old machines are there."""
     work, group = progress.work, progress.group
     records: list[object] = []
@@ -110,6 +121,9 @@ def _before_starting(cluster: Cluster, fleet: Fleet, progress: Progress) -> list
     elif joining or unready:
         progress.held = f"it waits for {joining.document.name + ' to join' if joining else listed(unready)}"
         records.append(Held(work, joining, unready))
+    elif (work.create or work.replace) and (failure := preflight.failure(group, groups.get(Key(group.key.cluster)))):
+        progress.barred = failure
+        records.append(Barred(work, failure))
     if group.strategy.type == "InPlace" and work.causes:
         cluster.note(group.ref, "an in-place upgrade is taken to move no pods")
         doubt = "InPlace is documented for new versions only, so whether that reaches the nodes is not known"
@@ -145,8 +159,10 @@ def _result(progress: Progress, groups: list[Progress]) -> MachineGroup:
     causes = [cause.text for cause in work.causes] + _size_causes(work)
     if work.causes and work.group.strategy.type == "OnDelete":
         causes.append("with OnDelete, a machine is replaced only when someone deletes it")
-    if not progress.finished and (progress.held or waits_for_control_plane(progress, groups)):
-        causes.append(progress.held or "it waits for the control plane to reach the new version")
+    if not progress.finished and (progress.held or progress.barred):
+        causes.append(progress.held or progress.barred)
+    elif not progress.finished and (other := awaited(progress, groups)):
+        causes.append(f"it waits for {other} to reach the new version")
     return MachineGroup(
         group=work.title,
         create=work.create,
@@ -179,7 +195,7 @@ def _hardware_records(groups: list[Progress], spare: list[Hardware] | None) -> l
             "and the input lists no hardware; the plan assumes that there is enough",
             _ADD_HARDWARE,
         )
-        for each in (progress.work for progress in groups if not progress.held)
+        for each in (progress.work for progress in groups if not (progress.held or progress.barred))
         if each.spares
     ]
 

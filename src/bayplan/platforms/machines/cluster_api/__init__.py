@@ -1,1 +1,1 @@
-"""Cluster API's KubeadmControlPlane, MachineDeployment and Machine, in v1beta1 and v1beta2."""
+"""Cluster API's control planes, worker groups, topologies and Machines, in v1beta1 and v1beta2."""

@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from bayplan.kube.digests import digest_in
 from bayplan.kube.meta import Labels
+from bayplan.kube.taints import Taint, parse_taint
+from bayplan.kube.trees import mappings
 from bayplan.platforms.fields import Field, pruned
-from bayplan.platforms.machines.cluster_api.types import KubeadmConfig
+from bayplan.platforms.machines.cluster_api.types import KubeadmConfig, NodeRegistration
 from bayplan.platforms.machines.model import Setting
 
 # The controller leaves these out of its comparison, or v1beta2 no longer has them.
@@ -14,6 +17,19 @@ _IGNORED = {"discovery", "controlPlaneEndpoint", "controlPlaneComponentHealthChe
 _IGNORED |= {"timeoutForControlPlane", "apiVersion", "kind", "clusterName", "kubernetesVersion"}
 _DEFAULTS = {"format": "cloud-config", "imagePullPolicy": "IfNotPresent"}
 _ARGUMENTS = ("extraArgs", "kubeletExtraArgs")
+# All that its schema has at the top. Other than by the flags and files below, none bears on what a node takes.
+_SCHEMA = {"clusterConfiguration", "initConfiguration", "joinConfiguration", "files", "diskSetup", "mounts", "users"}
+_SCHEMA |= {"bootCommands", "preKubeadmCommands", "postKubeadmCommands", "ntp", "format", "verbosity", "ignition"}
+_SCHEMA |= {"useExperimentalRetryJoin"}
+_RESERVES = re.compile(r"(kube|system)-?reserved|reserved-?(system)?cpus|memory\.available|registerWithTaints", re.I)
+_KUBELET_FLAGS = {"config", "pods-per-core", "cpu-manager-policy", "topology-manager-policy", "register-schedulable"}
+_UNREAD_FLAGS = {
+    "initConfiguration.nodeRegistration.kubeletExtraArgs": _KUBELET_FLAGS,
+    "joinConfiguration.nodeRegistration.kubeletExtraArgs": _KUBELET_FLAGS,
+    "clusterConfiguration.scheduler.extraArgs": {"config", "feature-gates"},
+    "clusterConfiguration.apiServer.extraArgs": {"enable-admission-plugins", "disable-admission-plugins"}
+    | {"admission-control-config-file", "feature-gates"},
+}
 
 
 def settings(field: Field) -> Iterator[tuple[str, Setting]]:
@@ -42,6 +58,37 @@ def taint_settings(field: Field) -> Iterator[tuple[str, Setting]]:
         elif taints.written == []:
             why = f"{taints} is now [], which unlike absent means no taint"
         yield f"{phase} taints", Setting([] if taints.written == [] else taints.value, taints, why)
+
+
+def taints(registration: NodeRegistration, default: tuple[Taint, ...], at: Field | None) -> tuple[Taint, ...]:
+    written = registration.argument("register-with-taints")
+    flagged = [] if digest_in(written) else written.replace(",", " ").split()  # an older snapshot hid it
+    try:
+        return (*(default if registration.taints is None else registration.taints), *map(parse_taint, flagged))
+    except ValueError as error:
+        assert at is not None
+        raise at.document.error(f"register-with-taints: {error}", at.path) from None
+
+
+def unread(config: Field) -> Iterator[Field]:
+    """What it sets that may bear on placement, and that is left out."""
+    if isinstance(config.value, dict):
+        yield from (config.at(key) for key in config.value if key not in _SCHEMA)
+    for path, flags in _UNREAD_FLAGS.items():
+        field = config.under(path)
+        for name, value in _arguments(field.written):
+            hidden = name == "register-with-taints" and digest_in(value)
+            if hidden or name in flags or _RESERVES.search(f"{name}={value}"):
+                yield _argument_field(field, name)
+    for index, file in enumerate(mappings(config.at("files").written)):
+        if "kubelet" in str(file.get("path")) and ("contentFrom" in file or _RESERVES.search(str(file))):
+            yield config.at("files", index)
+
+
+def _argument_field(arguments: Field, name: str) -> Field:
+    if isinstance(arguments.written, dict):
+        return arguments.at(name)
+    return arguments.at([str(each.get("name")) for each in mappings(arguments.written)].index(name), "value")
 
 
 def node_labels(config: KubeadmConfig) -> Labels:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from bayplan.kube.document import Document
 from bayplan.kube.meta import Condition, find_condition
 from bayplan.platforms.machines.cluster_api import types
-from bayplan.platforms.machines.cluster_api.groups import INFRASTRUCTURE, group_documents
+from bayplan.platforms.machines.cluster_api.groups import group_documents
+from bayplan.platforms.machines.cluster_api.templates import INFRASTRUCTURE
 from bayplan.platforms.machines.model import Key
 from bayplan.platforms.machines.objects import CONTROL_PLANE_KIND, MACHINE_KIND, MachineObjects
 
@@ -33,38 +34,41 @@ class SeenGroup(NamedTuple):
     said: str
     since: datetime | None
     machines: list[SeenMachine]  # oldest first
+    nodes: tuple[str, ...] = ()  # as a MachinePool lists them
 
 
 def seen_groups(objects: MachineObjects) -> dict[Key, SeenGroup]:
-    machines: dict[tuple[str, str], list[SeenMachine]] = {}
+    machines: dict[Key, list[SeenMachine]] = {}
     documents = group_documents(objects)
     deployments = [key.deployment for key in documents]
     for document in objects.all(MACHINE_KIND):
         machines.setdefault(_owner(document, deployments), []).append(_machine(objects, document))
     found = {}
     for key, document in documents.items():
-        own = machines.pop(key, []) + machines.pop((document.kind, document.name), [])
+        own = machines.pop(key, []) + machines.pop(Key(document.kind, document.name), [])
         own.sort(key=lambda machine: machine.since.timestamp() if machine.since else 0)
         found[key] = _group(document, own)
     # An EKS Anywhere spec may stand in for the objects that own these.
     for owner, own in machines.items():
-        found[Key(*owner)] = SeenGroup(own[0].document, None, None, 0, 0, "", None, own)
+        found[owner] = SeenGroup(own[0].document, None, None, 0, 0, "", None, own)
     return found
 
 
-def _owner(document: Document, deployments: list[str]) -> tuple[str, str]:
+def _owner(document: Document, deployments: list[str]) -> Key:
     metadata = document.obj.metadata
     cluster = document.decode(types.MachineObject).spec.cluster_name or metadata.labels.get(types.CLUSTER_NAME, "")
     owner = next(iter(metadata.owner_references), None)
     if deployment := metadata.labels.get("cluster.x-k8s.io/deployment-name"):
-        return cluster, deployment
+        return Key(cluster, deployment)
+    if pool := metadata.labels.get("cluster.x-k8s.io/pool-name"):
+        return Key(cluster, pool, pool=True)
     if owner and owner.kind == "MachineSet" and owner.name.rpartition("-")[0] in deployments:
-        return cluster, owner.name.rpartition("-")[0]
+        return Key(cluster, owner.name.rpartition("-")[0])
     if "cluster.x-k8s.io/control-plane" in metadata.labels and cluster:
-        return cluster, ""
+        return Key(cluster)
     if owner and owner.kind == "KubeadmControlPlane":
-        return (cluster, "") if cluster else (CONTROL_PLANE_KIND, owner.name)
-    return cluster, f"machine {document.name}"
+        return Key(cluster) if cluster else Key(CONTROL_PLANE_KIND, owner.name)
+    return Key(cluster, f"machine {document.name}")
 
 
 def _machine(objects: MachineObjects, document: Document) -> SeenMachine:
@@ -104,6 +108,7 @@ def _group(document: Document, machines: list[SeenMachine]) -> SeenGroup:
         _complaint(status.all_conditions),
         max(times, key=datetime.timestamp, default=None),
         machines,
+        tuple(ref.name for ref in status.node_refs),
     )
 
 

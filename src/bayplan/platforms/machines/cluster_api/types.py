@@ -3,6 +3,7 @@
 from typing import Annotated, Literal
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from bayplan.kube.meta import Condition, Labels, Model, Object, ObjectMeta
 from bayplan.kube.taints import Taint
@@ -16,6 +17,13 @@ Count = Annotated[int, msgspec.Meta(ge=0, le=MOST_MACHINES)]
 class Ref(Model, frozen=True):
     kind: str = ""
     name: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name}"
+
+
+class MachineTaint(Taint, frozen=True):
+    propagation: Literal["Always", "OnInitialization"] = "Always"
 
 
 class Argument(Model, frozen=True):
@@ -64,10 +72,7 @@ class MachineSpec(Model, frozen=True):
     infrastructure_ref: Ref = Ref()
     node_drain_timeout: str = ""
     deletion: Deletion = Deletion()
-
-    @property
-    def has_drain_timeout(self) -> bool:
-        return self.deletion.node_drain_timeout_seconds > 0 or any(c in "123456789" for c in self.node_drain_timeout)
+    taints: tuple[MachineTaint, ...] | None = None
 
 
 class MachineTemplate(MachineSpec, frozen=True):
@@ -87,21 +92,14 @@ class Strategy(Model, frozen=True):
     rolling_update: RollingUpdate = RollingUpdate()
 
 
-class Rollout(Model, frozen=True):
-    strategy: Strategy | None = None
-
-
 class GroupSpec(Model, frozen=True):
     cluster_name: str = ""
     replicas: Count | None = None
     version: str = ""
     paused: bool = False
-    kubeadm_config_spec: KubeadmConfig = KubeadmConfig()
     machine_template: MachineTemplate = MachineTemplate()
     template: MachineTemplate = MachineTemplate()
-    rollout: Rollout = Rollout()
-    rollout_strategy: Strategy | None = None
-    strategy: Strategy | None = None
+    failure_domains: tuple[str, ...] = ()
 
 
 class NewerStatus(Model, frozen=True):
@@ -114,6 +112,7 @@ class Status(Model, frozen=True):
     updated_replicas: Count | None = None
     up_to_date_replicas: Count | None = None
     node_ref: Ref = Ref()
+    node_refs: tuple[Ref, ...] = ()  # of a MachinePool
     conditions: tuple[Condition, ...] = ()
     v1beta2: NewerStatus = NewerStatus()
 
@@ -132,9 +131,73 @@ class MachineObject(Object, frozen=True):
     status: Status = Status()
 
 
-class TemplateSpec(KubeadmConfig, frozen=True):
-    """What a bootstrap or an infrastructure template may hold."""
+class Infrastructure(Model, frozen=True):
+    """Whatever its provider."""
 
+    instance_type: str = ""
     hardware_affinity: HardwareAffinity = HardwareAffinity()
     num_cpus: Count = msgspec.field(default=0, name="numCPUs")
     memory_mib: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = msgspec.field(default=0, name="memoryMiB")
+
+
+class ClassTemplate(Model, frozen=True):
+    ref: Ref = Ref()
+    template_ref: Ref = Ref()
+
+    @property
+    def target(self) -> Ref:
+        return self.template_ref if self.template_ref.name else self.ref
+
+
+class ClassTemplates(ClassTemplate, frozen=True):
+    metadata: ObjectMeta = ObjectMeta()
+    bootstrap: ClassTemplate = ClassTemplate()
+    infrastructure: ClassTemplate = ClassTemplate()
+
+
+class Entry(ClassTemplates, frozen=True):
+    """A group as a topology or a class writes it."""
+
+    name: str = ""
+    class_: str = msgspec.field(default="", name="class")
+    replicas: Count | None = None
+    failure_domain: str = ""
+    failure_domains: tuple[str, ...] = ()
+    node_drain_timeout: str = ""
+    deletion: Deletion = Deletion()
+    taints: tuple[MachineTaint, ...] | None = None
+    template: ClassTemplates | None = None  # v1beta1 has a worker class's here
+    machine_infrastructure: ClassTemplate = ClassTemplate()
+
+    @property
+    def has_drain_timeout(self) -> bool:
+        return self.deletion.node_drain_timeout_seconds > 0 or any(c in "123456789" for c in self.node_drain_timeout)
+
+    def over(self, defaults: "Entry") -> "Entry":
+        unset = asdict(Entry())
+        return replace(defaults, **{name: value for name, value in asdict(self).items() if value != unset[name]})
+
+
+class Workers(Model, frozen=True):
+    machine_deployments: tuple[Entry, ...] = ()
+    machine_pools: tuple[Entry, ...] = ()
+
+    def of(self, *, pool: bool) -> tuple[Entry, ...]:
+        return self.machine_pools if pool else self.machine_deployments
+
+
+class ClassSpec(Model, frozen=True):
+    control_plane: Entry = Entry()
+    workers: Workers = Workers()
+
+
+class ClassRef(Model, frozen=True):
+    name: str = ""
+    namespace: str = ""
+
+
+class Topology(ClassSpec, frozen=True):
+    version: str = ""
+    class_ref: ClassRef = ClassRef()
+    class_: str = msgspec.field(default="", name="class")
+    class_namespace: str = ""
