@@ -86,6 +86,15 @@ def test_a_subfolder_that_an_application_syncs_is_not_also_the_folders_own(repo)
     assert running(repo.step(WEB)) == {"shop/web": 3}
 
 
+def test_a_parent_that_cannot_be_rendered_answers_for_files_that_nothing_else_reads(repo):
+    parent = application("team", "team", source={"plugin": {}})
+    repo.commit(FILES | {"prod/web.yaml": parent, "team/web.yaml": application("web", "apps/web")})
+    repo.write({"README.md": "new"})
+    assert unknowns(repo.step(WEB)) == []
+    repo.write(MORE_WEB)
+    assert [each.object for each in unknowns(repo.step(WEB))] == ["application/argocd/team"]
+
+
 def test_a_pinned_application_follows_its_tag(repo):
     repo.commit(FILES | {"prod/web.yaml": application("web", "apps/web", source={"targetRevision": "v1"})})
     repo.git("tag", "v1")
@@ -101,7 +110,7 @@ def test_another_destination_is_this_cluster_only_if_its_workloads_say_so(repo):
     elsewhere = application("web", "apps/web", destination={"name": "edge", "namespace": "shop"})
     repo.commit(FILES | {"prod/web.yaml": elsewhere})
     repo.write(MORE_WEB)
-    assert running(repo.step(WEB)) == {"shop/web": 1}
+    assert effects(repo.step(WEB)) == {"application/argocd/web": "none"}
     assert repo.warnings == ["Application web is not planned, as it deploys to another cluster: edge"]
     mark = {"argocd.argoproj.io/tracking-id": "web:apps/Deployment:shop/web"}
     assert running(repo.step(deployment("web", namespace="shop", annotations=mark))) == {"shop/web": 3}

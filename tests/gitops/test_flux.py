@@ -59,4 +59,4 @@ def test_a_dependency_that_never_gets_ready_holds_the_rest_back(repo, wait, repl
     repo.write({"db/db.yaml": deployment("db", cpu="9")} | web(2))
     step = repo.step(WEB)
     assert running(step) == {"shop/web": replicas}
-    assert ["waits for deployment/default/db" in each.message for each in unknowns(step)] == [True] * wait
+    assert ["waits for deployment/default/db" in each.message for each in unknowns(step)] == ([True] if wait else [])

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from bayplan import InputError, Inputs, plan
 from bayplan.cli import main
 from bayplan.gitops.secrets import Secrets
-from tests.gitops.repos import NODE, application, deployment, flux, running
+from tests.gitops.repos import NODE, application, deployment, flux, running, unknowns
 
 WEB = deployment("web")
 
@@ -17,6 +17,12 @@ def test_a_plain_folder_takes_new_files_and_leaves_ignored_ones(repo):
     repo.commit({"prod/web.yaml": WEB, ".gitignore": "local.yaml"})
     repo.write({"prod/web.yaml": None, "prod/a/api.yaml": deployment("api"), "prod/local.yaml": deployment("mine")})
     assert running(repo.step(WEB)) == {"default/api": 1}
+
+
+def test_what_a_sparse_checkout_leaves_out_is_not_pruned(repo):
+    repo.commit({"prod/app.yaml": application("web", "apps"), "apps/all.yaml": [WEB], "apps/a.yaml": deployment("a")})
+    repo.git("sparse-checkout", "set", "prod")
+    assert repo.step().changes == []
 
 
 def test_a_file_saved_on_windows_gives_the_same_plan(repo):
@@ -84,7 +90,9 @@ def test_a_broken_file_is_an_error_with_its_line_and_its_repair_is_planned(repo)
     with pytest.raises(InputError, match=r"^prod/web.yaml:\d"):
         repo.step()
     repo.commit({})
-    repo.write({"prod/web.yaml": WEB})
+    repo.write({"prod/api.yaml": deployment("api")})
+    assert "renders neither before nor after" in unknowns(repo.step())[0].message
+    repo.write({"prod/web.yaml": WEB, "prod/api.yaml": None})
     assert running(repo.step()) == {"default/web": 1}
 
 

@@ -176,7 +176,8 @@ class Application(Unit):
     def as_update(self, manifest: Manifest, *, is_new: bool) -> Manifest:
         """Argo CD cannot tell an install from an upgrade, so it runs the hooks of both."""
         key, data = manifest.id, manifest.data
-        for rule in [] if is_new else self._ignored():
+        rules = [] if is_new else self._ignored()
+        for rule in rules:
             names = (rule["kind"].text, rule["namespace"].text, rule["name"].text)
             if all(name in ("", "*", own) for name, own in zip(names, (data["kind"], *key[1:]), strict=True)):
                 for pointer in rule["jsonPointers"].texts:
@@ -229,7 +230,8 @@ def _image(text: str) -> Json:
 
 def _add_directory(recipe: Recipe, tree: Tree, folder: str, settings: Part) -> None:
     recipe.only(settings, "recurse include exclude jsonnet")
-    for path in tree.walk(folder) if settings["recurse"] else tree.children(folder):
+    paths = tree.walk(folder) if settings["recurse"] else tree.children(folder)
+    for path in paths:
         name = path.removeprefix(folder).lstrip("/")
         if _matches(name, settings["exclude"].text) or not _matches(name, settings["include"].text or "*"):
             continue

@@ -20,7 +20,7 @@ from bayplan.kube.meta import FieldPath, Json, value_at
 _MAX_COMPARED = 2000  # lines; comparing takes quadratic time at worst
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class EditedFile:
     """The source of a rendered object. It is no `FileSource`, so `fix` never writes to it."""
 

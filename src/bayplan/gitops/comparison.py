@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from bayplan.gitops import flux, helm
+from bayplan.gitops import flux, folders, helm
 from bayplan.gitops.recipe import Gap, Workshop
 from bayplan.gitops.revision import UNITS, Revision
 from bayplan.gitops.unit import Objects, Unit
@@ -50,6 +50,9 @@ class Comparison:
         self.head.start(namespace)
         while self._open_changed() or self._open_affected() or self._keep_leftovers():
             pass
+        blind = self.head.blind_spots()
+        if blind and self._has_unread_edits():
+            self.pairs |= {unit.owner.id: Pair(self.base.units.get(unit.owner.id), unit) for unit in blind}
 
     @property
     def is_empty(self) -> bool:
@@ -96,6 +99,16 @@ class Comparison:
         charts = {posixpath.dirname(path) for path in (*old.modes, *new.modes) if path.endswith("Chart.yaml")}
         changed = [each for each in charts if helm.files_of(shop, old, each) != helm.files_of(shop, new, each)]
         return {posixpath.basename(folder) for folder in changed}
+
+    def _has_unread_edits(self) -> bool:
+        old, new = self.base.tree, self.head.tree
+        units = (*self.base.units.values(), *self.head.units.values())
+        unread = {*old.modes, *new.modes} - {path for unit in units for _, path in unit.recipe.files}
+        return any(
+            path not in old.modes or path not in new.modes or old.load(path) != new.load(path)
+            for path in unread
+            if path.endswith((*folders.SUFFIXES, ".tpl", ".env"))
+        )
 
     def _keep_leftovers(self) -> bool:
         """An Application that nothing prunes goes on syncing."""

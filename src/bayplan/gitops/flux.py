@@ -1,6 +1,7 @@
 """Flux's Kustomization and HelmRelease."""
 
 import base64
+import hashlib
 import posixpath
 from collections.abc import Callable
 from functools import cached_property
@@ -42,9 +43,8 @@ class _FluxUnit(Unit):
         first: set[ObjectId] = set()
         above: Unit | None = self
         while above:  # a release is made only once its Kustomization is applied
-            for dependency in above.dependencies() if isinstance(above, _FluxUnit) else []:
-                if dependency.is_awaited:
-                    first.update(changed_in(dependency))
+            if isinstance(above, _FluxUnit):
+                first.update(key for each in above.dependencies() if each.is_awaited for key in changed_in(each))
             above = above.parent
         return dict.fromkeys(changed, frozenset(first - changed.keys()))
 
@@ -115,7 +115,7 @@ class Kustomization(_FluxUnit):
 
     @property
     def is_ready(self) -> bool:
-        return self.context.seen(self._source) is not None
+        return self._source.name == "flux-system" or self.context.seen(self._source) is not None
 
     @property
     def is_awaited(self) -> bool:
@@ -200,6 +200,11 @@ def _is_resource(recipe: Recipe, tree: Tree, path: str) -> bool:
     return not path.endswith(".json") and b"kind" in recipe.read(tree, path)
 
 
+def _shortened(name: str) -> str:
+    """Helm takes 53 characters."""
+    return name if len(name) <= 53 else f"{name[:40]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
+
+
 class HelmRelease(_FluxUnit):
     def __init__(self, context: Context, owner: Manifest, parent: Unit | None) -> None:
         super().__init__(context, owner, parent)
@@ -229,7 +234,7 @@ class HelmRelease(_FluxUnit):
         if spec["upgrade.preserveValues"]:
             recipe.gaps.append(Gap("the values of the last release are not known"))
         name = "-".join(filter(None, (spec["targetNamespace"].text, self.owner.id.name)))
-        release = helm.Release(spec["releaseName"].text or name, self._namespace)
+        release = helm.Release(_shortened(spec["releaseName"].text or name), self._namespace)
         recipe.settings.append(release)
         missing = self._add_values(recipe, release)
         self._add_chart(recipe, release)

@@ -41,9 +41,8 @@ class Folder(Unit):
         tree, folder = self.context.tree, self.spec["path"].text
         recipe.folders.append((tree, folder))
         is_whole = kustomize.kustomization_in(tree, folder) or helm.is_chart(tree, folder)
-        for path in [folder] if is_whole else contents(tree, folder):
-            if any(fnmatchcase(f"{path}/", f"{each}/*") for each in self.spec["claimed"].texts) and path != folder:
-                continue
+        paths = [folder] if is_whole else filter(self._is_own, contents(tree, folder))
+        for path in paths:
             if not tree.is_folder(path):
                 add_file(recipe, tree, path)
             elif kustomize.kustomization_in(tree, path):
@@ -51,6 +50,9 @@ class Folder(Unit):
             else:
                 name = (self.shop.repository.root / path).name
                 helm.add_local(recipe, tree, path, helm.Release(name, self.spec["namespace"].text))
+
+    def _is_own(self, path: str) -> bool:
+        return not any(fnmatchcase(f"{path}/", f"{each}/*") for each in self.spec["claimed"].texts)
 
     def finish(self, objects: list[Manifest]) -> list[Manifest]:
         return [each.in_namespace(self.spec["namespace"].text) for each in objects]

@@ -165,7 +165,8 @@ class _Build:
         patches = []
         for key, value in settings.mapping.items():
             part, name = Part(value, settings.source, (*settings.path, key)), key.casefold()
-            for item in part.items if isinstance(value, list) else [part]:
+            items = part.items if isinstance(value, list) else [part]
+            for item in items:
                 if name in _HOLD_FILES and isinstance(item.value, dict):
                     found = self._stage_files(folder, item, secret=name == "secretgenerator")
                     patches += [] if name in _GENERATORS else found

@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+import posixpath
 import re
 import stat
 from contextlib import suppress
-from functools import cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 
 from bayplan.gitops.tools import MAX_OUTPUT, ToolFailed, Tools
@@ -35,6 +36,8 @@ class Repository:
         if root is None:
             raise InputError("--repo takes a folder in a Git repository, and this is in none", folder)
         self.root = root
+        self._from_here = os.path.relpath(root)
+        self._real_path = cache(os.path.realpath)
         self.folder = "/".join(given.relative_to(root).parts)
         self.working = self._working_tree()
         commit = self._commit(base)
@@ -53,7 +56,7 @@ class Repository:
 
     def shown(self, path: str) -> str:
         """From the current folder, as errors and edits name files."""
-        return os.path.relpath(self.root / path)
+        return posixpath.normpath(f"{self._from_here}/{path}")
 
     def pinned(self, revision: str) -> Tree | None:
         if ("", revision) not in self._others:
@@ -96,36 +99,45 @@ class Repository:
                 modes[path] = _MODES.get(mode, "file")
 
         def load(path: str) -> bytes:
-            if modes[path] == "submodule":
-                return ids[path].encode()
             # Most files are as in the working tree, which saves starting git for each.
             if path in self.working.modes and _blob_id(content := self.working.load(path), ids[path]) == ids[path]:
                 return content
-            return self._git("cat-file", "blob", ids[path], root=root)
+            return self._stored(modes[path], ids[path], root)
 
         return Tree(modes, load, label)
 
     def _working_tree(self) -> Tree:
         """What a commit of everything would hold, so ignored files are left out."""
-        staged = [line.split(maxsplit=3) for line in self._listing("ls-files", "-z", "--stage")]
-        submodules = {path: commit for mode, commit, _, path in staged if mode == "160000"}
-        untracked = self._listing("ls-files", "-z", "--others", "--exclude-standard")
-        modes: dict[str, Mode] = dict.fromkeys(submodules, "submodule")
-        for path in (*(entry[3] for entry in staged), *untracked):
+        modes: dict[str, Mode] = {}
+        absent = {}  # submodules, and what a sparse checkout leaves out
+        paths = self._listing("ls-files", "-z", "--others", "--exclude-standard")
+        for line in self._listing("ls-files", "-z", "-t", "--stage"):
+            entry, _, path = line.partition("\t")
+            tag, mode, blob, _ = entry.split()
+            if tag == "S" or _MODES.get(mode) == "submodule":
+                modes[path], absent[path] = _MODES.get(mode, "file"), blob
+            else:
+                paths.append(path)
+        for path in paths:
             with suppress(OSError):
-                mode = os.lstat(f"{self.root}/{path}").st_mode
-                if stat.S_ISREG(mode) or stat.S_ISLNK(mode):
-                    modes[path] = "link" if stat.S_ISLNK(mode) else "file"
-        return Tree(modes, partial(self._load_working, modes, submodules))
+                status = os.lstat(f"{self.root}/{path}").st_mode
+                if stat.S_ISREG(status) or stat.S_ISLNK(status):
+                    modes[path] = "link" if stat.S_ISLNK(status) else "file"
 
-    def _load_working(self, modes: dict[str, Mode], submodules: dict[str, str], path: str) -> bytes:
-        if path in submodules:
-            return submodules[path].encode()
+        def load(path: str) -> bytes:
+            return self._stored(modes[path], absent[path]) if path in absent else self._on_disk(modes[path], path)
+
+        return Tree(modes, load)
+
+    def _stored(self, mode: Mode, blob: str, root: Path | None = None) -> bytes:
+        return blob.encode() if mode == "submodule" else self._git("cat-file", "blob", blob, root=root)
+
+    def _on_disk(self, mode: Mode, path: str) -> bytes:
         file = self.root / path
-        if os.path.realpath(file.parent) != str(file.parent):  # the index still lists what a link has replaced
+        if self._real_path(str(file.parent)) != str(file.parent):  # the index still lists what a link has replaced
             raise InputError(f"{path} is behind a link that Git does not list, so it is not read")
         try:
-            if modes[path] == "link":
+            if mode == "link":
                 return os.fsencode(file.readlink())
             if file.stat().st_size >= MAX_OUTPUT:
                 raise InputError(f"is larger than {MAX_OUTPUT // MIB} MiB, which is the limit", self.shown(path))

@@ -23,6 +23,11 @@ MAX_DEPTH, MAX_UNITS = 20, 10_000
 _LEADS_ON = re.compile(r"""kind["']?: *["']?Application|kustomize\.toolkit\.fluxcd\.io/v\d|\nkind: *GitRepository""")
 
 
+def _may_lead_on(unit: Unit) -> bool:
+    is_generator = isinstance(unit, application_set.ApplicationSet)
+    return unit.parent is None or is_generator or _LEADS_ON.search(unit.recipe.text) is not None
+
+
 def _paths_of(owner: Manifest) -> list[str]:
     """The folders that it syncs, as globs."""
     with suppress(InputError):
@@ -112,9 +117,13 @@ class Revision:
             ready = [unit for unit in self._unseen if unit.is_ready] or self._unseen[:1]
             self._unseen = [unit for unit in self._unseen if unit not in ready]
             for unit in ready:
-                is_generator = isinstance(unit, application_set.ApplicationSet)
-                if unit.parent is None or is_generator or _LEADS_ON.search(unit.recipe.text):
+                if _may_lead_on(unit):
                     self.open(unit)
+
+    def blind_spots(self) -> list[Unit]:
+        """Units that could not be rendered, and that may lead to any file."""
+        stopped = [unit for unit in self.units.values() if not unit.is_rendered]
+        return [unit for unit in stopped if _may_lead_on(unit) or "${" in unit.spec["path"].text]
 
     def open(self, unit: Unit) -> None:
         if unit in self.opened:

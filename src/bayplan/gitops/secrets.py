@@ -6,8 +6,8 @@ from typing import Any
 
 _SHORTEST = 4  # masking less would garble line numbers
 _LONGEST_MESSAGE = 600
-# Go's ways of printing a whole object, or the start of a value.
-_DUMP = re.compile(r"(map\[|\{|\[\]\w|\[\d+ \d+ |\bapiVersion:|\bpatch: ?\"|(?<=!!str )`).*", re.DOTALL)
+# Go's ways of printing a whole object.
+_DUMP = re.compile(r"(map\[|\{|\[\]\w|\[\d+ \d+ |\bapiVersion:|\bpatch: ?\").*", re.DOTALL)
 
 
 class Secrets:
@@ -17,7 +17,8 @@ class Secrets:
     def add(self, value: Any) -> None:
         """Every scalar in it, each of their lines, and their base64."""
         if isinstance(value, dict | list):
-            for item in value.values() if isinstance(value, dict) else value:
+            items = value.values() if isinstance(value, dict) else value
+            for item in items:
                 self.add(item)
         elif value is not None and not isinstance(value, bool) and len(text := str(value)) >= _SHORTEST:
             lines = [line.strip() for line in text.splitlines()]
@@ -35,5 +36,6 @@ class Secrets:
     def summary(self, errors: str) -> str:
         """The error itself, without warnings, advice or any object that is printed after it."""
         start = re.search(r"(?im)^(error|fatal): ", errors)
-        paragraph = self.masked(errors[start.end() if start else 0 :]).strip().partition("\n\n")[0]
+        said = re.sub(r"`[^`]*`", "...", self.masked(errors[start.end() if start else 0 :]))
+        paragraph = said.strip().partition("\n\n")[0]
         return " ".join(_DUMP.sub("...", paragraph).split())[:_LONGEST_MESSAGE] or "it gave no reason"

@@ -109,7 +109,7 @@ class Sync:
         is_idle = new.paused if new else not (unit.cascades and owner.id in deleted)
         if is_idle or (owner.id in self._comparison.leftovers and not unit.is_rendered and not unit.recipe.files):
             return Rendering(document, action, NONE)
-        if new and new.error:
+        if new and new.error and not (old and old.error):
             raise new.error if new.error.file else located(source, f"{_title(new)}: {new.error.cause}")
         if gaps := self._gaps(pair):
             return Rendering(document, action, unknown(gaps[0].reason, gaps[0].help))
@@ -118,9 +118,11 @@ class Sync:
     def _gaps(self, pair: Pair) -> list[Gap]:
         old, new = pair
         gaps = pair.gaps
-        if old and old.error:
-            error = self._shop.tools.secrets.masked(str(old.error))
-            gaps.append(Gap(f"the base does not render, so what is pruned is not known: {error}", ""))
+        masked = self._shop.tools.secrets.masked
+        if new and new.error:  # it may need something that only the cluster has
+            gaps.insert(0, Gap(f"it renders neither before nor after the change: {masked(str(new.error))}"))
+        elif old and old.error:
+            gaps.append(Gap(f"the base does not render, so what is pruned is not known: {masked(str(old.error))}", ""))
         if old and new and old.destination != new.destination:
             gaps.append(Gap("it moves to another cluster", ""))
         return gaps

@@ -65,7 +65,7 @@ class Unit:
         return {}
 
     def as_update(self, manifest: Manifest, *, is_new: bool) -> Manifest:
-        """The object as it is sent. `is_new` is said of the unit."""
+        """The object as it is sent. `is_new` is true of a new object, and of a hook in a new unit."""
         return manifest
 
     @property

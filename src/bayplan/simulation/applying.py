@@ -139,9 +139,9 @@ def _log_rendering(run: Run, rendering: Rendering) -> None:
     document, action, effect = rendering
     if effect.name == "simulated":
         run.log.diffs[document.id] = Diff(document.id, action)
-    elif effect.name == "unknown":
+    else:
         run.log.diffs[document.id] = Diff(document.id, action, None, document)
-        run.log.not_simulated(document.id, effect.reason, help=effect.help)
+        run.log.unsimulated[document.id] = [(effect, ())]
 
 
 def _is_healthy(cluster: Cluster, key: ObjectId) -> bool:

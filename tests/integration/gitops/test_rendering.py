@@ -110,6 +110,17 @@ def test_a_chart_sees_the_clusters_version_and_its_local_dependency(repo):
     assert running(repo.step()) == {"shop/web-part": 31}
 
 
+@pytest.mark.parametrize(("tool", "is_run"), [("argo", True), ("flux", False)])
+def test_an_install_hook_runs_at_an_upgrade_only_under_argo_cd(repo, tool, is_run):
+    pod = deployment("x", cpu="9")["spec"]["template"]["spec"] | {"restartPolicy": "Never"}
+    metadata = {"name": "set-up", "annotations": {"helm.sh/hook": "pre-install"}}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": {"template": {"spec": pod}}}
+    owner = with_helm() if tool == "argo" else {"prod/web.yaml": release()}
+    repo.commit(chart() | owner | {"charts/app/templates/job.yaml": job})
+    repo.write(chart(version="2.0.0", replicas=2))
+    assert any(each.object == "job/shop/set-up" for each in repo.step().findings) == is_run
+
+
 def test_argo_cds_kustomize_options(repo):
     repo.commit({"app/web.yaml": deployment("web"), "app/kustomization.yaml": {"resources": ["web.yaml"]}})
     options = {"namePrefix": "a-", "replicas": [{"name": "web", "count": "2"}], "images": ["example.com/app:2"]}
