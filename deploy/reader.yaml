@@ -79,7 +79,7 @@ rules:
     resources: [clusterpolicies, policies, policyexceptions]
     verbs: [list]
   - apiGroups: ["policies.kyverno.io"]
-    resources: [mutatingpolicies, namespacedmutatingpolicies]
+    resources: [mutatingpolicies, namespacedmutatingpolicies, policyexceptions]
     verbs: [list]
   - apiGroups: [""]
     resources: [configmaps]

@@ -190,8 +190,8 @@ GAPS = {
     "a rule on Nodes": (policy(rule("Node", {"metadata": {"labels": {"a": "b"}}})), "changes to a Node"),
     "another trigger": (policy(rule("Secret", COSTLY, mutate={"targets": [THE_POD]})), "triggered by a Secret"),
     "a validation that cannot be run": (policy(enforcing({"hostname": "{{ random('a') }}"})), "may refuse"),
-    "a policy in CEL": (
-        obj("policies.kyverno.io/v1", "MutatingPolicy", "p", spec={"mutations": ["nodeSelector"]}),
+    "a policy in CEL that a snapshot hides": (
+        obj("policies.kyverno.io/v1", "MutatingPolicy", "p", spec={"touches": "affinity, requests or the like"}),
         "CEL",
     ),
     "any field of a pod": (policy(rule(patch={"metadata": {"labels": {"a": "{{ random('a') }}"}}})), "random"),
@@ -212,3 +212,12 @@ def test_a_malformed_policy_is_bad_input(tmp_path):
     with pytest.raises(InputError, match="did you mean Equals") as raised:
         play(tmp_path, POOLS, apply(broken))
     assert "Equels" in (tmp_path / "scenario.json").read_text().splitlines()[raised.value.line - 1]
+
+
+@pytest.mark.parametrize("path", ["", "/kind", "/metadata", "/metadata/name", "/metadata/namespace", "/spec"])
+@pytest.mark.parametrize("operation", ["op: remove", "op: replace, value: [1]", "op: replace, value: null"])
+def test_a_patch_that_wrecks_its_target_fails_alone(tmp_path, operation, path):
+    wrecking = on_binding(patch=None)
+    wrecking["mutate"]["patchesJson6902"] = f"- {{{operation}, path: '{path}'}}"
+    cluster = [*BURST, policy(wrecking, on_binding() | {"name": "sound"}), web()]
+    assert state_of(play(tmp_path, cluster, scale(15), scale(3)).steps[-1], "web").nodes == {"own": 3}

@@ -86,6 +86,7 @@ _CLUSTER_SCOPED = {kind.name.lower() for kind in KINDS.values() if not kind.name
     "nodeclaim",
     "nodeclass",
     "nodepool",
+    "mutatingpolicy",
     "apiservice",
     "clusterrole",
     "clusterrolebinding",

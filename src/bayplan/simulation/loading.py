@@ -49,7 +49,8 @@ def load(documents: Iterable[Document], hooks: Hooks, changes: Sequence[Change] 
         group = node_groups.counted_by(cluster, document)
         resizing.add_nodes(cluster, hooks, group, document.view(NodeGroupObject).spec.count - group.size)
     _learn_priorities(cluster, pods)
-    cluster.platform_state[ATTACH_LIMITS] = {each.driver: each.attach_limit for each in hooks.all(AttachLimiter)}
+    for limiter in hooks.all(AttachLimiter):
+        cluster.platform_state.setdefault(ATTACH_LIMITS, {})[limiter.driver] = limiter.attach_limit
     taught = [each for teacher in hooks.all(KindTeacher) for each in teacher.operators([*given, *to_come])]
     cluster.platform_state[OPERATORS] = {each.traits.kind: each for each in (*hooks.all(Operator), *taught)}
     workloads = [document for kind in WORKLOAD_KINDS for document in kinds.get(kind, [])]

@@ -59,7 +59,9 @@ class Request:
     def cel_values(self, cluster: Cluster) -> Json:
         group, _, version = self.api_version.rpartition("/")
         kind = {"group": group, "version": version, "kind": self.kind}
-        if self.subresource:
+        if self.subresource == "binding":
+            kind["kind"] = "Binding"
+        elif self.subresource:
             kind = {"group": "autoscaling", "version": "v1", "kind": "Scale"}
         resource = {"group": group, "version": version, "resource": regular_plural(self.kind)}
         request = {"operation": self.operation, "name": self.name, "namespace": self.namespace or self.name}

@@ -23,7 +23,10 @@ class Named(Model, frozen=True):
 
 
 class Scope:
-    """Values by name, and `variables`, each of which sees those before it and is worked out when first used."""
+    """Values by name, and `variables`, each of which sees those before it and is worked out when first used.
+
+    A value that maps names to Python functions is a library, as in `resource.Get(...)`.
+    """
 
     def __init__(self, values: Json, variables: Iterable[Named] = ()) -> None:
         from bayplan.kube.cel import evaluator
@@ -33,6 +36,12 @@ class Scope:
     def value(self, expression: str) -> Any:
         """Raises EvaluationError where Kubernetes would fail too, and Unsupported where there is no telling."""
         return self._run(expression)
+
+    def json(self, expression: str) -> Any:
+        """The value in plain types. `Object{...}` and the like give a mapping."""
+        from bayplan.kube.cel import evaluator
+
+        return evaluator.as_json(self.value(expression))
 
     def holds(self, expression: str) -> bool:
         value = self.value(expression)
@@ -54,11 +63,11 @@ class Scope:
         return True
 
 
-def obstacle(expression: str) -> str | None:
-    """What in an expression cannot be run, whatever its input."""
+def obstacle(expression: str, library: Iterable[str] = ()) -> str | None:
+    """What in an expression cannot be run, whatever its input. `library` names further functions."""
     from bayplan.kube.cel import evaluator
 
-    return evaluator.obstacle(expression)
+    return evaluator.obstacle(expression, library)
 
 
 def reads_free_text(expression: str) -> bool:

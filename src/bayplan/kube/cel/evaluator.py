@@ -1,23 +1,24 @@
 """cel-python's evaluator, with Kubernetes' optional fields and with errors that say whose they are."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
 from typing import Any
 
+import msgspec
 from celpy.celparser import CELParseError, CELParser
 from celpy.celtypes import BoolType, ListType, MapType
 from celpy.evaluation import Activation, CELEvalError, Evaluator
 
 from bayplan.kube.cel.errors import EvaluationError, Unsupported
-from bayplan.kube.cel.functions import FUNCTIONS, combined
+from bayplan.kube.cel.functions import FUNCTIONS, combined, plain, strict
 from bayplan.kube.cel.values import Failure, Unknown, from_json, has, select, worst
 from bayplan.kube.digests import digest_in
 from bayplan.kube.meta import Json
 
 _MACROS = ("all", "exists", "exists_one", "filter", "map")
 _CALLABLE = {*FUNCTIONS, *_MACROS, "has", "dyn"}
-_STRING_OR_OPTIONAL = re.compile(r"""(//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|([.[])\?""")
+_STRING_OR_OPTIONAL = re.compile(r"""(//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|([.[])\?|,(?=\s*[]}])""")
 _LIBRARY_FAULTS = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
 
@@ -27,18 +28,30 @@ def runner(values: Json, variables: dict[str, str]) -> Callable[[str], Any]:
 
     def run(expression: str) -> Any:
         result = _evaluated(expression, names)
-        if isinstance(result, Failure):
-            raise EvaluationError(result.args[0])
-        if isinstance(result, CELEvalError):  # the library's own words quote the input
-            raise Unsupported(
-                result.args[0] if isinstance(result, Unknown) else "an operation on values of these types"
-            )
+        if isinstance(result, CELEvalError):
+            raise _raised(result)
         return bool(result) if isinstance(result, BoolType) else result
 
     return run
 
 
-def obstacle(expression: str) -> str | None:
+def as_json(value: Any) -> Any:
+    try:
+        return msgspec.to_builtins(plain(value))
+    except CELEvalError as error:
+        raise _raised(error) from None
+    except TypeError:
+        raise Unsupported("a value that JSON cannot hold") from None
+
+
+def _raised(error: CELEvalError) -> Exception:
+    if isinstance(error, Failure):
+        return EvaluationError(error.args[0])
+    # The library's own words quote the input.
+    return Unsupported(error.args[0] if isinstance(error, Unknown) else "an operation on values of these types")
+
+
+def obstacle(expression: str, library: Iterable[str]) -> str | None:
     tree = _parsed(expression)
     if isinstance(tree, Unknown):
         return str(tree.args[0])
@@ -47,7 +60,7 @@ def obstacle(expression: str) -> str | None:
     for call in tree.iter_subtrees():
         if call.data in ("ident_arg", "member_dot_arg"):
             name = call.children[0 if call.data == "ident_arg" else 1]
-            if name not in _CALLABLE:
+            if name not in _CALLABLE and name not in library:
                 return f"the function {name}()"
             if name in _MACROS and len(call.children[-1].children) != 2:
                 return f"{name}() with three arguments"
@@ -56,10 +69,10 @@ def obstacle(expression: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _parsed(expression: str) -> Any:
-    """The grammar lacks `a.?b` and `a[?b]`, so they become selections from `a.asOptional()`."""
+    """The grammar lacks `a.?b` and `a[?b]`, so they become selections from `a.asOptional()`. Trailing commas go."""
     if digest_in(expression):
         return Unknown("an expression that the snapshot hides")
-    text = _STRING_OR_OPTIONAL.sub(lambda match: match[1] or f".asOptional(){match[2]}", expression)
+    text = _STRING_OR_OPTIONAL.sub(lambda match: f".asOptional(){match[2]}" if match[2] else match[1] or "", expression)
     try:
         return _parser().parse(text)
     except CELParseError:
@@ -110,6 +123,8 @@ class _Evaluator(Evaluator):
         return super().function_eval(name_token, exprlist)
 
     def method_eval(self, object: Any, method_ident: Any, exprlist: Any = None) -> Any:
+        if isinstance(object, dict) and callable(function := dict.get(object, str(method_ident))):
+            return strict(function)(*exprlist or ())
         if method_ident not in FUNCTIONS:
             return Unknown(f"the function {method_ident}()")
         return super().method_eval(object, method_ident, exprlist)
@@ -117,6 +132,12 @@ class _Evaluator(Evaluator):
     def member_dot(self, tree: Any) -> Any:
         holder, field = tree.children
         return select(self.visit(holder), str(field))
+
+    def member_object(self, tree: Any) -> Any:
+        """`Object.spec{field: value}`. The type's name is not checked."""
+        written = tree.children[1].children if len(tree.children) > 1 else []
+        fields = {str(name): self.visit(value) for name, value in zip(written[::2], written[1::2], strict=True)}
+        return worst(*fields.values()) or from_json(fields)
 
     def macro_has_eval(self, exprlist: Any) -> Any:
         """Only the last field may be absent."""

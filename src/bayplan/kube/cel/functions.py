@@ -28,25 +28,25 @@ def combined(values: list[Any], decisive: bool) -> Any:
     return worst(*values) or Unknown("a condition that is neither true nor false")
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """cel-python's own types refuse to be compared with one another."""
     if isinstance(value, CELEvalError):
         raise value
     if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
+        return {plain(key): plain(item) for key, item in value.items()}
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     if isinstance(value, BoolType):
         return bool(value)
     return next((base(value) for base in (int, float, str) if isinstance(value, base)), value)
 
 
-def _strict(function: Callable[..., Any]) -> Callable[..., Any]:
+def strict(function: Callable[..., Any]) -> Callable[..., Any]:
     """A function of plain Python values, which passes errors on."""
 
     def call(*arguments: Any) -> Any:
         try:
-            return worst(*arguments) or from_json(function(*map(_plain, arguments)))
+            return worst(*arguments) or from_json(function(*map(plain, arguments)))
         except CELEvalError as error:
             return error
 
@@ -56,12 +56,12 @@ def _strict(function: Callable[..., Any]) -> Callable[..., Any]:
 def _compared(compare: Callable[[Any, Any], bool], left: Any, right: Any) -> Any:
     if left is None or right is None:  # what is inside the other does not matter, and may be unknown
         return worst(left, right) or BoolType(compare(left is None, right is None))
-    return _strict(compare)(left, right)
+    return strict(compare)(left, right)
 
 
 def _contained(item: Any, container: Any) -> Any:
     keys = list(container) if isinstance(container, dict) else container  # a map's values may be unknown
-    return _strict(operator.contains)(keys, item)
+    return strict(operator.contains)(keys, item)
 
 
 def _quantity(text: str) -> _Quantity | Failure:
@@ -91,7 +91,7 @@ _OF_PLAIN_VALUES: dict[str, Callable[..., Any]] = {
     "split": _split,
     "join": lambda texts, separator="": separator.join(texts),
     "substring": lambda text, start, end=None: text[start:end],
-    "indexOf": str.find,
+    "indexOf": lambda within, part: within.index(part) if part in within else -1,
     "lastIndexOf": str.rfind,
     "find": lambda text, pattern: next((match[0] for match in re2.finditer(pattern, text)), ""),
     "findAll": lambda text, pattern: [match[0] for match in re2.finditer(pattern, text)],
@@ -108,7 +108,7 @@ _OF_PLAIN_VALUES: dict[str, Callable[..., Any]] = {
 }
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **base_functions,
-    **{name: _strict(function) for name, function in _OF_PLAIN_VALUES.items()},
+    **{name: strict(function) for name, function in _OF_PLAIN_VALUES.items()},
     "_==_": partial(_compared, operator.eq),
     "_!=_": partial(_compared, operator.ne),
     "_||_": lambda left, right: combined([left, right], True),

@@ -14,7 +14,7 @@ def _coverage(cluster: Cluster, document: Document) -> Coverage:
         return {}
     from bayplan.platforms.kyverno.coverage import coverage
 
-    return coverage(document)
+    return coverage(cluster, document)
 
 
 DECLARATION = Declaration(
@@ -27,6 +27,7 @@ DECLARATION = Declaration(
         *custom_kinds("kyverno.io", "PolicyException"),
         *custom_kinds("policies.kyverno.io", "MutatingPolicy", namespaced=False, redact=redaction.cel_policy),
         *custom_kinds("policies.kyverno.io", "NamespacedMutatingPolicy", redact=redaction.cel_policy),
+        *custom_kinds("policies.kyverno.io", "PolicyException", redact=redaction.cel_exception),
     ],
     kept=Kept(trees={"match"}, strings={"policyName", "ruleNames"}),
     annotations=[AUTOGEN],

@@ -15,6 +15,7 @@ from bayplan.controllers.validating.pod_object import as_admitted
 from bayplan.kube.document import Document, InputError
 from bayplan.kube.meta import Json
 from bayplan.kube.pod import PodObject, PodSpec
+from bayplan.platforms.kyverno.cel_mutation import Mutator
 from bayplan.platforms.kyverno.errors import Unsupported
 from bayplan.platforms.kyverno.objects import template_pod
 from bayplan.platforms.kyverno.webhook import Denied, Webhook
@@ -25,7 +26,8 @@ _BY_NAME = ("containers", "init_containers", "volumes")
 def mutate(cluster: Cluster, cls: PodClass) -> PodClass | Refused:
     webhook = Webhook(cluster)
     entries = webhook.rules("Pod", with_targets=False)
-    if not entries:
+    in_cel = Mutator(webhook)
+    if not (entries or in_cel.policies):
         return cls
     workload = cluster.workloads[cls.owner]
     try:
@@ -36,13 +38,16 @@ def mutate(cluster: Cluster, cls: PodClass) -> PodClass | Refused:
         if not live or workload.id in cluster.last_applied:
             copied = [entry for entry in entries if entry.is_copied_to(workload.kind)]
             template = webhook.mutated(copied, written, quietly=True)
+            template = in_cel.mutated_template(template, workload.kind)
             _typed(template)
         before, after = as_admitted(written, cls), webhook.mutated(entries, as_admitted(template, cls))
+        after = in_cel.mutated(after, cls.owner)
         if after == before:
             return cls
         return _with_changes(cluster, dataclasses.replace(cls, manifest=after), _typed(before), _typed(after))
     except Unsupported as gap:
         cluster.note(cls.owner, f"Kyverno's rules are not simulated for {gap}")
+        in_cel.note_unseen(cls, gap)
         return cls
     except Denied as denial:
         return Refused(str(denial), denial.document)

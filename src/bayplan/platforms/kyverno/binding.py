@@ -9,6 +9,7 @@ from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import Json
 from bayplan.platforms.kyverno.catalogue import Entry
+from bayplan.platforms.kyverno.cel_mutation import Mutator
 from bayplan.platforms.kyverno.errors import Unsupported
 from bayplan.platforms.kyverno.webhook import Webhook
 
@@ -17,7 +18,9 @@ def pods_bound(cluster: Cluster, pods: list[Pod]) -> None:
     webhook = Webhook(cluster)
     direct = webhook.rules("Pod/binding", with_targets=False)
     on_binding, on_pod = (webhook.rules(kind, with_targets=True) for kind in ("Pod/binding", "Pod"))
-    if not (direct or on_binding or on_pod):
+    in_cel = Mutator(webhook)
+    heard = in_cel.hears_bindings()
+    if not (direct or on_binding or on_pod or heard):
         return
     for pod in pods:
         webhook.api.subject = pod
@@ -29,6 +32,8 @@ def pods_bound(cluster: Cluster, pods: list[Pod]) -> None:
         if pod.cls.spec.node_name:  # no scheduler, so no Binding
             continue
         binding = webhook.mutated(direct, _binding(pod))
+        if heard:
+            binding = in_cel.mutated(binding, pod.cls.owner)
         # The API server copies a Binding's annotations to the pod.
         if (added := binding["metadata"].get("annotations")) and (current := cluster.pods.current(pod)):
             cluster.annotate(current, current.annotations | added)

@@ -1,21 +1,28 @@
 """What a change to one of Kyverno's objects amounts to."""
 
 import re
+from contextlib import suppress
 
-from bayplan.kube.coverage import NONE, SIMULATED, Coverage, unknown
+from bayplan.cluster.state import Cluster
+from bayplan.kube.coverage import NONE, SIMULATED, Coverage, Effect, unknown
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
 from bayplan.kube.trees import under
-from bayplan.platforms.kyverno import catalogue
-from bayplan.platforms.kyverno.kinds import POLICY_KINDS
+from bayplan.platforms.kyverno import catalogue, cel_policy
+from bayplan.platforms.kyverno.cel_mutation import Mutator
+from bayplan.platforms.kyverno.errors import Unsupported
+from bayplan.platforms.kyverno.kinds import CEL_KINDS, POLICY_KINDS
 from bayplan.platforms.kyverno.lookups import mentions_placement
 from bayplan.platforms.kyverno.patterns import as_text
+from bayplan.platforms.kyverno.webhook import Webhook
 
 _ASK = "On a live cluster, --ask-server shows what admission does to new pods once this is in place."
 _MADE_FOR_PODS = re.compile("ResourceQuota|LimitRange|PodDisruptionBudget")
 
 
-def coverage(document: Document) -> Coverage:
+def coverage(cluster: Cluster, document: Document) -> Coverage:
+    if document.kind in CEL_KINDS:
+        return {"": _of_cel_policy(cluster, document)}
     spec = document.data.get("spec")
     if document.kind not in POLICY_KINDS:
         if _may_affect_pods(document.kind, spec):
@@ -36,3 +43,25 @@ def _may_affect_pods(kind: str, spec: object) -> bool:
     if "ValidatingPolicy" in kind:
         return "Deny" in as_text(value_at(spec, ("validationActions",)) or ["Deny"])
     return kind.startswith("PolicyException") or mentions_placement(spec)
+
+
+def _of_cel_policy(cluster: Cluster, document: Document) -> Effect:
+    (policy,) = cel_policy.read([document])
+    if not policy.bears_on_placement:
+        return NONE if policy.gap else SIMULATED
+    if policy.gap:
+        return unknown(f"it is left out, for {policy.gap}", _ASK)
+    if cluster.objects.get(document.kind, document.ref) is None:
+        return SIMULATED
+    mutator = Mutator(Webhook(cluster))
+    for ref, workload in cluster.workloads.items():
+        pod = next(iter(cluster.pods.of(ref)), None)
+        with suppress(Unsupported):
+            if (
+                pod
+                and workload.id not in cluster.last_applied
+                and mutator.would_change(policy, mutator.webhook.api.pod(pod))
+            ):
+                reason = f"it changes the next pods of {workload.name}, which this step does not create"
+                return unknown(reason, f"To see them placed, add --restart {ref}.")
+    return SIMULATED

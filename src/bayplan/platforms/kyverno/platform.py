@@ -5,7 +5,6 @@ from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused
 from bayplan.controllers.validating.request import Request
 from bayplan.platforms.kyverno.kinds import CEL_KINDS, EXCEPTION, POLICY_KINDS
-from bayplan.platforms.kyverno.lookups import mentions_placement
 from bayplan.platforms.kyverno.patterns import as_text
 from bayplan.simulation.run import Run
 
@@ -22,25 +21,30 @@ class Kyverno:
     def validate(self, cluster: Cluster, request: Request) -> Refused | None:
         if not self.is_present(cluster):
             return None
-        from bayplan.platforms.kyverno import enforcement
+        from bayplan.platforms.kyverno import cel_mutation, enforcement
+        from bayplan.platforms.kyverno.webhook import Webhook
 
+        if request.kind != "Pod" and not request.subresource:
+            cel_mutation.Mutator(Webhook(cluster)).check_applied(request)
         return enforcement.refusal(cluster, request)
 
     def pods_changed(self, run: Run, bound: list[Pod], gone: list[Pod]) -> None:
-        from bayplan.platforms.kyverno import binding
+        from bayplan.platforms.kyverno import binding, cel_mutation
 
         binding.pods_bound(run.cluster, bound)
+        cel_mutation.flag_new_pods(run, bound)
 
     def reconcile(self, run: Run) -> bool:
         """It changes nothing: this is where the rules that cannot be run are reported."""
+        from bayplan.platforms.kyverno.cel_policy import policies
         from bayplan.platforms.kyverno.webhook import Webhook
 
         cluster = run.cluster
         webhook = Webhook(cluster)
         webhook.note_gaps()
-        for document in (each for kind in CEL_KINDS for each in cluster.objects.all(kind)):
-            if mentions_placement(document.data.get("spec")):
-                cluster.note(document.ref, "policies in CEL are not simulated; it may change new pods")
+        for policy in policies(cluster):
+            if policy.bears_on_placement and policy.gap:
+                cluster.note(policy.document.ref, f"this policy in CEL is not simulated: {policy.gap}")
         for exception in cluster.objects.all(EXCEPTION):
             text = as_text(exception.data.get("spec"))
             for entry in webhook.entries:

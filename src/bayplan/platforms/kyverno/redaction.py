@@ -16,6 +16,13 @@ _SELECTING = ("name", "match", "exclude")
 _RUN = ("context", "preconditions", "celPreconditions", "mutate", "validate")
 _STAND_IN = r'"UNQUOTEDVARIABLE(\d+)_"|(?:UNQUOTED)?VARIABLE(\d+)_'
 _READS_HIDDEN = re.compile(r"\.(env|args|command)\b|\((env|args|command|value)\)")
+_CEL_SELECTING = ("matchConstraints", "targetMatchConstraints", "evaluation", "autogen", "failurePolicy", "policyRefs")
+_MAY_HOLD_SECRETS = re.compile(r"\b(env|args|command|annotations|httpHeaders|http|data|stringData|options)\b")
+# The only annotation of a mapping, or the one that a path names.
+_PLACEMENT_ANNOTATION = re.compile(
+    r"annotations(?=:(?:\s|\\n)*\{[^,{}]*/(pod-deletion-cost|safe-to-evict|do-not-disrupt)[^,{}]*\}"
+    r"|/[\w.~-]*(pod-deletion-cost|safe-to-evict|do-not-disrupt))"
+)
 
 
 def policy(hider: Hider, written: Json) -> Json:
@@ -25,8 +32,23 @@ def policy(hider: Hider, written: Json) -> Json:
 
 
 def cel_policy(hider: Hider, written: Json) -> Json:
-    """Plans ask only whether it bears on placement."""
-    return {"spec": _hinting(hider, written.get("spec") or {})}
+    """What it would write stays only if that bears on placement or labels, and is clear of the places for secrets."""
+    spec = written.get("spec") or {}
+    writing = {key: spec[key] for key in ("variables", "mutations") if key in spec}
+    text = _PLACEMENT_ANNOTATION.sub("", as_text(writing))
+    needed = re.search(r"\b(Object|JSONPatch)\b", text) and (mentions_placement(text) or "labels" in text)
+    if not needed or _MAY_HOLD_SECRETS.search(text):
+        writing = _hinting(hider, writing)
+    return {"spec": cel_exception(hider, written)["spec"] | writing}
+
+
+def cel_exception(hider: Hider, written: Json) -> Json:
+    """Only the fields that select stay."""
+    spec = written.get("spec") or {}
+    kept = {key: spec[key] for key in _CEL_SELECTING if key in spec}
+    if conditions := list(mappings(spec.get("matchConditions"))):
+        kept["matchConditions"] = [hider.all(c) if _MAY_HOLD_SECRETS.search(as_text(c)) else c for c in conditions]
+    return {"spec": hider.all(spec) | kept}
 
 
 def gaps(documents: Documents) -> Iterator[Unread]:

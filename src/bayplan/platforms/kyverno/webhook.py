@@ -1,8 +1,9 @@
 """What Kyverno's webhook does with a request: which rules hear of it, in what order, and what a failure means."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
@@ -46,7 +47,7 @@ class Webhook:
             request = self.request(resource)
             if entry.document not in done and self.selects(entry, request):
                 with self._guard(entry, quietly=quietly):
-                    resource = _sound(evaluate.mutated(entry.rule, request, self.api.get))
+                    resource = sound(evaluate.mutated(entry.rule, request, self.api.get))
                 if entry.policy.apply_rules == "One" and resource != request.object:
                     done.add(entry.document)
         return resource
@@ -57,7 +58,7 @@ class Webhook:
         if self.selects(entry, request):
             with self._guard(entry):
                 found = evaluate.mutated_targets(entry.rule, request, self.api.get, self.api.find)
-                return [_sound(pod) for pod in found if entry.namespace in (None, pod["metadata"].get("namespace"))]
+                return [pod for pod in map(sound, found) if entry.namespace in (None, pod["metadata"]["namespace"])]
         return []
 
     def request(self, resource: Json) -> Request:
@@ -77,21 +78,29 @@ class Webhook:
             for gap in entry.gaps():
                 self.note_skipped(entry, gap)
         for entry in self.rules("Pod/binding", with_targets=True) + self.rules("Pod/binding", with_targets=False):
-            if self._filters is None:
-                self.note(entry, "is assumed to run; for that, take Pod/binding out of Kyverno's resourceFilters")
+            self.note_bindings_assumed(partial(self.note, entry))
+
+    def note_bindings_assumed(self, note: Callable[[str], None]) -> None:
+        if self._filters is None:
+            note("is assumed to run; for that, take Pod/binding out of Kyverno's resourceFilters")
 
     def selects(self, entry: Entry, request: Request) -> bool:
         if entry.namespace not in (None, request.namespace) or not selects(entry.rule, request):
             return False
+        named = request.namespace in _SYSTEM_NAMESPACES and entry.names(request.namespace)
+        return self.passes_filters(request, partial(self.note, entry), named=named)
+
+    def passes_filters(self, request: Request, note: Callable[[str], None], *, named: bool) -> bool:
+        """`named` is whether the policy names the request's namespace."""
         if self._filters is None:
             # Whoever names a system namespace in a rule has presumably lifted its filter.
-            dropped = request.namespace in _SYSTEM_NAMESPACES and not entry.names(request.namespace)
+            dropped = request.namespace in _SYSTEM_NAMESPACES and not named
             if dropped:
-                self.note(entry, f"is assumed to skip {request.namespace}, as Kyverno's default resourceFilters do")
+                note(f"is assumed to skip {request.namespace}, as Kyverno's default resourceFilters do")
             return not dropped
         dropping = next((each for each in self._filters if _drops(each, request)), None)
         if dropping and dropping[1] == "*":
-            self.note(entry, f"does not run: Kyverno's resourceFilters drop [{','.join(dropping)}]")
+            note(f"does not run: Kyverno's resourceFilters drop [{','.join(dropping)}]")
         return dropping is None
 
     @contextmanager
@@ -115,11 +124,15 @@ def is_certain(error: RuleError) -> bool:
     return isinstance(error, MissingKey) and bool(re.match(r"request\.object\.metadata\.(labels|annot)", str(error)))
 
 
-def _sound(resource: Json) -> Json:
+def sound(resource: Json) -> Json:
     """A patch may have put anything anywhere; what follows relies on this much."""
     metadata = resource.get("metadata")
-    if not (isinstance(metadata, dict) and "namespace" in metadata and "kind" in resource):
+    if not isinstance(metadata, dict):
         raise RuleError("its patch removes the object's identity")
+    if not all(
+        isinstance(each, str) for each in (resource.get("kind"), metadata.get("namespace"), metadata.get("name", ""))
+    ):
+        raise RuleError("its patch spoils the object's kind, name or namespace")
     for key in ("labels", "annotations"):
         found = metadata.get(key, {})
         if not isinstance(found, dict) or not all(isinstance(value, str) for value in found.values()):

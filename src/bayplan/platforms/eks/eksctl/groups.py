@@ -210,6 +210,7 @@ class GroupReader:
         # Only EKS can change the labels and taints of running nodes.
         fixed = (str(self.config.metadata.version), group.spot) if self.managed else (group.labels, self._taints())
         image = (group.ami, group.release_version, group.launch_template, group.override_bootstrap_command, fixed)
+        data_disk = group.ami_family.lower().startswith("bottlerocket")
         percentage = update.max_unavailable_percentage
         return Launch(
             family=group.ami_family[:1].upper() + group.ami_family[1:],
@@ -219,7 +220,7 @@ class GroupReader:
             scripted=bool(self._settings["overrideBootstrapCommand",].max_pods),
             instance_types=tuple(names),
             volume_gib=group.volume_size,
-            extra_volumes=len(group.additional_volumes),
+            extra_volumes=len(group.additional_volumes) + (1 if data_disk else 0),
             subnets=tuple(filter(None, ids)),
             private=group.private_networking,
             max_unavailable=f"{percentage}%" if percentage else update.max_unavailable or 1,
