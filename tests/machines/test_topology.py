@@ -127,3 +127,18 @@ def test_a_patch_that_bears_on_placement_is_named(path, said):
     definition = {"selector": selector, "jsonPatches": [{"op": "add", "path": f"/spec/template/spec/{path}"}]}
     site = [cluster(entry()), *cluster_class(patches=[{"name": "a", "definitions": [definition]}])]
     assert ("spec.patches[0]" in gaps(plan(site))) == said
+
+
+def test_new_bounds_for_the_autoscaler_are_not_passed_as_simulated():
+    size = "cluster.x-k8s.io/cluster-api-autoscaler-node-group-{}-size"
+    old, new = (
+        cluster(entry(replicas=None, metadata={"annotations": {size.format("min"): "2", size.format("max"): most}}))
+        for most in "39"
+    )
+    state = after([old, *cluster_class()], apply=[new])
+    assert (sizes(state)["md-0"], codes(state)) == (2, {"change-not-simulated"})
+
+
+def test_without_its_class_a_taint_that_an_entry_drops_is_unknown():
+    state = after([cluster(entry(taints=[TAINT])), *dump()], apply=[cluster(entry())])
+    assert codes(state) == {"change-not-simulated"}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from bayplan.kube.document import Document
 from bayplan.platforms.fields import Refusal, UnknownEffect, differences, release_of, spec_of
 from bayplan.platforms.machines.cluster_api.coverage import listed_fields
 from bayplan.platforms.machines.cluster_api.topology import Topology
@@ -53,6 +54,12 @@ def topology_refusals(old: Topology | None, new: Topology) -> Iterator[Refusal]:
         yield Refusal(field, f"cannot be decreased {span}")
     elif _skips_a_minor(old, new) and not _has_upgrade_plan(new):
         yield Refusal(field, f"an upgrade goes up one minor version at a time, and this goes {span}")
+
+
+def cluster_unknowns(old: Document, new: Document) -> Iterator[UnknownEffect]:
+    was, now = (spec_of(each).under("controlPlaneRef.name") for each in (old, new))
+    if was.value and now.value and was.value != now.value:
+        yield UnknownEffect(now)
 
 
 def topology_unknowns(old: Topology, new: Topology) -> Iterator[UnknownEffect]:

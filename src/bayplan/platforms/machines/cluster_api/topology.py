@@ -97,6 +97,8 @@ class Topology:
             unread += [each.field for each in templates if each.field]
             missing += [str(each.ref) for each in templates if each.missing]
         if live and not class_field:
+            # What the entry stops saying falls back on the class, so an edit to these cannot be followed.
+            unread += [field.at(name) for name in ("taints", "failureDomain", "failureDomains", "metadata")]
             defaults = groups.as_entry(live)
             metadata = ObjectMeta(labels=defaults.metadata.labels | metadata.labels, annotations=metadata.annotations)
         group = groups.described(
