@@ -54,7 +54,7 @@ def test_a_file_elsewhere_goes_by_its_name():
 def test_a_fingerprint_outlasts_moved_lines_and_changed_counts():
     def fingerprints(*objects):
         results = sarif("-c", save(Path("c.yaml"), *objects))["results"]
-        return [result["partialFingerprints"] for result in results]
+        return [result["partialFingerprints"]["primaryLocationLineHash"] for result in results]
 
     (first,) = fingerprints(deployment(cpu="9"), node("n1"))
     other, same = fingerprints(node("n1"), deployment("api", cpu="9"), deployment(replicas=3, cpu="8"))

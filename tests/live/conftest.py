@@ -1,5 +1,6 @@
 import json
 import threading
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -9,9 +10,12 @@ from bayplan.live.client import Client
 from bayplan.live.kubeconfig import Server, Target, User
 from bayplan.live.transport import Transport
 
+# How an answer starts, before it goes on for ever a byte at a time.
+TRICKLES = {"trickle headers": b"HTTP/1.1 200 OK\r\nA: ", "trickle a body": b"HTTP/1.1 200 OK\r\n\r\n"}
+
 
 class Scripted(ThreadingHTTPServer):
-    """Gives its answers in order: (status, body, headers), "hang up" or "say nothing"."""
+    """Gives its answers in order: (status, body, headers), "hang up", "say nothing" or one of TRICKLES."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -36,6 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         if answer == "say nothing":
             self.server.over.wait()
         if isinstance(answer, str):
+            if answer in TRICKLES:
+                self.trickle(TRICKLES[answer])
             self.close_connection = True
             return
         status, body, *headers = answer
@@ -45,6 +51,12 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
+
+    def trickle(self, start):
+        with suppress(OSError):
+            self.wfile.write(start)
+            while not self.server.over.wait(0.01):
+                self.wfile.write(b" ")
 
     do_GET = do_PATCH = do_POST = do_PUT = answer
 

@@ -101,10 +101,26 @@ def test_a_watch_gives_changes_until_it_expires(server):
     assert (raised.value.status, server.queries[0]["resourceVersion"]) == (410, "7")
 
 
-def test_retries_end_for_a_silent_server_but_not_for_a_busy_one(server):
-    assert server.client((429, {}), (503, {}), OK, retry_timeout=0).get("/x", dict) == {}
-    with pytest.raises(ApiError, match="no answer"):
-        server.client("hang up", OK, retry_timeout=0).get("/x", dict)
+@pytest.mark.parametrize("answer", ["say nothing", "trickle headers", "trickle a body"])
+def test_a_deadline_bounds_the_whole_request(server, answer):
+    with pytest.raises(ApiError, match=r"did not finish GET /x in 0\.2 s"):
+        server.client(answer, deadline=0.2).get("/x", dict)
+
+
+def test_a_deadline_allows_retries_but_no_pause_that_outlasts_it(server):
+    assert server.client((429, {}), (503, {}), OK, deadline=20).get("/x", dict) == {}
+    with pytest.raises(ApiError, match="429"):
+        server.client((429, {}, {"Retry-After": "25"}), deadline=20).get("/x", dict)
+    assert len(server.pauses) == 2
+
+
+def test_retries_stop_while_every_read_fails(server):
+    client = server.client(*[(503, {})] * 11, OK, (503, {}), OK)
+    for asked in (5, 10, 11):
+        with pytest.raises(ApiError, match="503"):
+            client.get("/x", dict)
+        assert len(server.queries) == asked
+    assert [client.get("/x", dict), client.get("/x", dict)] == [{}, {}]
 
 
 def test_any_request_can_be_sent(server):

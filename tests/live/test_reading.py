@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import bayplan
 from bayplan.cli import main
+from bayplan.kube.digests import digest
 from bayplan.kube.snapshot import ClusterSource
 from bayplan.live import client
 from bayplan.live.catalogue import listed
@@ -138,6 +139,58 @@ def test_no_plan_passes_without_nodes_or_pods(api, resource):
         assert codes([result.start, *result.steps][-1]) == {"plan-incomplete"}
 
 
+@pytest.mark.parametrize(("resource", "status"), [("pods", 429), ("pods", 403), ("nodes", 403), ("nodes", 429)])
+def test_no_snapshot_is_written_without_nodes_or_pods(api, tmp_path, resource, status):
+    api.statuses[f"/{resource}"] = status
+    (out := tmp_path / "saved.json").write_text("earlier")
+    for arguments in (["--out", out], []):
+        result = run("snapshot", *arguments)
+        assert (result.exit_code, result.stdout, out.read_text()) == (2, "", "earlier")
+
+
+def test_reading_stops_when_everything_fails_alike(api):
+    api.statuses |= {"/nodes": 200, "/apis": 200, "": 503}
+    result = run("plan", "--live")
+    assert (result.exit_code, "keeps failing" in result.stderr) == (2, True)
+    assert len(set(api.paths)) == 5
+
+
+@pytest.mark.parametrize("command", ["plan", "snapshot"])
+def test_the_request_timeout_reaches_the_client(api, server, command):
+    server.answers.append("trickle a body")
+    api.kubeconfig.write_text(api.kubeconfig.read_text().replace(str(api.server_port), str(server.server_port)))
+    result = run(command, "--live", "--request-timeout", "0.2")
+    assert (result.exit_code, "did not finish GET /api/v1/nodes in 0.2 s" in result.stderr) == (2, True)
+    assert "above 0" in run(command, "--live", "--request-timeout", "nan").stderr
+
+
+def test_a_keyed_snapshot_is_compared_only_with_its_key(api, tmp_path, monkeypatch):
+    def holding(pin):
+        api_ = deployment("api")
+        api_["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "PIN", "value": pin}]
+        return api_
+
+    def created(pin):
+        return state_of(bayplan.plan(bayplan.Inputs(cluster=[out], apply=[holding(pin)])).steps[0], "api").created
+
+    api.add(holding("1234"))
+    out, key = tmp_path / "saved.json", "0123456789abcdef-key"
+    monkeypatch.setenv("BAYPLAN_SNAPSHOT_KEY", key)
+    assert "keyed digests" in run("snapshot", "--out", out).stdout
+    text = out.read_text()
+    assert key not in text
+    assert digest(json.loads(text)["items"][0]["salt"], "1234") not in text
+    assert (created("1234"), created("4321")) == (0, 1)
+    for other, words in (("x" * 16, "holds another"), ("", "fewer than 16")):
+        monkeypatch.setenv("BAYPLAN_SNAPSHOT_KEY", other)
+        with pytest.raises(bayplan.InputError, match=words):
+            created("1234")
+    monkeypatch.delenv("BAYPLAN_SNAPSHOT_KEY")
+    with pytest.raises(bayplan.InputError, match="set BAYPLAN_SNAPSHOT_KEY"):
+        created("1234")
+    assert run("plan", "-c", out, "--drain", "n1").exit_code == 0
+
+
 def test_a_failed_discovery_is_a_gap(api):
     api.add(obj("karpenter.sh/v1", "NodePool", "general"))
     api.statuses["/apis/karpenter.sh/v1"] = 503
@@ -226,7 +279,9 @@ def test_snapshot_writes_a_list_to_stdout_or_a_file(api, tmp_path):
     assert (listing["apiVersion"], listing["kind"]) == ("v1", "List")
     assert [each["kind"] for each in listing["items"]] == ["Snapshot", "Node", "Node", "Deployment"]
     out = tmp_path / "saved.json.gz"
-    assert run("snapshot", "--out", out).stdout == f"Saved 2 nodes and 0 pods, 3 objects in all, to {out}\n"
+    saved, protection = run("snapshot", "--out", out).stdout.splitlines()
+    assert saved == f"Saved 2 nodes and 0 pods, 3 objects in all, to {out}"
+    assert "can be guessed" in protection
     assert json.loads(gzip.decompress(out.read_bytes()))["items"][1] == listing["items"][1]
     assert json.loads(run("snapshot", "--out", out, "-o", "json").stdout)["objects"] == {"Deployment": 1, "Node": 2}
 

@@ -89,3 +89,4 @@ def test_a_kind_that_a_stored_snapshot_never_held_is_not_taken_to_be_absent():
     web = state_of(plan.steps[0], "web")
     assert (web.created, web.running, web.rollout) == (2, 2, "complete")
     assert not plan.fails("warning")
+    assert any("lacks validating policies" in gap.reason for gap in plan.not_modelled)

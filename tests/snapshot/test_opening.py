@@ -59,8 +59,8 @@ def test_a_file_can_stand_in_for_an_object_of_a_snapshot():
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "later.json").write_text(STORED.read_text().replace('"formatVersion":1', '"formatVersion":2'))
-    with pytest.raises(bayplan.InputError, match=r"later.json:2: .* is 2, and this bayplan reads up to 1"):
+    (tmp_path / "later.json").write_text(STORED.read_text().replace('"formatVersion":1', '"formatVersion":3'))
+    with pytest.raises(bayplan.InputError, match=r"later.json:2: .* is 3, and this bayplan reads up to 2"):
         plan([tmp_path / "later.json"])
 
 

@@ -37,6 +37,9 @@ context = click.option("--context", metavar="NAME", help="Read the live cluster 
 kubeconfig = click.option(
     "--kubeconfig", metavar="FILE", type=click.Path(readable=False), help="Read a live cluster, with this kubeconfig."
 )
+request_timeout = click.option(
+    "--request-timeout", metavar="SECONDS", type=float, help="The most that a live request may take. Default 60."
+)
 
 
 def inputs(command: F) -> F:
@@ -55,6 +58,7 @@ def _inputs(command: F, drain: Callable[[F], F]) -> F:
         click.option("--live", is_flag=True, help="Read the live cluster of the current context; -c adds to it."),
         context,
         kubeconfig,
+        request_timeout,
         click.option(
             "--ask-server", is_flag=True, help="Put the change through the live server's admission, as dry runs."
         ),

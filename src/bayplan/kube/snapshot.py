@@ -3,12 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from bayplan.kube.document import Document, Source
 from bayplan.kube.dry_run import Server
 from bayplan.kube.meta import FieldPath, Model, Object
 
 API_VERSION, KIND = "bayplan/v1", "Snapshot"
 FORMAT_VERSION = 1
+KEYED_VERSION = 2  # a release that knows of no key would take every hidden value for changed, so it must refuse these
 
 
 class Unread(Model, frozen=True):
@@ -17,11 +20,20 @@ class Unread(Model, frozen=True):
     kind: str = ""  # empty if it has no bearing on whether the plan is complete
 
 
+_NEWER_KINDS = Unread(
+    "snapshot",
+    "an earlier release took it, so it lacks validating policies and webhooks, operators' objects, VPAs, "
+    "ScaledObjects and NodeClaims; take a new one",
+)
+
+
 class Header(Object, frozen=True):
     """The first item of a snapshot. A live read has one too, with no salt."""
 
     format_version: int = 0
     salt: str = ""  # of its digests
+    key_check: str = ""  # the digest of no text, if a key that is not in the file follows the salt
+    listed: tuple[str, ...] = ()  # the kinds that were looked for; the first release did not record them
     unread: tuple[Unread, ...] = ()
 
 
@@ -31,10 +43,13 @@ class _Versioned(Model, frozen=True):
 
 def read_header(document: Document) -> Header:
     version = document.decode(_Versioned).format_version
-    if version > FORMAT_VERSION:
-        cause = f"is {version}, and this bayplan reads up to {FORMAT_VERSION}; open it with a later release"
+    if version > KEYED_VERSION:
+        cause = f"is {version}, and this bayplan reads up to {KEYED_VERSION}; open it with a later release"
         raise document.error(cause, ("formatVersion",))
-    return document.decode(Header)
+    header = document.decode(Header)
+    if header.salt and not header.listed:
+        return replace(header, unread=(*header.unread, _NEWER_KINDS))
+    return header
 
 
 def server_of(documents: Iterable[Document]) -> Server | None:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import random
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
@@ -30,6 +32,7 @@ PAGE_SIZE = 500
 DRY_RUN: Query = {"dryRun": "All"}
 _SECRETS = re.compile(r"/api/v1/(namespaces/[^/]+/)?secrets\b")
 _LONGEST_PAUSE = 30.0
+_HOPELESS = 2  # after so many reads in a row have used up their attempts, the next ones get one each
 
 
 class Resource(NamedTuple):
@@ -77,7 +80,7 @@ class Client:
     """Threads may share one. Failures are ApiError or CredentialError.
 
     Reads are tried `attempts` times on a 429, a 5xx or a broken connection. Writes are repeated only on a 429, the one
-    answer that shows that nothing was done. A server that gives no answer is retried for `retry_timeout` seconds.
+    answer that shows that nothing was done. `timeout` bounds a silence, and `deadline` a request with all its attempts.
     A `read_only` one sends no write but a dry run, and nothing about a Secret.
     """
 
@@ -87,12 +90,13 @@ class Client:
         *,
         timeout: float = 60,
         attempts: int = 5,
-        retry_timeout: float = math.inf,
+        deadline: float | None = None,
         read_only: bool = False,
         sleep: Callable[[float], object] = time.sleep,
     ) -> None:
         self.transport, self._read_only = transport, read_only
-        self._timeout, self._attempts, self._retry_timeout, self._sleep = timeout, attempts, retry_timeout, sleep
+        self._timeout, self._attempts, self._deadline, self._sleep = timeout, attempts, deadline, sleep
+        self._failed_reads = 0
 
     def request(
         self,
@@ -103,17 +107,17 @@ class Client:
         headers: Mapping[str, str] | None = None,
     ) -> bytes:
         """Any request, with `body` sent as JSON. A PATCH is a merge patch, unless `headers` has a Content-Type."""
-        attempt, deadline = 0, time.monotonic() + self._retry_timeout
-        while True:
-            try:
-                with self._exchange(method, path, query, body, headers, self._timeout) as response:
-                    return b"".join(response.iter_bytes())  # read() would leave the page in a reference cycle
-            except ApiError as error:
-                attempt += 1
-                passing = error.status == 429 or (method == "GET" and (error.status == 0 or error.status >= 500))
-                if not passing or attempt >= self._attempts or (error.status == 0 and time.monotonic() > deadline):
-                    raise
-                self._sleep(pause(attempt, error.retry_after))
+
+        def once() -> bytes:
+            with self._exchange(method, path, query, body, headers, self._timeout) as response:
+                return b"".join(response.iter_bytes())  # read() would leave the page in a reference cycle
+
+        if self._deadline is None:
+            return self._repeated(once, method, math.inf)
+        self.transport.session()  # a login may wait for a person, which is not the server's time
+        end = time.monotonic() + self._deadline
+        late = f"{self.transport.url} did not finish {method} {path} in {self._deadline:g} s; see --request-timeout"
+        return self._repeated(lambda: _before(end, once, ApiError(0, late)), method, end)
 
     def get(self, path: str, type_: type[T], query: Query | None = None) -> T:
         return self.decoded(self.request("GET", path, query), type_, path)
@@ -162,6 +166,22 @@ class Client:
 
     def close(self) -> None:
         self.transport.close()
+
+    def _repeated(self, once: Callable[[], bytes], method: str, end: float) -> bytes:
+        failed_reads, self._failed_reads = self._failed_reads, 0
+        attempt, attempts = 0, 1 if failed_reads >= _HOPELESS else self._attempts
+        while True:
+            try:
+                return once()
+            except ApiError as error:
+                if not (error.status == 429 or (method == "GET" and error.may_pass)):
+                    raise
+                attempt += 1
+                wait = pause(attempt, error.retry_after)
+                if attempt >= attempts or time.monotonic() + wait >= end:
+                    self._failed_reads = failed_reads + 1 if method == "GET" else 0
+                    raise
+                self._sleep(wait)
 
     def _pages(
         self, path: str, convert: Callable[[msgspec.Raw], T], query: Query, headers: Mapping[str, str] | None
@@ -217,6 +237,23 @@ class Client:
             return msgspec.json.decode(data, type=type_)
         except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise ApiError(0, f"{self.transport.url}{path} did not answer as Kubernetes does: {error}") from None
+
+
+def _before(end: float, work: Callable[[], T], late: Exception) -> T:
+    """A socket's timeout starts again with each byte, so only another thread can stop waiting for a trickle."""
+    outcome: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()  # an executor's thread would hold up the exit
+    try:
+        return outcome.result(end - time.monotonic())
+    except TimeoutError:
+        raise late from None
 
 
 def pause(failures: int, at_least: float = 0) -> float:

@@ -14,3 +14,8 @@ class ApiError(InputError):
         super().__init__(cause)
         self.status, self.retry_after = status, retry_after
         self.said = said  # the server's own message
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether asking again could give another answer."""
+        return self.status in (0, 429) or self.status >= 500

@@ -31,6 +31,7 @@ _EVENT_REASONS = (
     "Preempted",
     "FailedAttachVolume",
 )
+_ALIKE = 3  # so many of Kubernetes' own kinds, failing in a row, show that the server is at fault
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
@@ -100,9 +101,11 @@ class _Reader:
         self.unread: list[Unread] = []
         self.refusals: list[ApiError] = []
         self.answered = False
+        self._failing = 0
         self._client, self._source = client, ClusterSource(self.where, kubectl=client.transport.target.kubectl)
 
     def list(self, wanted: ApiKind) -> None:
+        known = len(self.refusals)
         with self.attempt(wanted.resource, wanted.kind, f"{wanted.name} objects"):
             if version := wanted.version or self.discovery.version_of(wanted):
                 try:
@@ -112,6 +115,11 @@ class _Reader:
                     if other is None or other == version:
                         raise
                     self._list_at(wanted, other)
+        if wanted.version:  # an add-on's kinds all fail when its conversion webhook is down
+            failure = self.refusals[-1] if len(self.refusals) > known else None
+            self._failing = self._failing + 1 if failure and failure.may_pass else 0
+            if failure and self._failing >= _ALIKE:
+                raise ApiError(failure.status, f"{self.where} keeps failing, so reading stopped: {failure}")
 
     def get_config_map(self, namespace: str, name: str, *, needed: bool) -> None:
         resource = catalogue.resource_at(catalogue.CONFIG_MAPS, "v1")

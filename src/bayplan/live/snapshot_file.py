@@ -10,17 +10,23 @@ from pathlib import Path
 
 import msgspec
 
+from bayplan.kube.digests import digest
 from bayplan.kube.document import InputError
+from bayplan.kube.snapshot import KEYED_VERSION
+from bayplan.live import catalogue
 from bayplan.live.reading import Progress, Reading
 from bayplan.live.redaction import Redactor
 
 
-def lines(reading: Reading, progress: Progress) -> Iterator[bytes]:
+def lines(reading: Reading, progress: Progress, key: str = "") -> Iterator[bytes]:
     """It empties `reading.documents` as it goes, since decoded objects take several times the memory."""
     documents, salt = reading.documents, secrets.token_hex(16)
-    redactor = Redactor(documents, salt)
+    redactor = Redactor(documents, salt + key)
     header = Reading([], [*reading.unread, *redactor.unread]).header()
     header["metadata"] |= {"uid": secrets.token_hex(16), "creationTimestamp": datetime.now(UTC).replace(microsecond=0)}
+    header["listed"] = [each.kind for each in catalogue.listed()]
+    if key:
+        header |= {"formatVersion": KEYED_VERSION, "keyCheck": digest(salt + key, "")}
     yield b'{"apiVersion":"v1","kind":"List","items":[\n' + msgspec.json.encode(header | {"salt": salt})
     total = len(documents)
     documents.reverse()

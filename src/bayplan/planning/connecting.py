@@ -15,20 +15,23 @@ from bayplan.live.kubeconfig import find_target
 from bayplan.live.reading import Progress, Reading, read_by_name, read_cluster
 from bayplan.live.transport import Transport
 
-# Someone is waiting: a silent server gets one more try, and is reported within a minute.
-_TIMEOUT_SECONDS, _RETRY_SECONDS = 25, 30
+_DEFAULT_SECONDS = 60  # the API server's own limit on a request
+_MOST_SECONDS = 86_400
 
 
 class Connection:
     """It reads the kubeconfig at once, and contacts nothing before `read`."""
 
-    def __init__(self, kubeconfig: str | os.PathLike[str] | None, context: str | None) -> None:
+    def __init__(self, kubeconfig: str | os.PathLike[str] | None, context: str | None, timeout: float | None) -> None:
         for flag, value in (("--kubeconfig", kubeconfig), ("--context", context)):
             if value == "":  # an unset shell variable must not lead to whichever cluster is current
                 raise InputError(f"{flag} is empty")
+        seconds = _DEFAULT_SECONDS if timeout is None else timeout
+        if not 0 < seconds <= _MOST_SECONDS:
+            raise InputError(f"--request-timeout is {seconds:g}; give seconds, above 0 and up to {_MOST_SECONDS:,}")
         target = find_target(None if kubeconfig is None else os.fspath(kubeconfig), context)
         self.namespace = target.namespace
-        self._client = Client(Transport(target), timeout=_TIMEOUT_SECONDS, retry_timeout=_RETRY_SECONDS, read_only=True)
+        self._client = Client(Transport(target), timeout=seconds + 1, deadline=seconds, read_only=True)
         self._discovery = Discovery(self._client)
         self._namespaced = namespaced_kinds()
 

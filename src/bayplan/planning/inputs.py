@@ -30,6 +30,7 @@ class Inputs:
     live: bool = False
     context: str | None = None
     kubeconfig: str | os.PathLike[str] | None = None
+    request_timeout: float | None = None  # seconds for one whole request to it, retries included; by default 60
     ask_server: bool = False  # put changed objects and new pods through the live cluster's admission, as dry runs
     apply: Sequence[Item] = ()
     previous: Sequence[Item] = ()
@@ -118,7 +119,7 @@ def _with_live_cluster(given: Inputs, listener: Listener) -> Question:
     """The files come first, so that a slip in one shows before the cluster is troubled."""
     from bayplan.planning.connecting import Connection
 
-    connection = Connection(given.kubeconfig, given.context)
+    connection = Connection(given.kubeconfig, given.context, given.request_timeout)
     namespace, placed = given.namespace or connection.namespace, connection.in_namespace
     files = _files(given, listener)
     changes = _changes(given, namespace, listener)

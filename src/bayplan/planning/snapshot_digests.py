@@ -4,6 +4,7 @@ A digest that is left then differs from every value in the manifests, just as th
 compare and merge as they would on the live cluster, and the engine need not know of digests.
 """
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -11,18 +12,28 @@ from typing import Any
 from bayplan.kube import snapshot
 from bayplan.kube.change import Change
 from bayplan.kube.digests import digest, digest_in
-from bayplan.kube.document import Document
+from bayplan.kube.document import Document, InputError
 from bayplan.kube.kinds import WORKLOAD_KINDS, Refs
 from bayplan.kube.snapshot import ClusterSource
 from bayplan.platforms.aws.cni import AWS_NODE
 from bayplan.platforms.eks import eksctl
 from bayplan.simulation.ownership import Families
 
+_KEY = "BAYPLAN_SNAPSHOT_KEY"
+_SHORTEST_KEY = 16
+
+
+def snapshot_key() -> str:
+    """Empty if none is set. One that is set but empty is most likely a CI secret that did not arrive."""
+    key = os.environ.get(_KEY, "").strip()
+    if _KEY in os.environ and len(key) < _SHORTEST_KEY:
+        raise InputError(f"{_KEY} has fewer than {_SHORTEST_KEY} characters; make one with: openssl rand -hex 32")
+    return key
+
 
 def open_snapshots(cluster: Sequence[Document], changes: Iterable[Change]) -> Sequence[Document]:
     headers = [document for document in cluster if document.kind == snapshot.KIND]
-    salts = [salt for header in headers if (salt := snapshot.read_header(header).salt)]
-    if not salts:
+    if not any(snapshot.read_header(header).salt for header in headers):
         return cluster
     files = {header.source and header.source.path for header in headers}
     written = [document for change in changes for document in (*change.apply, *change.previous)]
@@ -32,10 +43,25 @@ def open_snapshots(cluster: Sequence[Document], changes: Iterable[Change]) -> Se
                 written.append(document)
         elif not isinstance(source, ClusterSource):
             document.source = ClusterSource(source.path, source)
+    manifests = [document for document in written if not document.api_version.startswith("bayplan/")]
+    opened = {header: _with_key(header, needed=bool(manifests)) for header in headers}
+    salts = [salt for header in opened.values() if (salt := snapshot.read_header(header).salt)]
     texts = {text for document in written for text in _texts(document.data)}
     known = {digest(salt, text): text for salt in salts for text in texts}
     compared = _compared(cluster, written)
-    return [Document.of(_revealed(d.data, known), d.source) if d in compared else d for d in cluster]
+    return [Document.of(_revealed(d.data, known), d.source) if d in compared else opened.get(d, d) for d in cluster]
+
+
+def _with_key(document: Document, *, needed: bool) -> Document:
+    """The header, with the key as part of its salt. Without the key, every hidden value would look changed."""
+    header = snapshot.read_header(document)
+    if not header.key_check or not needed:
+        return document
+    key = snapshot_key()
+    if digest(header.salt + key, "") != header.key_check:
+        cause = f"{_KEY} holds another" if key else f"set {_KEY} to it"
+        raise document.error(f"was taken with a key, which is needed to compare manifests with it; {cause}")
+    return Document.of(document.data | {"salt": header.salt + key}, document.source)
 
 
 def _compared(cluster: Sequence[Document], written: list[Document]) -> set[Document]:

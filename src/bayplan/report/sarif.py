@@ -77,9 +77,10 @@ def _result(finding: Finding, step: str, plan: Plan) -> Json:
 
 
 def _fingerprint(finding: Finding, occurrence: int) -> Json:
-    """It stays the same when lines move and counts change."""
+    """It stays the same when lines move and counts change. GitHub reads it only under the second name."""
     digest = hashlib.sha256(ascii(finding.key).encode()).hexdigest()
-    return {"partialFingerprints": {"codeAndObject/v1": f"{digest[:32]}:{occurrence}"}}
+    value = f"{digest[:32]}:{occurrence}"
+    return {"partialFingerprints": {"codeAndObject/v1": value, "primaryLocationLineHash": value}}
 
 
 def _invocation(plan: Plan, root: Path) -> Json:
