@@ -10,7 +10,6 @@ from click.testing import CliRunner
 import bayplan
 from bayplan.cli import main
 from bayplan.kube.digests import digest
-from bayplan.kube.snapshot import ClusterSource
 from bayplan.live import client
 from bayplan.live.catalogue import listed
 from bayplan.planning.inputs import read_inputs
@@ -255,7 +254,7 @@ def test_live_objects_say_that_they_have_no_file(api):
     api.add(deployment("huge", cpu="64"))
     assert finding(plan().start, "unschedulable").source is None
     question = read_inputs(bayplan.Inputs(live=True), bayplan.Listener())
-    assert {each.source for each in question.cluster if each.kind == "Node"} == {ClusterSource("context test")}
+    assert {each.source.path for each in question.cluster if each.kind == "Node"} == {"context test"}
     api.add(deployment("odd", replicas="two"))
     assert run("plan", "--live").stderr.startswith("error: context test: Deployment odd: spec.replicas")
 
