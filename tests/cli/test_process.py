@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -128,3 +129,9 @@ def test_ctrl_c_is_no_verdict_and_no_traceback(tmp_path):
             screen.read(until="^C")
         assert screen.read().strip() == "^C"
         assert screen.process.wait() == 130
+
+
+def test_running_out_of_memory_is_no_verdict_and_no_traceback():
+    script = "from bayplan.cli import process; process.main = lambda **_: bytearray(2**60); process.run()"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (2, "error: out of memory, so there is no result.\n")

@@ -15,6 +15,7 @@ from bayplan.cli import main
 from bayplan.report.escaping import printable
 
 _INTERRUPTED = 130  # as shells report Ctrl-C; click's 1 would read as a finding
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # with the usual 700, the imports alone set off hundreds that find nothing
 
 
 class _CannotWrite(Exception):
@@ -50,6 +51,7 @@ class _Help(click.HelpFormatter):
 def run(name: str = "bayplan") -> NoReturn:
     # We use no linear algebra, and the threads that NumPy starts for it spin on every core for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     sys.stdout, sys.stderr = _guarded(sys.stdout, essential=True), _guarded(sys.stderr, essential=False)
     click.Context.formatter_class = _Help
     try:

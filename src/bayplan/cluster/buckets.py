@@ -50,6 +50,11 @@ class Counts(Buckets[K, int, int]):
             del counts[row]
         return total
 
+    def add_each(self, key: K, rows: list[int]) -> None:
+        counts = self.edit(key)
+        for row in rows:
+            counts[row] = counts.get(row, 0) + 1
+
 
 class SelectorIndex(Generic[Id]):
     """Finds the selectors that match a set of labels without trying them all."""

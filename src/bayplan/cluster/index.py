@@ -1,7 +1,7 @@
 """The pods of a cluster, by owner, node and label, with per-node counts that are updated and never recounted."""
 
 import copy
-from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from bayplan.cluster.buckets import Buckets, Counts, SelectorIndex
@@ -109,6 +109,25 @@ class PodIndex:
             self._forget(old, new)
         if new is not None and new.row >= 0:
             self._count(new, 1)
+
+    def swap_alike(self, olds: Sequence[Pod | None], news: Sequence[Pod]) -> None:
+        """`swap` for the pods of `Cluster.swap_alike`. The first pair shows what happens to all."""
+        old, new = olds[0], news[0]
+        if new.cls not in self._marks:
+            self._register(new.cls)
+        by_id = {pod.id: pod for pod in news}
+        self._by_owner.edit(new.cls.owner).update(by_id)
+        if not new.node:
+            self.unbound |= by_id
+            return
+        for pod in news:
+            self._by_row.edit(pod.row)[pod.id] = pod
+        if old is not None and not old.node:
+            for pod in news:
+                del self.unbound[pod.id]
+            always, until_terminating = self._marks[new.cls]
+            for number in always + until_terminating:
+                self._counts.add_each(number, [pod.row for pod in news])
 
     def _forget(self, old: Pod, new: Pod | None) -> None:
         if new is None:

@@ -1,7 +1,7 @@
 """The cluster at one moment, and the few ways in which it changes."""
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -22,6 +22,7 @@ from bayplan.kube.pod import deletion_cost
 
 PodChange = tuple[Pod | None, Pod | None]
 _UNSTORED = ("Pod", "Node", "Namespace")  # these may exist with no object in the input
+_WORTH_BULK = 4
 
 
 class Cluster:
@@ -125,8 +126,7 @@ class Cluster:
         return self._pods_made
 
     def new_pod_name(self, prefix: str) -> str:
-        """Real suffixes are random. Ours say that the pod is a prediction."""
-        return f"{prefix}-new{self._pods_made + 1}"
+        return _predicted_name(prefix, self._pods_made + 1)
 
     def create(self, cls: PodClass, name: str, target: str = "") -> Pod:
         cost = deletion_cost(cls.annotations)
@@ -134,9 +134,22 @@ class Cluster:
         self.swap(None, pod)
         return pod
 
+    def create_many(self, cls: PodClass, prefix: str, count: int) -> list[Pod]:
+        """As `create` would make them one by one, with a `new_pod_name` each."""
+        cost, target = deletion_cost(cls.annotations), cls.spec.node_name
+        ids = range(self._pods_made + 1, self._pods_made + count + 1)
+        pods = [Pod(i, _predicted_name(prefix, i), cls, self.now, target=target, deletion_cost=cost) for i in ids]
+        self._pods_made += count
+        self.swap_alike([None] * count, pods)
+        return pods
+
     def bind(self, pod: Pod, row: int, missed_preference: str = "") -> None:
+        self.swap(pod, self.bound(pod, row, missed_preference))
+
+    def bound(self, pod: Pod, row: int, missed_preference: str) -> Pod:
+        """The pod as it would be once bound."""
         name = self.nodes.by_row[row].metadata.name
-        self.swap(pod, replace(pod, node=name, row=row, started=self.now, missed_preference=missed_preference))
+        return replace(pod, node=name, row=row, started=self.now, missed_preference=missed_preference)
 
     def annotate(self, pod: Pod, annotations: Labels) -> None:
         """Replace a pod's annotations, and with them its deletion cost."""
@@ -148,7 +161,7 @@ class Cluster:
             self.swap(pod, replace(pod, terminating=True) if pod.node else None)
 
     def swap(self, old: Pod | None, new: Pod | None) -> None:
-        """Add, update or remove a pod. Every change to one passes through here."""
+        """Add, update or remove a pod. Every change to one passes through here, or through `swap_alike`."""
         self.pods.swap(old, new)
         self.journal.append((old, new))
         if old is not None and new is not None and old.row == new.row and old.cls is new.cls:
@@ -160,11 +173,32 @@ class Cluster:
             if new.cls.priority < self.lowest_priority:
                 self.lowest_priority = new.cls.priority
 
+    def swap_alike(self, olds: Sequence[Pod | None], news: Sequence[Pod]) -> None:
+        """`swap` each pair, for pods of one class that are all created pending, or all bound, or all started.
+
+        None of them is terminating or nominated.
+        """
+        if len(news) < _WORTH_BULK or news[0].cls.claims:
+            for old, new in zip(olds, news, strict=True):
+                self.swap(old, new)
+            return
+        self.pods.swap_alike(olds, news)
+        self.journal += zip(olds, news, strict=True)
+        old, new = olds[0], news[0]
+        if new.node and old is not None and not old.node:
+            self.usage.add_each([pod.row for pod in news], new.cls.usage)
+            self.lowest_priority = min(self.lowest_priority, new.cls.priority)
+
     def _occupy(self, pod: Pod, sign: int) -> None:
         cls, row = pod.cls, pod.row
         self.usage.add(row, cls.usage, sign)
         if cls.claims:
             self.storage.mount(cls, row, sign)
+
+
+def _predicted_name(prefix: str, pod_id: int) -> str:
+    """Real suffixes are random. Ours say that the pod is a prediction."""
+    return f"{prefix}-new{pod_id}"
 
 
 def _is_spelled(kind: str, typed: str) -> bool:

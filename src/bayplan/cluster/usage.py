@@ -33,3 +33,9 @@ class Usage:
         cells[CHANGES][row] += 1
         for resource, amount in amounts.items():
             cells[resource][row] += sign * amount
+
+    def add_each(self, rows: list[int], amounts: Mapping[str, int]) -> None:
+        """A pod joins each of these rows, which may repeat."""
+        cells = np.array(rows, np.int64)
+        for resource, amount in ((CHANGES, 1), *amounts.items()):
+            np.add.at(self.column(resource), cells, amount)

@@ -1,6 +1,8 @@
 """What keeps a bound pod from starting. Each cause is a value of `Pod.cannot_start`; platforms have their own."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -22,10 +24,16 @@ CAUSES = {
 
 
 def start(cluster: Cluster, pods: Iterable[Pod]) -> None:
+    """Running pods that are not ready, each named once."""
     may_lack_configuration = configuration.can_tell(cluster)  # only that, or a claim, can hold a pod back
-    for pod in pods:
-        if not ((may_lack_configuration or pod.cls.claims) and _hold(cluster, pod)):
-            cluster.swap(pod, replace(pod, ready_since=cluster.now))
+    for cls, alike in groupby(pods, key=attrgetter("cls")):
+        if not (may_lack_configuration or cls.claims):
+            olds = list(alike)
+            cluster.swap_alike(olds, [replace(pod, ready_since=cluster.now) for pod in olds])
+            continue
+        for pod in alike:
+            if not _hold(cluster, pod):
+                cluster.swap(pod, replace(pod, ready_since=cluster.now))
 
 
 def hold_seen(cluster: Cluster, pod: Pod) -> None:

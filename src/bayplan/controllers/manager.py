@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import takewhile
 from random import Random
 
 from bayplan.cluster.memory import Memory
@@ -62,17 +63,30 @@ class Manager:
     def create(self, workload: Workload, cls: PodClass | Refused, name: str = "", target: str = "") -> Pod | None:
         """A new pending pod; or None, with the reason left in `cluster.not_created`."""
         cluster = self.cluster
-        refused = cls if isinstance(cls, Refused) else self._gates.of_pod(workload, cls) or self._quotas.charge(cls)
-        if refused:
-            cluster.not_created[workload.ref] = refused
+        if not self._lets_in(workload, cls):
             return None
         assert isinstance(cls, PodClass)
-        prefix = f"{workload.name}-{cls.revision}" if workload.traits.replica_sets else workload.name
-        name = name or cluster.new_pod_name(prefix)
-        if cls.spec.volumes and any(volume.ephemeral for volume in cls.spec.volumes):
+        name = name or cluster.new_pod_name(_prefix(workload, cls))
+        if _has_own_claims(cls):
             cls = dataclasses.replace(cls, spec=volumes.with_ephemeral_claims(cls.spec, name))
             volumes.create_ephemeral_claims(cluster, cls, self.rng)
         return cluster.create(cls, name, target)
+
+    def create_many(self, workload: Workload, cls: PodClass | Refused, count: int) -> list[Pod]:
+        """Up to the first that is refused. Quota keeps its own totals, so all can be let in before any exists."""
+        if isinstance(cls, Refused) or _has_own_claims(cls):
+            made = (self.create(workload, cls) for _ in range(count))
+            return list(filter(None, takewhile(bool, made)))
+        allowed = 0
+        while allowed < count and self._lets_in(workload, cls):
+            allowed += 1
+        return self.cluster.create_many(cls, _prefix(workload, cls), allowed)
+
+    def _lets_in(self, workload: Workload, cls: PodClass | Refused) -> bool:
+        refused = cls if isinstance(cls, Refused) else self._gates.of_pod(workload, cls) or self._quotas.charge(cls)
+        if refused:
+            self.cluster.not_created[workload.ref] = refused
+        return not refused
 
     def pod_gone(self, pod: Pod) -> None:
         self._quotas.refund(pod.cls)
@@ -88,3 +102,11 @@ class Manager:
     def save(self, workload: Workload, revisions: Sequence[Revision]) -> Workload:
         saved = self.cluster.workloads[workload.ref] = dataclasses.replace(workload, revisions=tuple(revisions))
         return saved
+
+
+def _prefix(workload: Workload, cls: PodClass) -> str:
+    return f"{workload.name}-{cls.revision}" if workload.traits.replica_sets else workload.name
+
+
+def _has_own_claims(cls: PodClass) -> bool:
+    return any(volume.ephemeral for volume in cls.spec.volumes)

@@ -37,10 +37,7 @@ def resize(manager: Manager, workload: Workload, revision: Revision, pods: list[
         return ranked[len(pods) - count :]
     if len(pods) == count:
         return pods
-    pods, cls = list(pods), manager.pod_class(workload, revision)
-    while len(pods) < count and (made := manager.create(workload, cls)):
-        pods.append(made)
-    return pods
+    return pods + manager.create_many(workload, manager.pod_class(workload, revision), count - len(pods))
 
 
 def _first_to_go(manager: Manager, workload: Workload, pods: list[Pod]) -> list[Pod]:

@@ -67,6 +67,23 @@ class Cycle:
         best = (totals == totals.item(totals.argmax())).nonzero()[0]
         return rows.item(best.item(int(rng.random() * len(best))))
 
+    def choose_many(self, pods: int, start: int, rng: Random) -> tuple[list[tuple[int, str]], int]:
+        """A row and a missed preference for each pod until one fits nowhere, and where the next search begins.
+
+        The caller binds them afterwards. From then on this cycle can still say why a pod fits nowhere, but not score.
+        """
+        choices: list[tuple[int, str]] = []
+        if self.feasible.any():
+            self._ranking = _Ranking(self, several=True, bound_later=True)
+        while len(choices) < pods:
+            rows, start = self.sample(start)
+            if not len(rows):
+                break
+            row = self.pick(rows, rng)
+            choices.append((row, self.missed_preference(rows, row) if self._preference else ""))
+            self.placed(row)
+        return choices, start
+
     def placed(self, row: int) -> None:
         """Follow a pod of this class that was just bound."""
         reopened = False
@@ -115,7 +132,7 @@ class Cycle:
 class _Ranking:
     """Total scores, less what is the same on every node."""
 
-    def __init__(self, cycle: Cycle, several: bool) -> None:
+    def __init__(self, cycle: Cycle, several: bool, *, bound_later: bool = False) -> None:
         self._several = several
         weighted = [(s, cycle.profile.weights[name]) for name, s in cycle.scorers.items() if not s.uniform]
         self._per_node = [(scorer, weight) for scorer, weight in weighted if scorer.per_node]
@@ -125,6 +142,8 @@ class _Ranking:
         self._ahead = np.full((self._depth, size), _STALE, np.int64)  # by the pods that have landed since
         self._kept: Ints = self._ahead[0]
         self._landed: dict[int, int] = {}
+        # By row, the pods that landed before the last refresh and that the cluster does not know of yet.
+        self._unbound = np.zeros(size, np.int64) if bound_later else None
         if self._depth > 1:
             self._refresh(np.arange(size))
         elif several:
@@ -147,13 +166,21 @@ class _Ranking:
             scorer.placed(row)
 
     def _refresh(self, rows: Ints) -> None:
+        unbound: Ints | int = 0
+        if self._unbound is not None and self._landed:  # then these are the rows
+            self._unbound[rows] = unbound = self._unbound[rows] + list(self._landed.values())
         if self._depth == 1:
-            self._kept[rows] = self._per_node_total(rows, 0)
+            self._kept[rows] = self._per_node_total(rows, unbound)
         else:
             pods = np.arange(self._depth).repeat(len(rows))
             every = np.concatenate([rows] * self._depth)
-            self._ahead[pods, every] = self._per_node_total(every, pods)
+            more = (pods.reshape(self._depth, -1) + unbound).ravel()
+            self._ahead[pods, every] = self._per_node_total(every, more)
         self._landed = {}
 
     def _per_node_total(self, rows: Rows, pods: Ints | int) -> Ints | int:
-        return sum(scorer.scores_after(rows, pods) * weight for scorer, weight in self._per_node)
+        total: Ints | int = 0
+        for scorer, weight in self._per_node:
+            scores = scorer.scores_after(rows, pods)
+            total += scores if weight == 1 else scores * weight
+        return total

@@ -66,8 +66,11 @@ class Scheduler:
 
     def _place_run(self, pods: list[Pod], profile: Profile) -> None:
         cluster = self.cluster
+        several = len(pods) > _FEW and not pods[0].cls.claims
         cycle = None
         hopeless = False
+        if several and not self.observer:
+            pods, cycle = self._bind_together(pods, profile)
         for queued in pods:
             pod = cluster.pods.unbound.get(queued.id)
             if pod is None:
@@ -76,7 +79,7 @@ class Scheduler:
             if nominated >= 0:
                 pod, cycle, hopeless = self._release(pod), None, False
                 self._waits[pod.id] += 1
-            cycle = cycle or Cycle(cluster, pod.cls, profile, several=len(pods) > _FEW and not pod.cls.claims)
+            cycle = cycle or Cycle(cluster, pod.cls, profile, several=several)
             if not hopeless and self._bind(pod, cycle, nominated):
                 cycle = cycle if cycle.reusable else None
             elif not hopeless and self._preempt(pod, cycle):
@@ -85,6 +88,23 @@ class Scheduler:
                 self.queue.park(pod, cycle)
                 # Nothing changed, so the rest of the run would fail alike, unless each has its own node.
                 hopeless = not pod.target
+
+    def _bind_together(self, queued: list[Pod], profile: Profile) -> tuple[list[Pod], Cycle | None]:
+        """Choose nodes for a run of plain pods, and only then bind them all. Returns those left, and the cycle.
+
+        The cycle follows each choice by itself, and nobody else looks at the cluster in between.
+        """
+        cluster = self.cluster
+        pods = [cluster.pods.unbound[pod.id] for pod in queued if pod.id in cluster.pods.unbound]
+        if not pods or any(pod.target or pod.row >= 0 for pod in pods):
+            return queued, None
+        cycle = Cycle(cluster, pods[0].cls, profile, several=True)
+        if not cycle.reusable:
+            return queued, cycle
+        choices, self._start = cycle.choose_many(len(pods), self._start, self.rng)
+        bound = [cluster.bound(pod, row, missed) for pod, (row, missed) in zip(pods, choices, strict=False)]
+        cluster.swap_alike(pods[: len(bound)], bound)
+        return pods[len(bound) :], cycle
 
     def _bind(self, pod: Pod, cycle: Cycle, nominated: int) -> bool:
         cluster = self.cluster

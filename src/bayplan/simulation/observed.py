@@ -29,7 +29,8 @@ def add_pods(cluster: Cluster, workload: Workload, revision: str, documents: lis
     for document in documents:
         obj = document.view(PodObject)
         spec, labels = _placement_spec(obj, workload), obj.metadata.labels
-        cls = next((c for like, c in classes[-_CLASSES_COMPARED:] if c.labels == labels and like == spec), None)
+        shape = _without_mounts(spec)
+        cls = next((c for like, c in classes[-_CLASSES_COMPARED:] if c.labels == labels and like == shape), None)
         if cls is None:
             stored = spec if obj.metadata.uid else _as_admitted(cluster, workload, spec)
             # The scheduler goes by the owner that a stored pod names, not by who is about to adopt it.
@@ -45,7 +46,7 @@ def add_pods(cluster: Cluster, workload: Workload, revision: str, documents: lis
                 siblings,
                 daemon=workload.traits.per_node,
             )
-            classes.append((spec, cls))
+            classes.append((shape, cls))
         pods.append(_pod(cluster, document, cls, workload))
         cluster.swap(None, pods[-1])
     return pods
@@ -75,6 +76,13 @@ def _placement_spec(pod: PodObject, workload: Workload) -> PodSpec:
     if any(volume.ephemeral for volume in spec.volumes):
         spec = with_ephemeral_claims(spec, pod.metadata.name)
     return without_required_nodes(spec) if workload.traits.per_node else spec
+
+
+def _without_mounts(spec: PodSpec) -> PodSpec:
+    """Mounts name the token volume too, and matter only for Secrets and ConfigMaps, whose volumes are not kept."""
+    containers = [replace(each, volume_mounts=()) for each in spec.containers]
+    init_containers = [replace(each, volume_mounts=()) for each in spec.init_containers]
+    return replace(spec, containers=tuple(containers), init_containers=tuple(init_containers))
 
 
 def _as_admitted(cluster: Cluster, workload: Workload, spec: PodSpec) -> PodSpec:

@@ -172,8 +172,8 @@ class Run:
         cluster = self.cluster
         cluster.now, due = self._agenda.pop()
         down = node_lifecycle.down(cluster).tolist()
-        starting = cluster.pods.still_there(due.starting)
-        kubelet.start(cluster, (pod for pod in starting if pod.running and not down[pod.row] and not pod.ready))
+        starting = cluster.pods.still_there({pod.id: pod for pod in due.starting}.values())
+        kubelet.start(cluster, (p for p in starting if p.running and not down[p.row] and p.ready_since is None))
         if due.starting:
             self._worth_retrying.update(ref.split("/")[1] for ref, why in cluster.not_created.items() if why.transient)
         for pod in cluster.pods.still_there(due.available):
@@ -313,8 +313,10 @@ class Run:
         """Count a workload's ready pods when it first loses one, and keep that count up from then on."""
         losers: dict[str, None] = {}
         for old, new in changes:
-            was, now = old is not None and old.ready, new is not None and new.ready
-            if was != now and old is not None:
+            if old is None or (old.ready_since is None and not self._ready):  # most changes, while nothing is lost
+                continue
+            was, now = old.ready, new is not None and new.ready
+            if was != now:
                 owner = old.cls.owner
                 if owner in self._ready:
                     self._ready[owner] += 1 if now else -1

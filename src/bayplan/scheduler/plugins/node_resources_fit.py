@@ -23,11 +23,15 @@ class ResourceFit(Limit):
         self.key = self.resource = resource
         self.amount = min(amount, LARGEST_AMOUNT + 1)
         self.reason = "Too many pods" if resource == "pods" else f"Insufficient {resource}"
-        self.field = _field_of(cls, resource)
+        self._cls = cls
         self._allocatable = cluster.nodes.allocatable(resource)
         self._free = self._allocatable - cluster.requested(resource)
         self._cells = self._free.data  # quicker than NumPy for one cell
         self.ok = self._free >= self.amount
+
+    @property
+    def field(self) -> FieldPath:  # type: ignore[override]
+        return _field_of(self._cls, self.resource)
 
     def placed(self, row: int) -> bool:
         self._cells[row] = free = self._cells[row] - self.amount
