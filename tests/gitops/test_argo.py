@@ -23,6 +23,7 @@ def test_files_that_nothing_syncs_change_nothing(repo):
     repo.commit(FILES)
     repo.write({"staging/web.yaml": deployment("web", 9), "apps/web/old/web.yaml": deployment("web", 9)})
     assert effects(repo.step(WEB)) == {}
+    assert repo.warnings[0].endswith("prod syncs reads apps/web/old/web.yaml and staging/web.yaml")
 
 
 @pytest.mark.parametrize(

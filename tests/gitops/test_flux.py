@@ -1,6 +1,6 @@
 import pytest
 
-from tests.gitops.repos import config_map, deployment, flux, running, unknowns
+from tests.gitops.repos import OWN_SOURCE, config_map, deployment, flux, running, unknowns
 
 WEB = deployment("web", namespace="shop")
 FROM_SETTINGS = {"substituteFrom": [{"kind": "ConfigMap", "name": "settings"}]}
@@ -44,6 +44,22 @@ def test_pruning(repo, spec, mark, stays, removed):
     repo.commit(files | web(1, annotations={"kustomize.toolkit.fluxcd.io/prune": mark}))
     repo.write({removed: None})
     assert bool(running(repo.step(WEB))) == stays
+
+
+@pytest.mark.parametrize(("copied", "replicas"), [("@all/apps/**", 2), ("@all/apps/*.yaml", 1)])
+def test_an_artifact_is_traced_to_its_files(repo, copied, replicas):
+    artifact = {"name": "apps", "copy": [{"from": copied, "to": "@artifact/live/"}]}
+    generator = {
+        "apiVersion": "source.extensions.fluxcd.io/v1beta1",
+        "kind": "ArtifactGenerator",
+        "metadata": {"name": "all", "namespace": "flux-system"},
+        "spec": {"sources": [OWN_SOURCE | {"alias": "all"}], "artifacts": [artifact]},
+    }
+    apps = flux("apps", "./live", sourceRef={"kind": "ExternalArtifact", "name": "apps"})
+    repo.commit({"prod/all.yaml": [generator, apps]} | web(1))
+    repo.write(web(2))
+    step = repo.step(WEB)
+    assert (running(step), len(unknowns(step))) == ({"shop/web": replicas}, 2 - replicas)
 
 
 def test_resuming_applies_what_was_held_back(repo):

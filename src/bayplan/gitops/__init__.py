@@ -12,6 +12,7 @@ from bayplan.gitops.sync import Sync
 from bayplan.gitops.tools import Tools
 from bayplan.kube.change import Change
 from bayplan.kube.document import Document, InputError
+from bayplan.results.words import listed
 
 
 def read_change(
@@ -27,6 +28,8 @@ def read_change(
             comparison = Comparison(shop, namespace)
             if comparison.is_empty:
                 raise InputError("this folder holds no Kubernetes objects, kustomization or chart", folder)
+            if not comparison.pairs and (unread := comparison.unread_edits()):
+                warn(f"nothing that {folder} syncs reads {listed(unread)}")
             return Sync(shop, comparison).change()
         except InputError as error:
             raise InputError(tools.secrets.masked(error.cause), error.file, error.line) from None

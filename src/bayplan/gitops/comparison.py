@@ -51,7 +51,7 @@ class Comparison:
         while self._open_changed() or self._open_affected() or self._keep_leftovers():
             pass
         blind = self.head.blind_spots()
-        if blind and self._has_unread_edits():
+        if blind and self.unread_edits():
             self.pairs |= {unit.owner.id: Pair(self.base.units.get(unit.owner.id), unit) for unit in blind}
 
     @property
@@ -100,15 +100,14 @@ class Comparison:
         changed = [each for each in charts if helm.files_of(shop, old, each) != helm.files_of(shop, new, each)]
         return {posixpath.basename(folder) for folder in changed}
 
-    def _has_unread_edits(self) -> bool:
+    def unread_edits(self) -> list[str]:
+        """Edited files that could be manifests or values, and that no unit reads."""
         old, new = self.base.tree, self.head.tree
         units = (*self.base.units.values(), *self.head.units.values())
         unread = {*old.modes, *new.modes} - {path for unit in units for _, path in unit.recipe.files}
-        return any(
-            path not in old.modes or path not in new.modes or old.load(path) != new.load(path)
-            for path in unread
-            if path.endswith((*folders.SUFFIXES, ".tpl", ".env"))
-        )
+        paths = sorted(path for path in unread if path.endswith((*folders.SUFFIXES, ".tpl", ".env")))
+        in_both = old.modes.keys() & new.modes.keys()
+        return [path for path in paths if path not in in_both or old.load(path) != new.load(path)]
 
     def _keep_leftovers(self) -> bool:
         """An Application that nothing prunes goes on syncing."""

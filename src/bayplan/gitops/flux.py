@@ -4,9 +4,10 @@ import base64
 import hashlib
 import posixpath
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
-from bayplan.gitops import folders, helm, kustomize
+from bayplan.gitops import artifacts, folders, helm, kustomize
 from bayplan.gitops.cluster_facts import ENCRYPTED
 from bayplan.gitops.manifest import Manifest, Part
 from bayplan.gitops.recipe import Gap, NotFollowed, Recipe
@@ -67,7 +68,11 @@ class _FluxUnit(Unit):
         """A GitRepository that is not in Git itself is the one that Flux was set up with."""
         recipe.settings.append(source and source["spec"].value)
         if ref["kind"].text != "GitRepository":
-            recipe.watch(self.context.tree, folder_of(path) or self.shop.repository.folder)
+            # A pipeline may publish it from any folder of this repository.
+            tree, ending = self.context.tree, f"/{folder_of(path) or self.shop.repository.folder}"
+            for folder in tree.folders:
+                if f"/{folder}".endswith(ending):
+                    recipe.watch(tree, folder)
             raise NotFollowed(Gap(f"a source of kind {ref['kind'].text} is not followed"))
         if source is None:
             return self.tree_of(recipe, "", "", path)
@@ -118,6 +123,10 @@ class Kustomization(_FluxUnit):
         return self._source.name == "flux-system" or self.context.seen(self._source) is not None
 
     @property
+    def may_read_anything(self) -> bool:
+        return "${" in self.spec["path"].text or self.spec["sourceRef.kind"].text == "ExternalArtifact"
+
+    @property
     def is_awaited(self) -> bool:
         return bool(self.spec["wait"] or self.spec["healthChecks"])
 
@@ -135,8 +144,12 @@ class Kustomization(_FluxUnit):
             "wait healthChecks healthCheckExprs",
         )
         recipe.only(spec["postBuild"], "substitute substituteFrom")
-        tree = self._git_tree(recipe, spec["sourceRef"], self.context.seen(self._source), spec["path"])
-        folder = enter(recipe, tree, spec["path"])
+        if spec["sourceRef.kind"].text == "ExternalArtifact":
+            tree = self._artifact_tree(recipe)
+            folder = enter(recipe, tree, replace(spec["path"], value=f"{artifacts.FOLDER}/{spec['path'].text}"))
+        else:
+            tree = self._git_tree(recipe, spec["sourceRef"], self.context.seen(self._source), spec["path"])
+            folder = enter(recipe, tree, spec["path"])
         edits = {key: spec[key].value for key in written.split() if spec[key]}
         if spec["targetNamespace"]:
             edits["namespace"] = spec["targetNamespace"].text
@@ -152,6 +165,15 @@ class Kustomization(_FluxUnit):
                 kustomize.add_build(recipe, tree, path, {})
             else:
                 folders.add_file(recipe, tree, path)
+
+    def _artifact_tree(self, recipe: Recipe) -> Tree:
+        for generator in self.context.all_seen(artifacts.KIND):
+            refs = generator["spec.sources"].items
+            for artifact in generator["spec.artifacts"].items:
+                if (generator.id.namespace, artifact["name"].text) == self._source[1:] and len(refs) == 1:
+                    source = self.context.seen(self.refers_to(refs[0]))
+                    return artifacts.with_artifact(self._git_tree(recipe, refs[0], source, Part("")), artifact["copy"])
+        raise NotFollowed(Gap(f"its source, the ExternalArtifact {self._source.name}, is not followed"))
 
     @cached_property
     def _variables(self) -> tuple[bool, dict[str, str | None], dict[str, str]]:

@@ -100,8 +100,9 @@ class Repository:
 
         def load(path: str) -> bytes:
             # Most files are as in the working tree, which saves starting git for each.
-            if path in self.working.modes and _blob_id(content := self.working.load(path), ids[path]) == ids[path]:
-                return content
+            with suppress(KeyError, InputError):
+                if _blob_id(content := self.working.load(path), ids[path]) == ids[path]:
+                    return content
             return self._stored(modes[path], ids[path], root)
 
         return Tree(modes, load, label)

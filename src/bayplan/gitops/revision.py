@@ -20,7 +20,9 @@ UNITS: dict[str, type[Unit]] = {
 }
 MAX_DEPTH, MAX_UNITS = 20, 10_000
 # The signs, in a unit's files, that it holds units that may lead to any other file.
-_LEADS_ON = re.compile(r"""kind["']?: *["']?Application|kustomize\.toolkit\.fluxcd\.io/v\d|\nkind: *GitRepository""")
+_LEADS_ON = re.compile(
+    r"""kind["']?: *["']?Application|kustomize\.toolkit\.fluxcd\.io/v\d|\nkind: *(GitRepository|ArtifactGenerator)"""
+)
 
 
 def _may_lead_on(unit: Unit) -> bool:
@@ -123,7 +125,7 @@ class Revision:
     def blind_spots(self) -> list[Unit]:
         """Units that could not be rendered, and that may lead to any file."""
         stopped = [unit for unit in self.units.values() if not unit.is_rendered]
-        return [unit for unit in stopped if _may_lead_on(unit) or "${" in unit.spec["path"].text]
+        return [unit for unit in stopped if _may_lead_on(unit) or unit.may_read_anything]
 
     def open(self, unit: Unit) -> None:
         if unit in self.opened:
@@ -140,6 +142,9 @@ class Revision:
     def seen(self, wanted: ObjectId) -> Manifest | None:
         holder = self._holders.get(wanted)
         return holder.built.get(wanted) if holder else self._sources.get(wanted)
+
+    def all_seen(self, kind: str) -> list[Manifest]:
+        return [manifest for key in self._holders if key.kind == kind and (manifest := self.seen(key))]
 
     def holder(self, wanted: ObjectId) -> Unit | None:
         kind = wanted.kind.partition(".")[0]

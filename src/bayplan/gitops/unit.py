@@ -29,6 +29,8 @@ class Context(Protocol):
     def seen(self, wanted: ObjectId) -> Manifest | None:
         """An object among those that are rendered so far."""
 
+    def all_seen(self, kind: str) -> list[Manifest]: ...
+
     def holder(self, wanted: ObjectId) -> "Unit | None":
         """The unit that has an object, which may take rendering some more."""
 
@@ -72,6 +74,11 @@ class Unit:
     def is_ready(self) -> bool:
         """False while it may be worth rendering others first."""
         return True
+
+    @property
+    def may_read_anything(self) -> bool:
+        """Whether, if it cannot be rendered, nothing tells which files are its own."""
+        return False
 
     @property
     def makes_namespace(self) -> str:
