@@ -13,7 +13,7 @@ FOLDER = ".bayplan-artifact"  # where it seems to lie in the repository
 
 def with_artifact(tree: Tree, copies: Part) -> Tree:
     """The artifact's files are links to their originals, so edits are still traced to those."""
-    originals = {}
+    originals: dict[str, str] = {}
     for copy in copies.items:
         source = re.fullmatch(r"@[\w.-]+/([^*?\[{]*?)(\*\*)?", copy["from"].text)
         target = copy["to"].text.removeprefix("@artifact/")
