@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 import msgspec
 
-from benchmarks import dump, gitops, measure, workload
+from benchmarks import cures, dump, gitops, measure, workload
 from benchmarks.measure import Cost
 from benchmarks.workload import Json
 from conformance.harness.binaries import find_binaries
@@ -134,6 +134,7 @@ def _rows(bench: Bench, *, quick: bool, real: bool) -> Iterator[Row]:
     yield Row("Yardstick: plain Python sums a million squares", f"{measure.yardstick():.3f} s")
     yield from bench.small()
     yield from bench.savings()
+    yield from (Row(*each) for each in cures.rows(bench.folder, bench.repeat))
     if quick:
         return
     yield from bench.one_application()

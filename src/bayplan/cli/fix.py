@@ -11,6 +11,12 @@ from bayplan.cli import options
 @click.option(
     "--pick", metavar="[REF=]CURE", multiple=True, help="Take this cure in place of the first in rank. Repeatable."
 )
+@click.option(
+    "--trials",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="Simulations to spend on runners-up, and on advice. By default, fewer in a larger cluster.",
+)
 @options.output()
 @options.everything
 @options.seed
@@ -19,6 +25,7 @@ from bayplan.cli import options
 def fix(
     write: bool,
     pick: tuple[str, ...],
+    trials: int | None,
     output: str,
     everything: bool,
     seed: int,
@@ -41,7 +48,9 @@ def fix(
     from bayplan.report import fix_text
 
     with session() as listener:
-        result = fixing.fix(Inputs(**inputs), seed=seed, runs=runs, pick=pick, write=write, listener=listener)
+        result = fixing.fix(
+            Inputs(**inputs), seed=seed, runs=runs, pick=pick, write=write, trials=trials, listener=listener
+        )
     show(result, output, fix_text.render, everything=everything)
     if fail_on != "never" and result.fails(fail_on):
         raise SystemExit(1)

@@ -50,7 +50,7 @@ CURES: tuple[Cure, ...] = (
     security_context.CURE,
     *autoscaled_replicas.CURES,
     *resized_pods.CURES,
-    *replicas_and_requests.CURES,
     *resources.CURES,
-    more_nodes.CURE,
+    more_nodes.CURE,  # before the searches that each finding makes for itself, which use up the trials
+    *replicas_and_requests.CURES,
 )

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from bayplan.cluster.workloads import Workload
+from bayplan.cures.bisection import least
 from bayplan.edits import Edit, NewObject
 from bayplan.findings import replicas_exceed_eligible_nodes, rollout_stalled, unschedulable
 from bayplan.findings.context import Context
@@ -16,6 +17,7 @@ from bayplan.results.plan import Finding
 
 # The rules that say that a workload's pods have no place.
 NO_PLACE = (unschedulable.RULE, rollout_stalled.RULE, replicas_exceed_eligible_nodes.RULE)
+_BLIND_SEARCH = 8  # the trials that must be left to begin a search with no guess
 
 
 class Loss(IntEnum):
@@ -65,12 +67,18 @@ class Candidate:
     # For a finding about the future: a further step, such as a restart, that must go through without an error.
     proof: Change | None = None
     intends: tuple[Rule, ...] = ()  # their findings are what it is for, so they do not count against it
+    serves: Sequence[str] = ()  # workloads that must have no pod Pending either, for it to count
     # Says how it turned out, given the state in which the finding is gone: "3 of 3 preferred nodes are used".
     outcome: Callable[[Context], str] | None = None
 
     @property
     def is_default(self) -> bool:
         return self.offer == "default" and self.loss < Loss.DROPPED
+
+    @property
+    def effect(self) -> object:
+        """Equal for candidates that are simulated alike."""
+        return self.edits, self.additions, self.beforehand, self.meanwhile, self.from_scratch
 
     @property
     def can_be_tried(self) -> bool:
@@ -87,6 +95,9 @@ class Case:
     documents: Mapping[tuple[str, str], Document]
     # Simulates a candidate and says whether it cures the finding, for a cure that must search for a number.
     works: Callable[[Candidate], bool]
+    # Whether so many trials are left, to search for the candidate of this name. If not, it is reported as untried.
+    may_search: Callable[[str, int], bool]
+    shared: dict[object, Any]  # for what a cure works out once for all the findings of this state
     step: int = 0  # 0 is the cluster as it stands
 
     @property
@@ -94,15 +105,11 @@ class Case:
         """The finding's object, if that is a workload."""
         return self.context.cluster.workloads.get(self.finding.object)
 
-    def least(self, candidate: Callable[[int], Candidate], most: int) -> int | None:
+    def least(self, candidate: Callable[[int], Candidate], most: int, near: int | None = None) -> int | None:
         """The least number, from 1 to `most`, for which a candidate works, supposing that all above it do."""
-        fails, passes = 0, most
-        if most < 1 or not self.works(candidate(most)):  # so a hopeless search costs one try
+        if most < 1 or not self.may_search(candidate(1).name, 1 if near else _BLIND_SEARCH):
             return None
-        while passes - fails > 1:
-            middle = min((fails + passes) // 2, 2 * fails or 1)  # small answers are the usual ones
-            fails, passes = (fails, middle) if self.works(candidate(middle)) else (middle, passes)
-        return passes
+        return least(lambda number: self.works(candidate(number)), most, near)
 
     def is_of(self, *rules: Rule) -> bool:
         return any(rule.code == self.finding.code for rule in rules)

@@ -1,11 +1,12 @@
 """Where no edit helps: how many nodes of which group would, or else what a node must be like."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from math import ceil
 
-from bayplan.cluster.pods import PodClass
+from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cures.cure import NO_PLACE, Candidate, Case, Cure, Loss
 from bayplan.cures.platforms.resources import how_to_grow
 from bayplan.findings.context import Context
@@ -35,10 +36,10 @@ def propose(case: Case) -> Iterator[Candidate]:
     pods = context.pods(workload) if workload else []
     if workload is None or not pods:
         return
-    cls, state = max(pods, key=lambda pod: (pod.pending, pod.id)).cls, context.states[workload.ref]
+    cls, state = _waiting_class(pods), context.states[workload.ref]
     # Every other Pending pod may get to the new nodes first.
     short = max(case.finding.pods, sum(max(each.desired - each.running, 0) for _, each in context.stalled), 1)
-    groups = _groups(context, cls)
+    groups = _groups(case, cls)
     found = [growth for group in groups if (growth := _least_growth(case, group, short))]
     yield from (candidate for _, candidate in sorted(found, key=lambda growth: growth[0])[:_MOST_TOLD])
     if found or not state.pending:
@@ -52,15 +53,66 @@ def propose(case: Case) -> Iterator[Candidate]:
 
 def _least_growth(case: Case, group: NodeGroup, short: int) -> tuple[int, Candidate] | None:
     # A group grows evenly over its zones, and only one of them may be of use.
-    more = case.least(partial(_grown, group), short * len(group.zones) + _HEADROOM)
+    most = short * len(group.zones) + _HEADROOM
+    if (_for_all, group.name) not in case.shared:
+        case.shared[_for_all, group.name] = _for_all(case, group, most)
+    more = case.shared[_for_all, group.name]
+    if more and case.works(_grown(group, more)):
+        is_alone = sum(bool(state.pending) for _, state in case.context.stalled) < 2
+        cost = "" if is_alone else "enough for all that wait for such nodes"
+    else:
+        more, cost = case.least(partial(_grown, group), most), ""
     if not more:
         return None
     grown = _grown(group, more)
-    return more, replace(grown, summary=grown.summary + how_to_grow(case, group.name, group.size + more))
+    return more, replace(grown, summary=grown.summary + how_to_grow(case, group.name, group.size + more), cost=cost)
 
 
-def _groups(context: Context, cls: PodClass) -> list[NodeGroup]:
+def _for_all(case: Case, group: NodeGroup, most: int) -> int | None:
+    """Workloads that wait for the same nodes compete for them, so one search finds the number for them all."""
+    context, needs = case.context, Counter[str]()
+    beyond_help = set()
+    for workload, state in context.stalled:
+        if not state.pending:
+            continue
+        cls = _waiting_class(context.pods(workload))
+        if workload.traits.per_node or not any(map(_suitability(context, cls), group.nodes)):
+            beyond_help.add(workload.ref)
+        else:
+            needs.update({name: amount * state.pending for name, amount in cls.requests.items()})
+    if not needs:
+        return None
+    served = [ref for ref in context.states if ref not in beyond_help]  # with another seed, others wait
+    guess = _nodes_to_hold(context, group.nodes[-1], needs)
+    # Groups of the same size of node usually need the same number.
+    near = case.shared.get((_nodes_to_hold, guess)) or guess
+    more = case.least(lambda number: replace(_grown(group, number), serves=served), most, near)
+    case.shared[_nodes_to_hold, guess] = more
+    return more
+
+
+def _nodes_to_hold(context: Context, model: Node, needs: Counter[str]) -> int:
+    """If no room were wasted."""
+    nodes, overhead = context.cluster.nodes, _daemon_overhead(context, model.labels)
+    room = {name: int(nodes.allocatable(name)[nodes.rows[model.name]]) - overhead[name] for name in needs}
+    return max([1, *(ceil(needs[name] / room[name]) for name in needs if room[name] > 0)])
+
+
+def _waiting_class(pods: list[Pod]) -> PodClass:
+    return max(pods, key=lambda pod: (pod.pending, pod.id)).cls
+
+
+def _groups(case: Case, cls: PodClass) -> list[NodeGroup]:
     """The groups whose new nodes might suit the pod, the largest first."""
+    context, suits = case.context, _suitability(case.context, cls)
+    if node_groups not in case.shared:
+        case.shared[node_groups] = node_groups(context.cluster, context.hooks)
+    hopeful = [group for group in case.shared[node_groups].values() if not group.nodes or any(map(suits, group.nodes))]
+    return sorted(hopeful, key=lambda group: (-group.size, group.name))[:_MOST_GROUPS]
+
+
+def _suitability(context: Context, cls: PodClass) -> Callable[[Node], bool]:
+    """Whether an empty node like one of the cluster's would take the pod."""
     cluster = context.cluster
     selected = node_affinity.selected(cluster.nodes, cls.spec)
 
@@ -73,9 +125,7 @@ def _groups(context: Context, cls: PodClass) -> list[NodeGroup]:
             and all(cluster.nodes.allocatable(resource)[row] >= amount for resource, amount in cls.requests.items())
         )
 
-    groups = node_groups(cluster, context.hooks).values()
-    hopeful = [group for group in groups if not group.nodes or any(map(suits, group.nodes))]
-    return sorted(hopeful, key=lambda group: (-group.size, group.name))[:_MOST_GROUPS]
+    return suits
 
 
 def _grown(group: NodeGroup, more: int) -> Candidate:

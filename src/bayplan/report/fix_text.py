@@ -76,6 +76,7 @@ def _fix(page: Page, fix: Fix, steps: bool, alike: Sequence[Fix] = ()) -> None:
     for option in rejected:
         result = f"{option.trade_off}, but " if option.trade_off else ""
         _row(page, "rejected", f"{option.summary}: {result}{option.failure}", "dim")
+    _row(page, "untried", listed(fix.untried, len(fix.untried)), "dim")
     page.gap()
 
 
@@ -92,6 +93,8 @@ def _telling_failures(fix: Fix) -> list[Option]:
 
 
 def _why_not(fix: Fix) -> str:
+    if fix.untried:
+        return "the search reached its limit before it found an edit to apply"
     if fix.runners_up:
         return "no edit helps without giving something up"
     if fix.advice:
@@ -152,6 +155,8 @@ def _summary(page: Page, result: Fixes, uncured: Sequence[Fix]) -> None:
     if uncured:
         sentences.append(f"Not cured: {tally([fix.finding for fix in uncured])}.")
     sentences = sentences or ["Nothing to fix."]
+    if cut_short := sum(bool(fix.untried) for fix in result.fixes):
+        sentences.append(f"Options were left untried for {count(cut_short, 'finding')}: use --pick, or more --trials.")
     if old := result.left_alone:
         sentences.append(f"For {count(old, 'problem')} that the change did not bring, run fix without the change.")
     if result.written:

@@ -32,6 +32,7 @@ class Fix(Record, frozen=True, kw_only=True):
     runners_up: list[Option] = []  # they work too; the least loss first
     advice: list[Option] = []  # what would help that is no edit
     rejected: list[Option] = []
+    untried: list[str] = []  # the names of the cures for which the search had no trials left
 
 
 class Manager(Record, frozen=True, kw_only=True):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from bayplan import edits
 from bayplan.kube.document import InputError
 from bayplan.kube.kinds import Refs, parse_ref
+from bayplan.planning.fix.allowance import Allowances, size_of
 from bayplan.planning.fix.options import is_named
 from bayplan.planning.fix.replay import Replay
 from bayplan.planning.fix.search import Search
@@ -45,17 +46,19 @@ def fix(
     runs: int = RUNS,
     pick: Sequence[str] = (),
     write: bool = False,
+    trials: int | None = None,
     listener: Listener | None = None,
 ) -> Fixes:
     """Find edits that cure the findings, each tried with `runs` seeds. No file changes unless `write` is set.
 
     Each of `pick` is a cure's name, or `REF=NAME` for one object alone, to take in place of the first in rank.
+    `trials` bounds the simulations for what is told and not applied; by default, the larger the cluster the fewer.
     """
     listener = listener or Listener()
     question = read_inputs(inputs, listener)
     stages = stages_of(question, seed, listener)
     picks = [Pick.parse(text, question.namespace, stages[0].cluster.refs) for text in pick]
-    search = cure_search(question, stages, seed, listener, runs, picks)
+    search = cure_search(question, stages, seed, listener, Allowances.usual(size_of(stages[-1]), trials), runs, picks)
     fixes = search.run()
     for each in picks:
         _check_pick(each, fixes, listener)
@@ -83,6 +86,7 @@ def cure_search(
     stages: Sequence[Stage],
     seed: int,
     listener: Listener,
+    allowances: Allowances,
     runs: int = RUNS,
     picks: Sequence[Pick] = (),
 ) -> Search:
@@ -92,7 +96,8 @@ def cure_search(
     for each in seeds_from(seed, runs):
         played = stages if each == seed else simulate(stages[0].before, question.changes, each, listener)
         replays.append(Replay.of(untreated.as_it_stands, played, each))
-    return Search(Baseline(untreated, replays), lambda ref: [p.name for p in picks if p.is_for(ref)], listener)
+    baseline = Baseline(untreated, replays)
+    return Search(baseline, lambda ref: [p.name for p in picks if p.is_for(ref)], allowances, listener)
 
 
 def _check_pick(pick: Pick, fixes: Sequence[Fix], listener: Listener) -> None:

@@ -1,12 +1,14 @@
 """Curing findings one after another, each on top of the cures before it, until no more can be."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from bayplan.cures.cure import Candidate
 from bayplan.kube.change import Change
+from bayplan.planning.fix.allowance import Allowances
 from bayplan.planning.fix.options import Options
 from bayplan.planning.fix.replay import Replay
 from bayplan.planning.fix.treatment import GivenInputs
@@ -26,8 +28,11 @@ class Cured(NamedTuple):
 
 
 class Search:
-    def __init__(self, baseline: Baseline, picks_for: Callable[[str], Sequence[str]], listener: Listener) -> None:
-        self.baseline, self._picks_for, self._listener = baseline, picks_for, listener
+    def __init__(
+        self, baseline: Baseline, picks_for: Callable[[str], Sequence[str]], allowances: Allowances, listener: Listener
+    ) -> None:
+        self.baseline, self._picks_for, self._allowances, self._listener = baseline, picks_for, allowances, listener
+        self._searched: dict[Key, Options] = {}  # on top of the present baseline
         self._cured: list[Cured] = []
         self._uncured: dict[Key, Fix] = {}
         self._at_first = {target.key for target in _findings(baseline.replays)}
@@ -58,18 +63,31 @@ class Search:
         self._uncured, before = {}, len(self._cured)
         keys, targets = [target.key for target in self._targets()], {t.key: t for t in self._targets()}
         for done, key in enumerate(keys):
-            self._listener.progress("Trying cures", done, len(keys))
             if key not in targets:
                 continue
-            options = Options(self.baseline, targets[key], self._picks_for(key[2]))
-            options.search(thorough=thorough and (targets[key].finding.severity != "note" or bool(options.picks)))
+            progress = partial(self._listener.progress, "Trying cures", done, len(keys))
+            options = self._options(targets[key], progress, thorough=thorough)
             if options.chosen and options.chosen.result:
                 self.baseline, had = options.chosen.result, targets
+                self._searched.clear()
                 targets = {target.key: target for target in self._targets()}
                 self._record(options, [t.finding for k, t in had.items() if k != key and k not in targets])
             elif key in self._at_first:
                 self._uncured[key] = _fix(options)
         return len(self._cured) > before
+
+    def _options(self, target: Target, progress: Callable[[], None], *, thorough: bool) -> Options:
+        """Unless `thorough`, it gives up as soon as it is plain that nothing will be chosen."""
+        progress()
+        if target.key not in self._searched:
+            picks = self._picks_for(target.finding.object)
+            self._searched[target.key] = Options(self.baseline, target, picks, self._allowances, progress)
+            self._searched[target.key].search()
+        options = self._searched[target.key]
+        thorough = thorough and (target.finding.severity != "note" or bool(options.picks))
+        if options.chosen or thorough:
+            options.search_further(thorough=thorough)
+        return options
 
     def _record(self, options: Options, gone: list[Finding]) -> None:
         assert options.chosen is not None
@@ -127,6 +145,7 @@ def _fix(options: Options) -> Fix:
         runners_up=[_option(trial, given) for trial in others if not trial.failure and not trial.is_advice],
         advice=[_option(trial, given) for trial in others if not trial.failure and trial.is_advice],
         rejected=[_option(trial, given) for trial in others if trial.failure],
+        untried=options.untried,
     )
 
 

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bayplan.cures.cure import Candidate, Loss
 from bayplan.edits import PathError
@@ -46,6 +46,15 @@ class Baseline:
     treatment: Treatment
     replays: Sequence[Replay]
     cured: frozenset[tuple[int, str, str]] = frozenset()
+    # The trials on top of it that worked. Another finding may propose the same, and is judged without a simulation.
+    worked: list["Trial"] = field(default_factory=list)
+    shared: dict[int, dict[object, Any]] = field(default_factory=dict)  # `Case.shared`, by step
+
+    def known(self, parts: Sequence[Part]) -> "Baseline | None":
+        """How these play out, if that has been seen."""
+        wanted = [(candidate.effect, at) for candidate, at in parts]
+        same = (trial for trial in self.worked if [(each.effect, at) for each, at in trial.parts] == wanted)
+        return next((trial.result for trial in same), None)
 
     @cached_property
     def written(self) -> list[Replay]:
@@ -64,6 +73,7 @@ class Trial:
     side_effects: list[Finding] = field(default_factory=list)
     harms: dict[str, str] = field(default_factory=dict)  # to other workloads, each in a clause
     outcome: str = ""
+    simulations: int = 0  # that it took
 
     @property
     def candidates(self) -> list[Candidate]:
@@ -92,12 +102,15 @@ def attempt(baseline: Baseline, target: Target, *parts: Part, picks: Container[s
     if not all(candidate.can_be_tried for candidate in trial.candidates):
         return trial
     replays: list[Replay] = []
+    known = baseline.known(parts)
     try:
-        treatment = treated(baseline, parts)
-        for replay, before in zip(_replayed(baseline.replays, treatment.as_it_stands), baseline.replays, strict=True):
+        treatment = known.treatment if known else treated(baseline, parts)
+        played = known.replays if known else _replayed(baseline.replays, treatment.as_it_stands)
+        for replay, before in zip(played, baseline.replays, strict=True):
             replays.append(replay)
             _judge(trial, baseline, target, before, replay, must_go=True)
             _check_rollout(trial, replay.steps[target.step])
+            _check_served(trial, replay)
             _prove(trial, replay)
             if trial.failure:
                 if len(replays) > 1:
@@ -108,7 +121,11 @@ def attempt(baseline: Baseline, target: Target, *parts: Part, picks: Container[s
     except (InputError, PathError) as error:
         trial.failure = f"it cannot be carried out: {error}"
     trial.outcome = outcome(parts, replays)
-    gc.collect(0)  # the command line turns the collector off, and each trial leaves its forks behind
+    if not known:
+        trial.simulations = len(replays)
+        if trial.result:
+            baseline.worked.append(trial)
+        gc.collect(0)  # the command line turns the collector off, and each trial leaves its forks behind
     return trial
 
 
@@ -206,6 +223,13 @@ def _check_rollout(trial: Trial, settled: StepState) -> None:
         rolls = any(operation.path[:2] == ("spec", "template") for operation in edit.operations)
         if not trial.failure and state and state.outdated and rolls and not traits_of(edit.document.kind).per_node:
             trial.failure = f"the edit never reaches all the pods of {edit.document.name}"
+
+
+def _check_served(trial: Trial, replay: Replay) -> None:
+    for candidate, at in trial.parts:
+        states = replay.steps[at].context.states
+        if waiting := next((ref for ref in candidate.serves if ref in states and states[ref].pending), None):
+            trial.failure = trial.failure or f"{waiting} still has pods Pending"
 
 
 def _prove(trial: Trial, replay: Replay) -> None:

@@ -9,7 +9,8 @@ from bayplan.cluster.state import Cluster
 from bayplan.findings.rules import NO_START
 from bayplan.kube.document import InputError
 from bayplan.kube.well_known import pool_of
-from bayplan.planning.fix import cure_search
+from bayplan.planning.fix import RUNS, cure_search
+from bayplan.planning.fix.allowance import Allowances
 from bayplan.planning.inputs import Listener, Question
 from bayplan.planning.picture.pods import Key, PodIndex
 from bayplan.planning.stages import Stage
@@ -17,8 +18,9 @@ from bayplan.results.fix import Fix
 from bayplan.results.picture import Concern
 from bayplan.results.plan import Finding, Plan, State
 
-# Each cure that is tried is simulated, so they are looked for only up to this many nodes and pods, times findings.
-CURES_UP_TO = 3000
+# A page must stay nearly as quick as a plan, and each trial is a simulation. Sizes count nodes and pods.
+_CURES_UP_TO = 10_000
+_ALL_SEEDS_UP_TO = 1000
 _GROUP_KINDS = ("nodegroup", "machinegroup", "machinedeployment", "kubeadmcontrolplane")
 
 
@@ -26,10 +28,11 @@ def fixes(question: Question, stages: Sequence[Stage], plan: Plan, size: int, li
     """What `fix` would say, if that is cheap. The bound is one of size and not of time, so that pages stay alike."""
     states = [plan.start, *plan.steps]
     problems = {f.key for state in states for f in state.findings if f.severity != "note" and not f.waived}
-    if not problems or size * len(problems) > CURES_UP_TO:
+    if not problems or size > _CURES_UP_TO:
         return None
+    runs = RUNS if size <= _ALL_SEEDS_UP_TO else 1
     try:
-        return cure_search(question, stages, plan.seed, listener).run()
+        return cure_search(question, stages, plan.seed, listener, Allowances.brief(size), runs).run()
     except InputError as error:  # the plan stands without them
         listener.warn(f"the page shows no edits: {error}")
         return None
