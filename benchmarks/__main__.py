@@ -9,7 +9,7 @@ from typing import NamedTuple
 import click
 import msgspec
 
-from benchmarks import cures, dump, gitops, measure, workload
+from benchmarks import cures, dump, gitops, measure, questions, workload
 from benchmarks.measure import Cost
 from benchmarks.workload import Json
 from conformance.harness.binaries import find_binaries
@@ -135,6 +135,7 @@ def _rows(bench: Bench, *, quick: bool, real: bool) -> Iterator[Row]:
     yield from bench.small()
     yield from bench.savings()
     yield from (Row(*each) for each in cures.rows(bench.folder, bench.repeat))
+    yield from (Row(*each) for each in questions.rows(bench.folder, bench.repeat))
     if quick:
         return
     yield from bench.one_application()

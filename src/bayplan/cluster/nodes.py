@@ -151,7 +151,7 @@ class NodeTable:
             for image in node.status.images:
                 for name in image.names:
                     found.setdefault(name, (image.size_bytes, []))[1].append(row)
-        return {name: (size, np.unique(rows)) for name, (size, rows) in found.items()}
+        return {name: (size, np.array(sorted(set(rows)))) for name, (size, rows) in found.items()}
 
     def only(self, names: Iterable[str]) -> Mask:
         mask = np.zeros(len(self), np.bool_)

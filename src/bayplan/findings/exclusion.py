@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from bayplan.cluster.nodes import Mask
 from bayplan.kube.node import HOSTNAME, LEGACY_ZONE, ZONE
 from bayplan.scheduler.cycle import Cycle
@@ -50,4 +48,4 @@ def _of(cycle: Cycle, check: Check, usable: Mask, narrowed_by: list[str]) -> Exc
     if not codes.all():  # a node without the label takes any number
         return None
     place = _PLACES.get(key, f"{key} value")
-    return Exclusion(check, f"its anti-affinity allows one per {place}", place, len(np.unique(codes)), narrowed_by)
+    return Exclusion(check, f"its anti-affinity allows one per {place}", place, len(set(codes.tolist())), narrowed_by)

@@ -33,6 +33,17 @@ def is_evictable(pod: Pod) -> bool:
     return bool(pod.node) and not pod.cls.daemon and not pod.static
 
 
+def drain_in_turn(run: Run, names: list[str]) -> None:
+    """One node after another. Those that have gone by their turn are passed over."""
+    cluster = run.cluster
+    loads = [sum(map(is_evictable, cluster.pods.on(cluster.nodes.rows.get(name, -1)))) for name in names]
+    run.pods_to_come = sum(loads)
+    for name, load in zip(names, loads, strict=True):
+        run.pods_to_come -= load
+        if name in cluster.nodes.rows:
+            drain(run, [name])
+
+
 def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evictable) -> bool:
     """Empty these nodes at the same time, retrying for as long as that gets anywhere. Returns whether all did."""
     cluster = run.cluster

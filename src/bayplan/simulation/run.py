@@ -46,6 +46,7 @@ class Run:
         self.log = Log(preemptions=self.scheduler.preemptions, endless=self.scheduler.endless)
         self.memos = Memory()  # platforms' working notes
         self.later: list[Callable[[], object]] = []  # platforms' work for when the change has been applied
+        self.pods_to_come = 0  # that the step will yet move, for the progress shown
         self._progress, self._tried = progress, 0
         self._agenda = Agenda()
         self._dirty: dict[str, list[Pod]] = {}
@@ -153,7 +154,7 @@ class Run:
     def _count_tried(self, pods: int) -> None:
         self._tried += pods
         if self._progress:
-            self._progress(self._tried, self._tried + len(self.cluster.pods.unbound))
+            self._progress(self._tried, self._tried + len(self.cluster.pods.unbound) + self.pods_to_come)
 
     def _sync_workloads(self) -> list[str]:
         """Returns those that wait for the scheduler."""

@@ -15,7 +15,7 @@ from bayplan.kube.taints import EFFECTS, Taint, parse_taint
 from bayplan.kube.well_known import labelled_pool
 from bayplan.simulation import editing, limits, replica_failure, resizing, validating
 from bayplan.simulation.applying import Release, finish
-from bayplan.simulation.draining import drain, update_nodes
+from bayplan.simulation.draining import drain_in_turn, update_nodes
 from bayplan.simulation.node_groups import NodeGroup, node_groups
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import ChangeFollower, GroupResizer, LoadFollower
@@ -52,9 +52,7 @@ def carry_out(run: Run, change: Change, before: Cluster) -> None:
         follower.follow_change(run, before)
     if replacing:
         resizing.replace_nodes(run, replacing)
-    for name in draining:
-        if name in run.cluster.nodes.rows:
-            drain(run, [name])
+    drain_in_turn(run, draining)
 
 
 class _Step:
