@@ -6,6 +6,7 @@ import pytest
 
 from bayplan import inputs
 from bayplan.kube.change import Change
+from bayplan.kube.merge import LAST_APPLIED
 from tests.admission.builders import account, namespace, policy, webhook
 from tests.builders import HOST, deployment, nodes, obj
 from tests.snapshot.saving import both_plans, text_of
@@ -105,3 +106,17 @@ def test_plans_are_the_same_and_what_is_applied_as_it_is_has_not_changed(name, t
     live, saved = both_plans(tmp_path, cluster, moves)
     if name != "admission":  # its policy reads env values, so a snapshot cannot run it
         assert saved == live
+
+
+@pytest.mark.parametrize(("last_scope", "changed"), [({}, False), ({"scope": "Namespaced"}, True)])
+def test_a_default_in_a_list_is_no_change_but_a_dropped_field_is(last_scope, changed, tmp_path):
+    def configuration(**more):
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"], **more}
+        hook = {"name": "a.example.com", "clientConfig": {"url": "https://127.0.0.1"}, "rules": [rule]}
+        return obj("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "a", webhooks=[hook])
+
+    stored = configuration(**{"scope": "*"} | last_scope)
+    stored["metadata"] |= {"uid": "1", "annotations": {LAST_APPLIED: json.dumps(configuration(**last_scope))}}
+    change = Change(apply=tuple(inputs.documents([configuration()])))
+    for plan in both_plans(tmp_path, inputs.documents([*nodes(1), stored]), [change]):
+        assert bool(plan["steps"][0]["changes"]) == changed

@@ -30,6 +30,7 @@ class Diff:
     after: Document | None = None
     # The server wrote `before`, and its manifest is not known. What `after` lacks is then most likely a default.
     has_defaults: bool = False
+    last: Json | None = None  # the manifest that `before` was made from, or its outline
 
     @property
     def document(self) -> Document | None:
@@ -39,10 +40,19 @@ class Diff:
     def fields(self) -> list[FieldPath]:
         """The innermost fields that differ. Of an object that comes or goes, that is all of them."""
         old, new = _comparable(self.before), _comparable(self.after)
-        found = list(_differences(old, new, ()))
-        if not self.has_defaults:
-            return found
-        return [field for field in found if value_at(new, field) is not None or self._was_dropped(field, new)]
+        return [field for field in _differences(old, new, ()) if not self._is_default(field, new)]
+
+    def _is_default(self, field: FieldPath, new: Json) -> bool:
+        """Whether the server will fill it in again."""
+        by_server = self.has_defaults or self._was_added_to_item(field)
+        return by_server and value_at(new, field) is None and not self._was_dropped(field, new)
+
+    def _was_added_to_item(self, field: FieldPath) -> bool:
+        """A merge replaces most lists whole, and so loses what the server had added to their items."""
+        depths = [depth for depth, step in enumerate(field) if isinstance(step, int)]
+        if not (depths and self.last and self.before and self.before.obj.metadata.uid):
+            return False
+        return isinstance(value_at(self.last, field[: depths[-1] + 1]), dict) and value_at(self.last, field) is None
 
     def _was_dropped(self, field: FieldPath, new: Json) -> bool:
         traits = traits_of(self.id.kind)

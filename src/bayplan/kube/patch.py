@@ -46,12 +46,12 @@ def three_way(live: Json, last: Json, new: Json, *, strategic: bool, field: str 
 
 
 def outline(last: Json, field: str = "") -> Json:
-    """All that `three_way` reads of the last manifest: which fields it had, and the keys of its list items."""
+    """All that a merge or a diff reads of the last manifest: which fields it had, and the keys of its list items."""
 
     def emptied(key: str, value: Any) -> Any:
         if isinstance(value, dict):
             return outline(value)
-        if _keyed(key, value):
+        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
             return [outline(item, key) for item in value]
         return value if key == _MERGE_KEYS.get(field) else 0
 

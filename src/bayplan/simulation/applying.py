@@ -95,7 +95,7 @@ class Release:
             diff = Diff(key, "update" if self._run.cluster.has(key) else "create", None, document)
         else:
             has_defaults = last is None and bool(before.obj.metadata.uid)
-            diff = Diff(key, "update", before, merge.apply(before, document, last), has_defaults)
+            diff = Diff(key, "update", before, merge.apply(before, document, last), has_defaults, last)
         self._run.log.diffs[key] = diff
 
     def _apply_one(self, document: Document) -> None:

@@ -94,6 +94,11 @@ def test_pods_roll_exactly_when_the_server_would_change_the_template(plane, ask,
         assert workload(plan, name)["created"] == rolls * workload(plan, name)["desired"]
 
 
+def test_what_is_applied_as_it_is_has_not_changed(ask):
+    listed = [each for each in shop.objects() if each["kind"] not in ("ConfigMap", "Secret")]
+    assert ask("plan", manifests=listed)["steps"][0]["changes"] == []
+
+
 def test_dropping_replicas_resets_them(ask):
     web = shop.workloads()["web"]
     del web["spec"]["replicas"]
