@@ -1,7 +1,7 @@
 """A simulated stage, as a plan shows it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -14,13 +14,14 @@ from bayplan.findings.context import Context, on_down_node
 from bayplan.findings.rules import find
 from bayplan.kube import well_known
 from bayplan.kube.change import Change
+from bayplan.kube.document import Document
 from bayplan.kube.node import Node
 from bayplan.planning.cost import bill_of, cost_change, cost_of
 from bayplan.planning.stages import Stage
 from bayplan.platforms import HOOKS
 from bayplan.results.disruption import Disruption
 from bayplan.results.plan import MachineGroup, ObjectChange, Pool, State, Usage, WorkloadState
-from bayplan.results.words import count, listed
+from bayplan.results.words import listed
 from bayplan.simulation.log import Cause
 
 PoolOf = Callable[[Node], str]
@@ -36,7 +37,7 @@ def summarise(stage: Stage, earlier: State | None, pool_of: PoolOf) -> State:
     log, context = stage.log, context_of(stage, earlier.workloads if earlier else None, pool_of)
     bill = bill_of(stage.cluster)
     return State(
-        change=describe(stage.change) if stage.change else "",
+        change=describe(stage.change, context) if stage.change else "",
         workloads=list(context.states.values()),
         changes=[
             ObjectChange(object=stage.cluster.refs.of(diff.id), action=diff.action, effect=effect.name)
@@ -89,10 +90,16 @@ def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -
     )
 
 
-def describe(change: Change) -> str:
-    parts = [f"apply {count(len(change.apply), 'object')}"] if change.apply else []
-    pruned = {each.id for each in change.previous} - {each.id for each in change.apply}
-    parts += [f"prune {count(len(pruned), 'object')}"] if pruned and not change.apply else []
+def describe(change: Change, context: Context) -> str:
+    differing = {diff.id for diff, _, _ in context.changes}
+
+    def named(documents: Sequence[Document]) -> str:
+        """Of many, most are as they were, so those that differ come first."""
+        ids = sorted((each.id for each in documents), key=lambda each: each not in differing)
+        return listed(map(context.cluster.refs.of, ids), most=1)
+
+    parts = [f"apply {named(change.apply)}"] if change.apply else []
+    parts += [f"prune {named(change.previous)}"] if change.previous and not change.apply else []
     parts += [f"scale {ref} to {replicas}" for ref, replicas in change.scale.items()]
     parts += ["autoscale to the peak"] if change.peak else []
     parts += [f"resize {group} to {size}" for group, size in change.resize.items()]
