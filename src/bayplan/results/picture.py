@@ -10,6 +10,7 @@ from bayplan.results.fix import Fix
 from bayplan.results.plan import Plan
 
 PodStatus = Literal["running", "unready", "terminating", "no-address", "not-started", "pending", "not-created"]
+Mark = Literal["drained", "drain blocked", "replaced", "removed", "to be replaced", "to be removed"]
 NOWHERE = -1  # in place of a node
 
 
@@ -31,9 +32,27 @@ class Load(Record, frozen=True, kw_only=True):
     memory: tuple[int, int] = (0, 0)
     pods: tuple[int, int] = (0, 0)
     addresses: tuple[int, int] | None = None  # None where no limit is known
+    extended: tuple[tuple[str, int, int], ...] = ()  # GPUs and other extended resources, each with its name first
     cordoned: bool = False
     readiness: str = "True"  # of its Ready condition
     taints: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()  # as `key=value`
+
+
+class Fate(Record, frozen=True, kw_only=True):
+    """What a step does to a node, or tries to."""
+
+    node: int
+    mark: Mark
+    causes: list[str]
+
+
+class Departure(Record, frozen=True, kw_only=True):
+    """Pods that a step deletes for one reason."""
+
+    why: str
+    pods: list[int]
+    successors: list[int]  # the new pods that stand in for them
 
 
 class Batch(Record, frozen=True, kw_only=True):
@@ -70,7 +89,6 @@ class Reason(Record, frozen=True, kw_only=True, omit_defaults=True):
     """Why pods are stuck, or are where they are."""
 
     summary: str
-    subject: str | None = None  # the name of the pod that it was worked out for, where that matters
     message: str | None = None  # kube-scheduler's first sentence
     refusals: tuple[Refusal, ...] = ()
     ranking: Ranking | None = None
@@ -90,6 +108,8 @@ class Frame(Record, frozen=True, kw_only=True):
     removed: list[int]  # nodes
     batches: list[Batch]
     gone: list[int]  # pods
+    fates: list[Fate]
+    departures: list[Departure]
     concerns: list[Concern]  # one for each of the state's findings
 
 

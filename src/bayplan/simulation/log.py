@@ -38,6 +38,12 @@ class Cause(NamedTuple):
     objects: frozenset[str]  # if empty, it may be behind any finding
 
 
+class Replacing(NamedTuple):
+    """A record of the nodes that are to make way for new ones, whether or not they do."""
+
+    nodes: list[str]
+
+
 class Blocked(NamedTuple):
     """Why a node did not empty: budgets said no, or its pods never finished terminating."""
 

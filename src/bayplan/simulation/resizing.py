@@ -12,6 +12,7 @@ from bayplan.kube.node import HOSTNAME, Node, NodeGroupObject
 from bayplan.simulation import limits
 from bayplan.simulation.draining import drain, update_nodes
 from bayplan.simulation.hooks import Hooks
+from bayplan.simulation.log import Replacing
 from bayplan.simulation.node_groups import NodeGroup, copies, counted_by, document_of
 from bayplan.simulation.run import Run
 from bayplan.simulation.step_hooks import NodeReplacer
@@ -69,6 +70,7 @@ def retire(run: Run, name: str) -> bool:
 
 def replace_nodes(run: Run, names: list[str]) -> None:
     """Unless a platform has its own way: cordon all, then one at a time add a node and drain an old one."""
+    run.log.records.append(Replacing(names))
     for replacer in run.hooks.all(NodeReplacer):
         names = replacer.replace_nodes(run, names)
     update_nodes(run.cluster, names, node_lifecycle.cordoned)

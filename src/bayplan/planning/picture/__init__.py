@@ -1,6 +1,8 @@
 """A plan with every node and pod, for drawing."""
 
 from bayplan.planning.inputs import Inputs, Listener, read_inputs
+from bayplan.planning.picture.departures import departures
+from bayplan.planning.picture.fates import fates
 from bayplan.planning.picture.findings import concerns, fixes
 from bayplan.planning.picture.nodes import NodeIndex
 from bayplan.planning.picture.pods import PodIndex
@@ -25,8 +27,17 @@ def picture(
     for stage, state in zip(stages, [plan.start, *plan.steps], strict=True):
         loads, removed = nodes.advance(stage.cluster)
         batches, gone = pods.advance(stage.cluster, state)
-        about = concerns(stage, state, pods)
-        frames.append(Frame(loads=loads, removed=removed, batches=batches, gone=gone, concerns=about))
+        frames.append(
+            Frame(
+                loads=loads,
+                removed=removed,
+                batches=batches,
+                gone=gone,
+                fates=fates(stage, state),
+                departures=departures(stage, pods.numbers),
+                concerns=concerns(stage, state, pods),
+            )
+        )
         listener.progress("Drawing", len(frames), len(stages))
     return Picture(
         plan=plan,

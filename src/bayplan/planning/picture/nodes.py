@@ -55,10 +55,19 @@ def _loads(cluster: Cluster) -> Iterator[Load]:
             memory=memory[row],
             pods=pods[row],
             addresses=addresses.get(row),
+            extended=tuple(_extended(cluster, row)),
             cordoned=node.spec.unschedulable,
             readiness=node.readiness,
             taints=tuple(map(str, node.spec.taints)),
+            labels=tuple(f"{key}={value}" for key, value in sorted(node.labels.items())),
         )
+
+
+def _extended(cluster: Cluster, row: int) -> Iterator[tuple[str, int, int]]:
+    """GPUs always. Nodes advertise many other resources that no pod asks for."""
+    for resource, amount in sorted(cluster.nodes[row].allocatable.items()):
+        if "/" in resource and amount and ("gpu" in resource or cluster.requested(resource).any()):
+            yield resource, cluster.requested(resource).item(row), cluster.nodes.allocatable(resource).item(row)
 
 
 def _addresses(cluster: Cluster) -> dict[int, tuple[int, int]]:

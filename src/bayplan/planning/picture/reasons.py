@@ -3,7 +3,8 @@
 These are `why`'s answers without its list of every node, so that thousands of them stay cheap and small.
 """
 
-from collections.abc import Callable, Hashable
+from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -24,8 +25,9 @@ from bayplan.scheduler.plugins.node_affinity import preference
 from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation.what_if import WhatIf
 
-# So many placed pods of a state are explained one by one. After them, one pod speaks for each template.
-ONE_BY_ONE = 1000
+# So many placed pods of a state are explained. The rest are left to `why`, since no pod can speak for another.
+MOST_EXPLAINED = 5000
+_UNEXPLAINED = Reason(summary="")
 _MOST_REFUSALS = 12
 
 
@@ -36,23 +38,21 @@ class Reasons:
         self.pool_of = pool_of
         self.numbers: dict[Reason, int] = {}
         self.placed: dict[int, int] = {}  # by pod id; it holds for as long as the pod lives
-        self._allowances: dict[Cluster, _Allowance] = {}
+        self._explained: Counter[Cluster] = Counter()
 
     def number(self, reason: Reason) -> int:
         return self.numbers.setdefault(reason, len(self.numbers))
 
-    def observe(self, pod: Pod, cycle: Cycle, scored: Ints, chosen: int) -> None:
-        def explain() -> int:
-            summary = choice_summary(pod, cycle, scored, chosen)
-            return self.number(_placement(summary, pod, cycle, scored, chosen, self.pool_of))
+    def rationed(self, cluster: Cluster, explain: Callable[[], Reason]) -> int:
+        self._explained[cluster] += 1
+        return self.number(explain() if self._explained[cluster] <= MOST_EXPLAINED else _UNEXPLAINED)
 
-        if fixed := _fixed_place(pod):
-            self.placed[pod.id] = self.number(fixed)
-            return
-        if cycle.cluster not in self._allowances:
-            self._allowances[cycle.cluster] = _Allowance()
-        like = (pod.cls.owner, pod.cls.revision, cycle.missed_preference(scored, chosen))
-        self.placed[pod.id] = self._allowances[cycle.cluster].serve(like, explain)
+    def observe(self, pod: Pod, cycle: Cycle, scored: Ints, chosen: int) -> None:
+        def explain() -> Reason:
+            return _placement(choice_summary(pod, cycle, scored, chosen), cycle, scored, chosen, self.pool_of)
+
+        fixed = _fixed_place(pod)
+        self.placed[pod.id] = self.number(fixed) if fixed else self.rationed(cycle.cluster, explain)
 
 
 class StateReasons:
@@ -60,7 +60,6 @@ class StateReasons:
 
     def __init__(self, reasons: Reasons, cluster: Cluster, state: State) -> None:
         self._reasons, self._cluster, self._state = reasons, cluster, state
-        self._allowance = _Allowance()
         self._pending: dict[tuple[PodClass, str], int] = {}
         self._cycle: Cycle | None = None
 
@@ -121,26 +120,14 @@ class StateReasons:
         if pod.row < 0:
             return number(Reason(summary="It is on a node that the input lacks."))
 
-        def explain() -> int:
+        if pod.seen is None:
+            return number(Reason(summary="Its platform placed it, so the scheduler had no say."))
+
+        def explain() -> Reason:
             with self._what_if.lifted(pod) as cycle:
-                return number(_placed_anew(pod, cycle, self._reasons.pool_of))
+                return _placed_anew(pod, cycle, self._reasons.pool_of)
 
-        return self._allowance.serve((pod.cls.owner, pod.cls.revision), explain)
-
-
-class _Allowance:
-    def __init__(self) -> None:
-        self._left = ONE_BY_ONE
-        self._first: dict[Hashable, int] = {}
-
-    def serve(self, like: Hashable, explain: Callable[[], int]) -> int:
-        """A reason of the pod's own while they last, and then that of the first pod like it."""
-        if self._left <= 0 and like in self._first:
-            return self._first[like]
-        self._left -= 1
-        number = explain()
-        self._first.setdefault(like, number)
-        return number
+        return self._reasons.rationed(self._cluster, explain)
 
 
 def _fixed_place(pod: Pod) -> Reason | None:
@@ -158,12 +145,12 @@ def _placed_anew(pod: Pod, cycle: Cycle, pool_of: PoolOf) -> Reason:
     others = "that one among them" if cycle.feasible[pod.row] else "but not on that one"
     fits = f"{count(len(rows), 'node')}, {others}" if len(rows) else "no node"
     summary = f"The input has it on {pod.node}, as was decided earlier. Placed anew, it would fit on {fits}."
-    return _placement(summary, pod, cycle, rows, pod.row, pool_of)
+    return _placement(summary, cycle, rows, pod.row, pool_of)
 
 
-def _placement(summary: str, pod: Pod, cycle: Cycle, scored: Ints, own: int, pool_of: PoolOf) -> Reason:
+def _placement(summary: str, cycle: Cycle, scored: Ints, own: int, pool_of: PoolOf) -> Reason:
     refusals = _refusals(cycle, cycle.cluster.nodes.present, pool_of)
-    return Reason(summary=summary, subject=pod.name, refusals=refusals, ranking=_ranking(cycle, scored, own))
+    return Reason(summary=summary, refusals=refusals, ranking=_ranking(cycle, scored, own))
 
 
 def _refusals(cycle: Cycle, within: Mask, pool_of: PoolOf) -> tuple[Refusal, ...]:

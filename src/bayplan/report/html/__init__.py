@@ -17,8 +17,8 @@ from bayplan.results.picture import Picture
 from bayplan.results.words import count, listed
 
 # Each is joined in this order. The scripts share one scope.
-_STYLES = ("theme", "layout", "story", "bay", "inspector")
-_SCRIPTS = ("dom", "model", "parts", "bay", "inspector", "story", "keyboard", "main")
+_STYLES = ("theme", "layout", "steps", "bay", "inspector")
+_SCRIPTS = ("dom", "model", "parts", "find", "bay", "inspector", "steps", "keyboard", "links", "main")
 _PACKED_FROM = 250_000  # bytes of JSON
 
 

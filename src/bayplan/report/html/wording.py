@@ -4,10 +4,14 @@ from typing import NamedTuple
 
 from bayplan.report import money, outline
 from bayplan.report.changes import WorkloadChange, drains, machine_change, pool_changes, workload_changes
+from bayplan.results.cost import HOURS_A_MONTH
+from bayplan.results.disruption import Disruption
 from bayplan.results.fix import Fix
 from bayplan.results.picture import Picture
-from bayplan.results.plan import RANK, Finding, Plan, State
+from bayplan.results.plan import RANK, Finding, ObjectChange, Plan, State
 from bayplan.results.words import count, listed
+
+_MOST_CAUSES = 6
 
 
 class Verdict(NamedTuple):
@@ -33,6 +37,9 @@ class StepView(NamedTuple):
     cured: list[Finding]
     node_changes: list[tuple[str, list[str]]]  # each with its causes
     workload_changes: list[WorkloadChange]
+    no_moves: str
+    unsimulated: list[ObjectChange]
+    harmless: list[str]  # the changed objects that have no effect on placement
 
 
 def verdict(plan: Plan) -> Verdict:
@@ -42,8 +49,7 @@ def verdict(plan: Plan) -> Verdict:
     )
     running = sum(workload.running for workload in last.workloads)
     stuck = sum(each.pending + each.without_ip + each.not_started + each.not_created for each in last.workloads)
-    nodes = count(sum(pool.nodes for pool in last.pools), "node")
-    detail = f"{count(running, 'pod')} running on {nodes}, {f'{stuck:,}' if stuck else 'none'} stuck."
+    detail = f"{count(running, 'pod')} running, {f'{stuck:,}' if stuck else 'none'} stuck; {_nodes(last)}{_cost(last)}."
     when = "In the end" if plan.steps else "No change was given"
     return Verdict(
         _tone(plan.at_issue()),
@@ -68,6 +74,9 @@ def step_views(picture: Picture) -> list[StepView]:
                 cured=outline.cured(before, state) if before else [],
                 node_changes=_node_changes(before, state),
                 workload_changes=workload_changes(before, state, plan.node_pools),
+                no_moves=f"{outline.no_moves(state).capitalize()}.",
+                unsimulated=outline.with_effect("unknown", state),
+                harmless=[change.object for change in outline.with_effect("none", state)],
             )
         )
     return made
@@ -77,6 +86,20 @@ def opening(views: list[StepView]) -> int:
     """The step to show first: the earliest with a new error, failing that with a new warning, or else the last."""
     bad = (n for tone in ("error", "warning") for n, view in enumerate(views) if n and view.tone == tone)
     return next(bad, len(views) - 1)
+
+
+def _nodes(state: State) -> str:
+    """`300 nodes, of which 100 cordoned`"""
+    idle = {"cordoned": sum(pool.cordoned for pool in state.pools), "down": sum(pool.down for pool in state.pools)}
+    nodes = count(sum(pool.nodes for pool in state.pools), "node")
+    some = listed(f"{number:,} {word}" for word, number in idle.items() if number)
+    return f"{nodes}, of which {some}" if some else nodes
+
+
+def _cost(state: State) -> str:
+    if state.cost is None:
+        return ""
+    return f"; {money.dollars(state.cost.hourly * HOURS_A_MONTH)} a month{money.apart_from(state.cost.unpriced)}"
 
 
 def _name(number: int, steps: int) -> str:
@@ -112,5 +135,16 @@ def _node_changes(before: State | None, after: State) -> list[tuple[str, list[st
     ]
     pools = [f"pool {name}: {text}" for name, text in pool_changes(before, after)]
     cost = [money.cost_line(after.cost_change)] if after.cost_change else []
-    drained = [f"{outcome}: {listed(names)}" for outcome, names in drains(after).items()]
-    return machines + [(line, []) for line in pools + cost + drained]
+    drained = [f"{outcome}, {count(len(names), 'node')}: {listed(names)}" for outcome, names in drains(after).items()]
+    disruptions = [_disruption(each) for each in after.disruptions]
+    return machines + disruptions + [(line, []) for line in pools + cost + drained]
+
+
+def _disruption(it: Disruption) -> tuple[str, list[str]]:
+    parts = []
+    if it.nodes:
+        parts.append(f"{it.action}s {count(len(it.nodes), 'node')}, {it.at_once:,} at a time")
+        parts.append(f"moves {count(it.pods, 'pod')}")
+    if it.blocked:
+        parts.append(f"cannot {it.action} {count(len(it.blocked), 'node')}")
+    return f"pool {it.pool}: {'; '.join(parts)}", [*it.causes, *dict.fromkeys(it.blocked.values())][:_MOST_CAUSES]

@@ -8,11 +8,14 @@ const MOST_CELLS = 4000;
 const MOST_TILES = 1000; // shared among the holds
 const FEWEST_TILES_PER_HOLD = 40;
 const STACKS_AT_ONCE = 24;
+const FULLEST_NAMED = 5;
 
 function drawBay() {
   const { scene, filtering, matches } = view;
   const pods = scene.pods.filter(matches);
   const nodes = scene.nodes.filter(Boolean).sort((a, b) => byName(a.name, b.name));
+  for (const node of nodes) node.fullest = fullestGauge(node);
+  if (view.sort) nodes.sort(byFullness);
   for (const node of nodes) node.tally = tally(filtering ? node.pods.filter(matches) : node.pods);
   const fit = (these) => these.length <= MOST_STACKS && sum(these, (node) => node.pods.length) <= MOST_CELLS;
   const matching = filtering ? nodes.filter(view.matchesNode) : nodes;
@@ -25,6 +28,7 @@ function drawBay() {
   byId("bay").className = !stacked ? "aggregated" : cellSize(shown.length);
   drawQuay(pods.filter(isStuck));
   drawTally(matching, nodes);
+  drawFullest(stacked && !view.sort ? [] : matching);
   drawLegend(pods, shown, stacked);
 }
 
@@ -36,13 +40,28 @@ const moves = (nodes) => moveWords({ arrived: countOf(nodes, "arrived"), departe
 const census = (nodes) => [count(sum(nodes, (node) => !!node.load), "node"), count(countOf(nodes, "there"), "pod")];
 const hasMoves = ({ tally }) => tally.arrived + tally.departed > 0;
 const isTroubled = ({ tally }) => tally.troubled > 0;
-const fullness = (node) => Math.max(...GAUGES.map(({ resource }) => share(node.load?.[resource] ?? [0, 0])));
+const fullness = (node) => node.fullest?.filled ?? 0;
+const byFullness = (a, b) => fullness(b) - fullness(a);
+const sortingGauge = () => view.gauges.find(({ resource }) => resource === view.sort);
+
+/** The gauge that nodes are sorted by, or else this node's fullest. */
+function fullestGauge(node) {
+  const own = (sortingGauge() ? [sortingGauge()] : view.gauges).filter(({ resource }) => node.gauges[resource]);
+  const readings = own.map(({ resource, label }) => ({ label, filled: share(node.gauges[resource]) }));
+  return readings.sort((a, b) => b.filled - a.filled)[0];
+}
+
+function drawFullest(nodes) {
+  const first = nodes.filter(fullness).sort(byFullness).slice(0, FULLEST_NAMED);
+  const entry = (node) => el("span", nodeLink(node), ` ${node.fullest.label} ${percent(fullness(node))}`);
+  fill(byId("fullest"), first.length && [el("b", "Fullest"), first.map(entry)]);
+}
 
 function drawTally(matching, nodes) {
   const present = (these) => sum(these, (node) => !!node.load && !node.unlisted);
   const where = `${view.filtering ? `${number(present(matching))} of ` : ""}${count(present(nodes), "node")}`;
-  const text = joined(`${count(countOf(nodes, "running"), "pod")} running on ${where}`, moves(nodes));
-  fill(byId("tally"), el("span", text), markCounts(nodes));
+  const pods = joined(`${count(countOf(nodes, "running"), "pod")} running`, moves(nodes));
+  fill(byId("tally"), el("span", `${pods}; ${where}`), markCounts(matching));
 }
 
 function drawQuay(stuck) {
@@ -62,7 +81,7 @@ function drawQuay(stuck) {
 function hull(name, nodes, layout) {
   const zones = sortedGroups(nodes, "zone");
   const types = new Set(nodes.map((node) => node.instanceType).filter(Boolean));
-  const gaugeCount = GAUGES.filter(({ resource }) => total(nodes, resource)).length;
+  const gaugeCount = view.gauges.filter(({ resource }) => total(nodes, resource)).length;
   const highest = nodes.reduce((most, node) => Math.max(most, node.pods.length), 0);
   const columns = highest > 60 ? 10 : highest > 24 ? 6 : 4;
   const hold = ([zone, own]) => {
@@ -92,8 +111,9 @@ function aggregate(nodes, tiles) {
   return [totals, el("div.tiles", some(nodes.length > tiles ? byUrgency(nodes) : nodes, tiles, "node", tile))];
 }
 
-/** For a list that is cut short: those in trouble, then those that change, then the fullest. */
+/** For a list that is cut short: those in trouble, then those that change, then the fullest. A chosen order stays. */
 function byUrgency(nodes) {
+  if (view.sort) return nodes;
   const urgency = (node) => 8 * !!node.marks.length + 4 * isTroubled(node) + 2 * hasMoves(node) + fullness(node);
   const ranked = nodes.map((node) => [urgency(node), node]).sort(([a], [b]) => b - a);
   return ranked.map(([, node]) => node);
@@ -107,24 +127,32 @@ function stack(node) {
   const label = { "data-node": node.id, title: node.name, "aria-label": `Node ${joined(node.name, node.marks)}` };
   return el(
     `div.stack${node.marks.map(markClass).join("")}`,
-    el("div.berth", markTags(node), cells),
-    el("button.node-name", label, el("span", node.name)),
+    el("div.berth", markTags(node), taintTags(node), cells),
+    el("button.node-name", label, shortName(node.name)),
     gauges([node]),
   );
+}
+
+/** Those that Kubernetes adds for a cordon or a failure have a mark already. */
+function taintTags({ taints }) {
+  const own = taints.filter((taint) => !/^node\.kubernetes\.io\/(unschedulable|unreachable|not-ready)/.test(taint));
+  const tag = (taint) => el("span.taint", { title: taint }, `taint ${taint.replace(/^[^=]*\/|:\w+$/g, "")}`);
+  return el("div.tags", own.map(tag));
 }
 
 /** A whole node as one square, filled as far as its fullest gauge. */
 function tile(node) {
   const [mark, troubled, filled] = [node.marks[0], isTroubled(node), percent(fullness(node))];
   const title = joined(
-    `${node.name}: ${count(node.tally.there, "pod")}, ${filled} full`,
+    `${node.name}: ${count(node.tally.there, "pod")}`,
+    node.fullest && `${node.fullest.label} ${filled} full`,
     moveWords(node.tally),
     node.marks,
     troubled && "not all pods are ready",
   );
-  const classes = mark ? markClass(mark) : troubled ? ".not-ready" : hasMoves(node) ? ".moved" : "";
+  const classes = mark ? `.marked${markClass(mark)}` : troubled ? ".marked.not-ready" : hasMoves(node) ? ".moved" : "";
   const attributes = { "data-node": node.id, title, "aria-label": title, "--filled": filled };
-  return el(`button.tile${classes}`, attributes, mark ? MARK_GLYPHS[mark] : troubled && "!");
+  return el(`button.tile${classes}${fullness(node) >= NEARLY_FULL ? ".full" : ""}`, attributes, mark ? MARK_GLYPHS[mark] : troubled && "!");
 }
 
 function drawLegend(pods, nodes, stacked) {
@@ -142,9 +170,10 @@ function drawLegend(pods, nodes, stacked) {
   for (const pod of pods) statuses.add(pod.status);
   const key = (sample, text, glyph) => el("span.key", el(`span${sample}`, { "aria-hidden": "true" }, glyph), text);
   const keys = [
-    !stacked && key(".tile", "a node, filled to its fullest gauge"),
+    !stacked && key(".tile", `a node, filled to its ${sortingGauge()?.label ?? "fullest"} gauge`),
+    !stacked && key(".tile.full", `${percent(NEARLY_FULL)} or more`),
     !stacked && nodes.some(hasMoves) && key(".tile.moved", "its pods changed"),
-    !stacked && nodes.some(isTroubled) && key(".tile.not-ready", "not all ready", "!"),
+    !stacked && nodes.some(isTroubled) && key(".tile.marked.not-ready", "not all ready", "!"),
     Object.entries(STATUS_WORDS).map(([status, words]) => statuses.has(status) && key(`.cell.${status}`, words)),
     countOf(nodes, "arrived") && key(".cell.arrived", "arrived"),
     view.filtering && key(".cell.blank", "filtered out"),

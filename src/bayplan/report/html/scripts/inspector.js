@@ -3,7 +3,6 @@
 const STATUS_NOTES = {
   unready: "It is bound, but not ready.",
   terminating: "It is being deleted, and holds its place until its node lets it go.",
-  departed: "It goes in this step. This is what was said of it before.",
 };
 
 function drawInspector() {
@@ -28,19 +27,31 @@ function aboutPod(pod) {
       Node: node && nodeLink(node),
       Requests: pod.name && (requests || "no CPU or memory"),
     }),
-    el("h3", isStuck(pod) ? "Why it is stuck" : "Why this node"),
     pod.status in STATUS_NOTES && el("p", `${note} ${STATUS_NOTES[pod.status]}`),
-    reasonFor(pod, view.data.reasons[batch.why]),
+    pod.departure || !isThere(pod) ? whyItGoes(pod) : reasonFor(pod, view.data.reasons[batch.why]),
     findingsAbout((concern) => concern.pods.includes(pod.id)),
   ];
 }
 
-function reasonFor(pod, { summary, subject, message, refusals = [], ranking }) {
-  const refusal = ({ nodes, details }) => el("li", el("b", nodes), details.map((detail) => el("small", detail)));
-  const borrowed = subject && subject !== pod.name;
+function whyItGoes({ departure }) {
+  if (!departure) return [el("h3", "Why it goes"), el("p", "It was terminating already, and its node lets it go.")];
+  const successors = departure.successors.map((id) => view.scene.pods[id]);
+  const several = `Its workload's pods are interchangeable, and ${number(successors.length)} are new in this step.`;
   return [
-    borrowed && el("p.aside", "Among so many pods, one speaks for each template. This is about ", el("b", subject)),
-    el("p", summary),
+    el("h3", "Why it goes"),
+    el("p", departure.why),
+    el("h3", "What replaces it"),
+    successors.length !== 1 && el("p", successors.length ? several : "Nothing does."),
+    successors.length && el("div.rows.roving", some(successors, 8, "pod", podRow)),
+  ];
+}
+
+function reasonFor(pod, { summary, message, refusals = [], ranking }) {
+  const refusal = ({ nodes, details }) => el("li", el("b", nodes), details.map((detail) => el("small", detail)));
+  const leftOut = ["Too many pods to explain each. With the same inputs, run ", el("code", `bayplan why ${podRef(pod)}`)];
+  return [
+    el("h3", isStuck(pod) ? "Why it is stuck" : "Why this node"),
+    el("p", summary || leftOut),
     ranking && scoreTable(ranking),
     refusals.length && [ranking && el("h3", "Nodes that did not fit"), el("ul.refusals", refusals.map(refusal))],
     message && el("p.event", el("b", "Predicted event "), message),
@@ -50,7 +61,7 @@ function reasonFor(pod, { summary, subject, message, refusals = [], ranking }) {
 function scoreTable({ plugins, candidates, ties }) {
   const row = (name, values, classes = new Set(values).size > 1 ? "" : ".quiet") =>
     el(`tr${classes}`, el("th", { scope: "row" }, name), values.map((value) => el("td", String(value))));
-  const heading = ({ node, role }) => el("th", { scope: "col" }, node, el("small", role));
+  const heading = ({ node, role }) => el("th", { scope: "col", title: node }, shortName(node), el("small", role));
   const wrappable = (plugin) => plugin.split(/(?=[A-Z])/).map((word) => [word, el("wbr")]);
   const rows = plugins.map((plugin, index) => row(wrappable(plugin), candidates.map(({ scores }) => scores[index])));
   return [
@@ -65,18 +76,21 @@ function scoreTable({ plugins, candidates, ties }) {
 
 function aboutNode(node) {
   const { load, pods } = node;
+  const line = (text) => el("div", text);
   return [
     el("header", el("h2", node.name)),
     markTags(node),
+    node.fate?.causes.length && el("ul.bullets", node.fate.causes.map((cause) => el("li", cause))),
     node.unlisted && el("p", "Pods name this node, but the input lacks it."),
     facts({
       Pool: node.pool,
       Zone: node.zone,
       Type: node.instanceType,
-      Taints: load?.taints.length && load.taints.map((taint) => el("div", taint)),
+      Taints: node.taints.length && node.taints.map(line),
       Addresses: load && !load.addresses && "no limit is known",
     }),
     gauges([node], true),
+    node.labels.length && el("details.labels", el("summary", count(node.labels.length, "label")), node.labels.map(line)),
     findingsAbout((concern) => concern.nodes.includes(node.id)),
     el("h3", joined(count(sum(pods, isThere), "pod"), moveWords(tally(pods)))),
     el("div.rows.roving", some(inStowageOrder(pods), 120, "pod", podRow)),

@@ -39,7 +39,7 @@ function onKey(event) {
   // Alt and an arrow is the browser's; but many keyboards need Alt, or AltGr, for a bracket.
   if (event.metaKey || (event.altKey ? key.length > 1 : event.ctrlKey)) return;
   if (target.matches("input, select")) return;
-  if (key === "Escape") return view.selected ? select() : openFinding();
+  if (key === "Escape") return byId("inspector").hidden ? openFinding() : select();
   const moving = /^(Arrow|Home$|End$)/.test(key);
   const turn = { "[": -1, "]": 1, ArrowLeft: -1, ArrowRight: 1 }[key];
   if (moving && target.closest(".roving")) neighbour(target, key)?.focus();
@@ -50,8 +50,26 @@ function onKey(event) {
 }
 
 function stepBy(turn, focused) {
-  if (!chapters[view.step + turn]) return;
+  if (!stepPanels[view.step + turn]) return;
   showStep(view.step + turn);
-  // What had the focus may just have been drawn anew, or hidden.
-  if (focused.closest("#steps") || !focused.checkVisibility()) stepButtons[view.step].focus({ preventScroll: true });
+  if (focused.closest("#steps")) stepButtons[view.step].focus({ preventScroll: true });
+}
+
+/** Drawing makes new elements. This gives the one that now stands for the same thing, if any is shown. */
+function standIn(element, region) {
+  if (element.checkVisibility()) return element;
+  const name = ["pod", "node", "workload", "hold"].find((each) => each in element.dataset);
+  const alike = name ? [...region.querySelectorAll(`[data-${name}]`)] : [];
+  return alike.find((each) => each.dataset[name] === element.dataset[name] && each.checkVisibility());
+}
+
+/** Where the focus goes when what had it is no more. */
+const home = () => stepButtons[view.step] ?? byId("namespace");
+
+function keepingFocus(redraw) {
+  const focused = document.activeElement;
+  const region = focused.closest("#inspector, #fullest, #quay, #bay, #legend") ?? document.body;
+  redraw();
+  const fallback = region.id === "inspector" && !region.hidden ? region : home();
+  (standIn(focused, region) ?? fallback).focus({ preventScroll: true });
 }

@@ -6,11 +6,15 @@ const workloadsByRef = new Map(workloads.map((workload) => [workload.ref, worklo
 
 const view = {
   data,
+  gauges: makeGauges(data.frames),
+  shortNames: shortNames(data.nodes.map((node) => node.name)),
   step: 0,
   scene: undefined,
   namespace: "",
   workload: "", // a reference
   find: "",
+  finder: makeFinder(""),
+  sort: "", // a resource, or `fullest`; by name otherwise
   selected: undefined, // {kind: "pod" or "node", id}
   opener: undefined, // the element that gets the focus back when the inspector closes
   finding: undefined, // the open finding's element
@@ -21,20 +25,21 @@ const view = {
   },
   matchesWorkload: ({ namespace, ref }) =>
     (!view.namespace || namespace === view.namespace) && (!view.workload || ref === view.workload),
-  matches: (pod) =>
-    view.matchesWorkload(pod.workload) &&
-    (!view.find || [pod.name, pod.workload.name, pod.node?.name].some((name) => name?.includes(view.find))),
-  matchesNode: (node) => node.pods.some(view.matches) || (!!view.find && node.name.includes(view.find)),
+  matches: (pod) => view.matchesWorkload(pod.workload) && (!view.find || view.finder.pod(pod)),
+  matchesNode: (node) => node.pods.some(view.matches) || (!!view.find && view.finder.node(node)),
   // What is about no one workload may bear on any.
   matchesObject: (ref) => !workloadsByRef.has(ref) || view.matchesWorkload(workloadsByRef.get(ref)),
 };
 
 function draw() {
-  drawStory();
-  drawBay();
-  drawInspector();
-  drawHighlights();
+  keepingFocus(() => {
+    drawStep();
+    drawBay();
+    drawInspector();
+    drawHighlights();
+  });
   placeTabStops();
+  writeLink();
 }
 
 function showStep(step) {
@@ -49,20 +54,23 @@ function select(subject, opener) {
   const panel = byId("inspector");
   if (opener && !panel.contains(opener)) view.opener = opener;
   const focusWasInside = panel.contains(document.activeElement);
+  const drawn = view.selected && byId("drawing").querySelector(`[data-${view.selected.kind}="${view.selected.id}"]`);
   view.selected = subject;
   drawInspector();
   drawHighlights();
   placeTabStops();
+  writeLink();
   if (subject) {
     byId("side").scrollTop = panel.scrollTop = 0;
     panel.focus({ preventScroll: true });
   } else if (focusWasInside) {
-    view.opener?.focus();
+    ((view.opener && standIn(view.opener, byId("drawing"))) ?? drawn ?? home()).focus();
   }
 }
 
 function filter(changes) {
   Object.assign(view, changes);
+  view.finder = makeFinder(view.find);
   drawFilters();
   draw();
 }
@@ -77,14 +85,14 @@ function drawFilters() {
     fill(byId("workload"), option("", "all"), offered.sort((a, b) => a.rank - b.rank).map(label));
     byId("workload").dataset.of = view.namespace;
   }
+  if (!byId("sort").length) {
+    const offers = view.gauges.filter(({ resource }) => resource !== "addresses" || hasAddresses(data));
+    const resources = offers.map(({ resource, title }) => option(resource, title));
+    fill(byId("sort"), option("", "by name"), option("fullest", "fullest first"), resources);
+  }
   byId("namespace").value = view.namespace;
   byId("workload").value = view.workload;
   byId("clear").hidden = !view.filtering;
-}
-
-/** Drawing makes new elements, so the focus must find the one that stands for the same thing. */
-function refocus(name, value) {
-  [...document.querySelectorAll(`#drawing [data-${name}]`)].find((each) => each.dataset[name] === value)?.focus();
 }
 
 function onClick(event) {
@@ -96,11 +104,9 @@ function onClick(event) {
   } else if (workload) {
     const namespace = workloadsByRef.get(workload).namespace === view.namespace ? view.namespace : "";
     filter({ namespace, workload: workload === view.workload ? "" : workload });
-    refocus("workload", workload);
   } else if (hold) {
     if (!view.openHolds.delete(hold)) view.openHolds.add(hold);
     draw();
-    refocus("hold", hold);
   } else if (target.matches(".finding > summary")) {
     event.preventDefault();
     openFinding(view.finding === target.parentElement ? undefined : target.parentElement);
@@ -130,6 +136,9 @@ function listen() {
   stepButtons.forEach((button, step) => (button.onclick = () => showStep(step)));
   byId("namespace").onchange = ({ target }) => filter({ namespace: target.value, workload: "" });
   byId("workload").onchange = ({ target }) => filter({ workload: target.value });
+  byId("sort").onchange = ({ target }) => filter({ sort: target.value });
+  byId("copy").onclick = copyLink;
+  addEventListener("hashchange", () => followLink(location.hash));
   let typing;
   byId("find").oninput = ({ target }) => {
     clearTimeout(typing);
@@ -146,4 +155,6 @@ document.documentElement.classList.add("drawn");
 followTheme();
 listen();
 drawFilters();
+const opened = location.hash; // drawing rewrites it
 showStep(+document.body.dataset.opening);
+followLink(opened);

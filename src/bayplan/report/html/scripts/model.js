@@ -35,6 +35,12 @@ function makeWorkloads(refs) {
   return workloads;
 }
 
+/** Cloud names share a long domain, as in `ip-10-0-1-7.ec2.internal`. It is left off where the rest is unique. */
+function shortNames(names) {
+  const hosts = groupBy(new Set(names), (name) => name.match(/^[^.]*[a-z][^.]*/i)?.[0] ?? name);
+  return new Map([...hosts].flatMap(([host, own]) => own.map((name) => [name, own.length > 1 ? name : host])));
+}
+
 /** A frame holds only what changed, so play them up to this one. */
 function replay(data, step) {
   const [loads, batchOf, nodeOf] = [[], new Array(data.pods.length), new Int32Array(data.pods.length)];
@@ -56,10 +62,15 @@ function replay(data, step) {
 function makeScene(data, workloads, step) {
   const now = replay(data, step);
   const before = step ? replay(data, step - 1) : now;
+  const { fates, departures, concerns } = data.frames[step];
+  const fateOf = new Map(fates.map((fate) => [fate.node, fate]));
   const nodes = [];
   data.nodes.forEach((berth, id) => {
     const [load, was] = [now.loads[id], before.loads[id]];
-    if (load || was) nodes[id] = { id, ...berth, load, marks: marksOf(load, was), pods: [] };
+    if (!load && !was) return;
+    const [fate, { taints, labels }] = [fateOf.get(id), load ?? was];
+    const gauges = berth.unlisted || !load ? {} : gaugesOf(load);
+    nodes[id] = { id, ...berth, load, gauges, taints, labels, fate, marks: marksOf(load, was, fate), pods: [] };
   });
   const pods = new Array(data.pods.length);
   data.pods.forEach((name, id) => {
@@ -73,21 +84,31 @@ function makeScene(data, workloads, step) {
     pods[id] = { id, name, batch, node, status, arrived, workload: workloads[batch.workload] };
     node?.pods.push(pods[id]);
   });
-  return { nodes, pods, concerns: data.frames[step].concerns };
+  for (const departure of departures) {
+    for (const id of departure.pods) if (pods[id]) pods[id].departure = departure;
+  }
+  return { nodes, pods, concerns };
+}
+
+/** `[taken, available]` by resource. */
+function gaugesOf({ cpu, memory, pods, addresses, extended }) {
+  return { cpu, memory, pods, addresses, ...Object.fromEntries(extended.map(([name, ...gauge]) => [name, gauge])) };
 }
 
 /** The worst first. */
-function marksOf(load, was) {
-  if (!load) return ["removed"];
+function marksOf(load, was, fate) {
+  if (!load) return [fate?.mark ?? "removed"];
   const marks = {
     failed: load.readiness === "Unknown",
     "not ready": load.readiness === "False",
-    cordoned: load.cordoned,
+    ...(fate && { [fate.mark]: true }),
+    cordoned: load.cordoned && !fate?.mark.startsWith("drain"),
     added: !was,
   };
   return Object.keys(marks).filter((mark) => marks[mark]);
 }
 
+const hasAddresses = ({ frames }) => frames.some(({ loads }) => loads.some((load) => load.addresses));
 const isStuck = (pod) => STUCK.includes(pod.status);
 const isThere = (pod) => pod.status !== "departed";
 const inStowageOrder = (pods) =>
@@ -108,6 +129,6 @@ function tally(pods) {
 
 /** `[taken, available]` over those of these nodes that have the gauge, or null if none has. */
 function total(nodes, resource) {
-  const gauges = nodes.map((node) => !node.unlisted && node.load?.[resource]).filter(Boolean);
+  const gauges = nodes.map((node) => node.gauges[resource]).filter(Boolean);
   return gauges.length ? [sum(gauges, ([taken]) => taken), sum(gauges, ([, available]) => available)] : null;
 }

@@ -10,8 +10,19 @@ const STATUS_WORDS = {
   "not-created": "not created",
   departed: "departed",
 };
-const MARK_GLYPHS = { removed: "−", failed: "×", "not ready": "!", cordoned: "⊘", added: "+" };
-const GAUGES = [
+const MARK_GLYPHS = {
+  removed: "−",
+  replaced: "↻",
+  failed: "×",
+  "not ready": "!",
+  "drain blocked": "!",
+  "to be replaced": "↻",
+  "to be removed": "−",
+  drained: "⊘",
+  cordoned: "⊘",
+  added: "+",
+};
+const COMMON_GAUGES = [
   { resource: "cpu", label: "CPU", title: "CPU", format: cores },
   { resource: "memory", label: "Mem", title: "Memory", format: bytes },
   { resource: "pods", label: "Pods", title: "Pod slots", format: number },
@@ -19,10 +30,22 @@ const GAUGES = [
 ];
 const NEARLY_FULL = 0.9;
 
+/** The common gauges, and one for each extended resource that a node ever has. */
+function makeGauges(frames) {
+  const names = new Set(frames.flatMap(({ loads }) => loads.flatMap(({ extended }) => extended.map(([name]) => name))));
+  const extended = (resource) => {
+    const label = resource.endsWith("/gpu") ? "GPU" : resource.split("/").pop();
+    return { resource, label, title: resource, format: number };
+  };
+  return [...COMMON_GAUGES, ...[...names].sort().map(extended)];
+}
+
+const shortName = (name) => view.shortNames.get(name) ?? name;
+const podRef = (pod) => (pod.name ? `pod/${pod.workload.namespace}/${pod.name}` : pod.workload.ref);
 const podName = (pod) => pod.name || `a pod of ${pod.workload.name}`;
 const share = ([taken, available]) => (available ? Math.min(taken / available, 1) : +(taken > 0));
 const percent = (fraction) => `${Math.floor(fraction * 100 + 1e-9)}%`;
-const markClass = (mark) => `.${mark.replace(" ", "-")}`;
+const markClass = (mark) => `.${mark.replaceAll(" ", "-")}`;
 const markTag = (mark, text = mark) => el(`span.tag${markClass(mark)}`, `${MARK_GLYPHS[mark]} ${text}`);
 const markTags = (node) => el("div.tags", node.marks.map((mark) => markTag(mark)));
 
@@ -44,11 +67,11 @@ function podRow(pod) {
   return el("button.row", { "data-pod": pod.id }, cell, el("span", podName(pod), el("small", podWords(pod))));
 }
 
-const nodeLink = (node) => el("button.link", { "data-node": node.id }, node.name);
+const nodeLink = (node) => el("button.link", { "data-node": node.id, title: node.name }, shortName(node.name));
 
 /** Bars for these nodes together. `spelt` gives amounts in place of shares. */
 function gauges(nodes, spelt = false) {
-  const rows = GAUGES.map(({ resource, label, title, format }) => {
+  const rows = view.gauges.map(({ resource, label, title, format }) => {
     const gauge = total(nodes, resource);
     if (!gauge) return null;
     const [filled, amounts] = [share(gauge), gauge.map(format)];

@@ -2,13 +2,13 @@
 
 const LINES_AT_ONCE = 8;
 
-const chapters = [...document.querySelectorAll(".chapter")];
+const stepPanels = [...document.querySelectorAll(".step-panel")];
 const stepButtons = [...document.querySelectorAll("#steps button")];
-const findingCards = () => [...chapters[view.step].querySelectorAll(".finding")];
+const findingCards = () => [...stepPanels[view.step].querySelectorAll(".finding")];
 const concernOf = (card) => view.scene.concerns[card.dataset.finding];
 
-function drawStory() {
-  chapters.forEach((chapter, step) => (chapter.hidden = step !== view.step));
+function drawStep() {
+  stepPanels.forEach((panel, step) => (panel.hidden = step !== view.step));
   stepButtons.forEach((button, step) => button.setAttribute("aria-current", step === view.step && "step"));
   for (const listing of document.querySelectorAll("#side .listing")) shorten(listing, LINES_AT_ONCE);
 }
@@ -17,19 +17,20 @@ function drawStory() {
 function shorten(listing, most) {
   const lines = [...listing.children];
   const wanted = lines.filter((line) => view.matchesObject(line.dataset.object));
-  const shown = new Set(wanted.slice(0, most));
+  const shown = new Set(wanted.filter((line, index) => index < most || line === view.finding));
   for (const line of lines) line.hidden = !shown.has(line);
   listing.hidden = !shown.size;
   const onclick = () => {
     shorten(listing, Infinity);
-    wanted[most].querySelector("summary")?.focus();
+    const first = wanted[most].querySelector("summary") ?? Object.assign(wanted[most], { tabIndex: -1 });
+    first.focus();
   };
   const filtered = lines.length - wanted.length;
   listing.parentElement.querySelector(".shortened")?.remove();
   listing.after(
     el(
       "p.shortened",
-      wanted.length > most && el("button.more", { onclick }, `${number(wanted.length - most)} more`),
+      wanted.length > shown.size && el("button.more", { onclick }, `${number(wanted.length - shown.size)} more`),
       filtered && el("span.quiet", `${number(filtered)} hidden by the filters`),
     ),
   );
@@ -37,6 +38,7 @@ function shorten(listing, most) {
 
 /** Open one finding and light up what it is about; or with none, close it. */
 function openFinding(card) {
+  if (view.finding?.contains(document.activeElement)) view.finding.querySelector("summary").focus();
   if (view.finding) view.finding.open = false;
   view.finding = card;
   if (card) {
@@ -49,6 +51,7 @@ function openFinding(card) {
     fill(card.querySelector(".concerned"), lists);
     card.open = true;
   }
+  writeLink();
   drawHighlights();
 }
 
