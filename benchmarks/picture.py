@@ -10,11 +10,10 @@ from statistics import median
 
 import click
 import msgspec
-from playwright.sync_api import Browser, Page
 
 from benchmarks import workload
 from benchmarks.workload import Json
-from tests.integration.browser.chromium import chromium, painted, visit
+from tests.integration.browser.browsers import Page, started
 
 PODS_PER_NODE = 30
 TARGET_SECONDS = 3
@@ -30,8 +29,8 @@ def main(nodes: int, repeat: int, keep: Path | None) -> None:
         file = keep or Path(name, "picture.html")
         writing = _write(Path(name), file, nodes)
         size = file.stat().st_size
-        with chromium() as browser:
-            visits = [_use(browser, file, nodes) for _ in range(repeat)]
+        with started("chromium") as page:
+            visits = [_use(page, file, nodes) for _ in range(repeat)]
     times = {job: median(each[job] for each in visits) for job in visits[0]}
     print(f"| {nodes:,} nodes, {nodes * PODS_PER_NODE:,} pods | Result |\n|---|---|")
     print(f"| `plan -o html` | {writing:.1f} s |\n| Page size | {size / 2**20:.1f} MiB |")
@@ -55,22 +54,20 @@ def _write(folder: Path, file: Path, nodes: int) -> float:
     return time.perf_counter() - began
 
 
-def _use(browser: Browser, file: Path, nodes: int) -> dict[str, float]:
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
-    times = {"Open": _timed(page, lambda: visit(page, file))}
-    if f"{nodes * PODS_PER_NODE:,} pods running on {nodes:,} nodes" not in (tally := page.inner_text("#tally")):
+def _use(page: Page, file: Path, nodes: int) -> dict[str, float]:
+    times = {"Open": _timed(page, lambda: page.visit(file.resolve().as_uri()))}
+    if f"{nodes * PODS_PER_NODE:,} pods running" not in (tally := page.text("#tally")):
         raise SystemExit(f"the benchmark did not do its job: the page says {tally!r}")
     times["Open a node"] = _timed(page, lambda: page.click("#bay [data-node]"))
     times["Open one of its pods"] = _timed(page, lambda: page.click("#inspector [data-pod]"))
     times["Filter by its workload"] = _timed(page, lambda: page.click("#inspector [data-workload]"))
-    page.close()
     return times
 
 
 def _timed(page: Page, action: Callable[[], None]) -> float:
     began = time.perf_counter()
     action()
-    painted(page)
+    page.painted()
     return time.perf_counter() - began
 
 

@@ -1,1 +1,1 @@
-"""The picture in headless Chromium."""
+"""The picture in headless Chromium and Firefox."""

@@ -3,35 +3,24 @@ import pytest
 import bayplan
 from bayplan.planning.picture import picture
 from bayplan.report import html
-from tests.integration.browser.chromium import chromium, visit
+from tests.integration.browser.browsers import BROWSERS, started
 
 
-@pytest.fixture(scope="package")
-def browser():
-    with chromium() as started:
-        yield started
+@pytest.fixture(scope="package", params=BROWSERS)
+def page(request):
+    with started(request.param) as tab:
+        yield tab
 
 
 @pytest.fixture
-def show(browser, tmp_path):
-    """Draws a plan and opens it. A page that reports an error, opens a dialog or makes a request fails its test."""
-    faults, contexts, file = [], [], tmp_path / "picture.html"
+def show(page, tmp_path):
+    """Draws a plan and opens it. A page that reports an error, opens a dialog or tries a request fails its test."""
 
-    def show(browser_options=None, **inputs):
-        file.write_text(html.render(picture(bayplan.Inputs(**inputs))), "utf-8")
-        contexts.append(browser.new_context(**{"viewport": {"width": 1440, "height": 900}} | (browser_options or {})))
-        page = contexts[-1].new_page()
-        page.on("pageerror", faults.append)
-        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("request", lambda request: request.url == file.as_uri() or faults.append(request.url))
-        if (browser_options or {}).get("java_script_enabled", True):
-            visit(page, file)
-        else:
-            page.goto(file.as_uri())
+    def show(size=(1440, 900), *, scripts=True, **inputs):
+        file, text = tmp_path / "picture.html", html.render(picture(bayplan.Inputs(**inputs)))
+        file.write_text(text if scripts else text.replace('type="module"', 'type="text/plain"'), "utf-8")
+        page.visit(file.as_uri(), size, "#tally span" if scripts else "footer")
         return page
 
     yield show
-    for context in contexts:
-        context.close()
-    assert faults == []
+    assert page.faults() == []
