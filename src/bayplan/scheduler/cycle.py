@@ -168,7 +168,8 @@ class _Ranking:
     def _refresh(self, rows: Ints) -> None:
         unbound: Ints | int = 0
         if self._unbound is not None and self._landed:  # then these are the rows
-            self._unbound[rows] = unbound = self._unbound[rows] + list(self._landed.values())
+            self._unbound[rows] += np.fromiter(self._landed.values(), np.int64, len(rows))
+            unbound = self._unbound[rows]
         if self._depth == 1:
             self._kept[rows] = self._per_node_total(rows, unbound)
         else:

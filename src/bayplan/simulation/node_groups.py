@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import count
 from typing import Protocol, runtime_checkable
 
@@ -51,16 +51,21 @@ class NodeGroup:
     def zones(self) -> list[str]:
         """Where it launches; a lone empty name if nothing says."""
         if self.document is None:
-            return list(by_zone(self.nodes))
+            return list(self._by_zone)
         written = self.document.view(NodeGroupObject).spec.zones
-        return list(written) or [zone for zone in by_zone(self.nodes) if zone] or [""]
+        return list(written) or [zone for zone in self._by_zone if zone] or [""]
+
+    @cached_property
+    def _by_zone(self) -> dict[str, list[Node]]:
+        return by_zone(self.nodes)
 
     def new_nodes(self, cluster: Cluster, hooks: Hooks, zone: str = "") -> Iterator[Node]:
         """Its next nodes, without end, each in its emptiest zone. A document's can be held to one zone."""
         if self.document is None:
             yield from copies(cluster, self.nodes)
             return
-        typed, sizes = self.document.view(NodeGroupObject), Counter(node.zone for node in self.nodes)
+        typed = self.document.view(NodeGroupObject)
+        sizes = Counter({name: len(own) for name, own in self._by_zone.items()})
         for name in unused_names(cluster, f"{self.name}-"):
             home = zone or min(typed.spec.zones, key=sizes.__getitem__, default="")
             sizes[home] += 1
@@ -71,7 +76,7 @@ class NodeGroup:
 
     def templates(self, scratch: Cluster, hooks: Hooks) -> list[NodeTemplate]:
         """One for each of its zones. Making the samples leaves traces, so `scratch` should be a fork."""
-        peers, templates = by_zone(self.nodes), []
+        peers, templates = self._by_zone, []
         for zone in self.zones:
             own = peers.get(zone, [])
             if self.document:
@@ -175,5 +180,6 @@ def by_zone(nodes: Iterable[Node]) -> dict[str, list[Node]]:
 
 
 def unused_names(cluster: Cluster, prefix: str) -> Iterator[str]:
-    taken = {node.metadata.name for node in cluster.nodes.by_row}
+    nodes = cluster.nodes
+    taken = nodes.cached("names ever used", lambda: {node.metadata.name for node in nodes.by_row})
     return (name for number in count(1) if (name := f"{prefix}{number}") not in taken)
