@@ -142,7 +142,7 @@ def _explain_all(
 ) -> list[PodExplanation]:
     autoscalers = _autoscalers(last, pool_of) if pending else {}
     first: dict[Hashable, PodExplanation] = {}
-    explained = []
+    explained: list[PodExplanation] = []
     for cluster, pod in pending:
         key = (id(cluster), pod.cls, pod.target)
         if key in first:
