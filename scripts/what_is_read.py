@@ -1,6 +1,5 @@
-"""Write the reader's role and the manual's dump command from what the platforms declare."""
+"""Write the reader's role and the dump script from what the platforms declare."""
 
-import re
 import textwrap
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,7 +8,7 @@ from bayplan.live import catalogue
 from bayplan.platforms.declaration import ApiKind
 
 ROOT = Path(__file__).parent.parent
-ROLE, MANUAL = ROOT / "deploy/reader.yaml", ROOT / "docs/planning.md"
+ROLE, DUMP = ROOT / "deploy/reader.yaml", ROOT / "deploy/dump.sh"
 HEADER = """\
 # All that bayplan needs to plan against a live cluster or to take a snapshot. It can change nothing and read no Secret.
 #
@@ -23,6 +22,13 @@ kind: ClusterRole
 metadata:
   name: bayplan-reader
 rules:"""
+DUMP_HEADER = """\
+#!/bin/sh
+# Writes dump.json with every kind that bayplan reads, using only kubectl. Unlike a snapshot, it shows env values.
+#
+# Add any ConfigMap that a Kyverno rule looks up, or that an add-on keeps under another name or namespace.
+# `make docs` writes this file.
+set -e"""
 
 
 def role() -> str:
@@ -54,12 +60,8 @@ def dump_command() -> str:
     return "\n".join(commands)
 
 
-def manual() -> str:
-    """The page, with that block of commands replaced."""
-    block = f"```sh\n{dump_command()}\n```"
-    return re.sub(
-        r"(## Dumping a cluster.*?)```sh\n.*?```", lambda old: old[1] + block, MANUAL.read_text(), flags=re.DOTALL
-    )
+def dump_script() -> str:
+    return f"{DUMP_HEADER}\n{dump_command()}\n"
 
 
 def _patterns() -> Iterator[str]:
@@ -95,4 +97,4 @@ def _continued(pieces: Iterable[str]) -> str:
 
 if __name__ == "__main__":
     ROLE.write_text(role())
-    MANUAL.write_text(manual())
+    DUMP.write_text(dump_script())

@@ -24,16 +24,16 @@ def granted(rules):
 
 
 def dumped(folder, served):
-    """The kinds that the manual's command asks for, from a kubectl whose cluster has these."""
+    """The kinds that the dump script asks for, from a kubectl whose cluster has these."""
     kubectl = 'kubectl() { if [ "$1" = api-resources ]; then cat served; else echo "$5"; fi; }'
     (folder / "served").write_text("\n".join(served))
     subprocess.run(["bash", "-c", f"{kubectl}\n{what_is_read.dump_command()}"], cwd=folder, check=True)
     return (folder / "dump.json").read_text().splitlines()[0].split(",")
 
 
-def test_the_role_and_the_manual_are_current():
+def test_the_role_and_the_dump_script_are_current():
     assert what_is_read.ROLE.read_text() == what_is_read.role(), "run make docs"
-    assert what_is_read.MANUAL.read_text() == what_is_read.manual(), "run make docs"
+    assert what_is_read.DUMP.read_text() == what_is_read.dump_script(), "run make docs"
 
 
 def test_the_role_grants_what_is_read_and_no_more():

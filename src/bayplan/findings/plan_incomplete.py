@@ -19,7 +19,7 @@ PodDisruptionBudgets during a drain.
 With a dump, the change moves pods and the dump is evidently partial: a status counts pods that it lacks, it has the \
 pods of one namespace only, or it has pods without their owners.
 """
-_DUMP = "Dump all namespaces and all kinds, as under 'Dumping a cluster' in the manual, or use --live."
+_DUMP = "Dump all namespaces and all kinds, as deploy/dump.sh does, or use --live."
 _GRANT = "Read the cluster with the role in deploy/reader.yaml, or add those objects with -c."
 
 

@@ -1,4 +1,4 @@
-"""What a platform declares. Live reading, snapshots, the reader's role and the manual's dump command follow from it."""
+"""What a platform declares. Live reading, snapshots, the reader's role and the dump script follow from it."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol

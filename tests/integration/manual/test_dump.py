@@ -1,10 +1,9 @@
-"""The manual's dump command, on a cluster that has one add-on's kinds and lacks the others."""
+"""The dump script, on a cluster that has one add-on's kinds and lacks the others."""
 
 import json
 import subprocess
 
 from bayplan import inputs
-from scripts.what_is_read import dump_command
 from tests.builders import definition, obj
 
 
@@ -16,7 +15,7 @@ def test_the_dump_has_the_custom_kinds_and_config_maps_that_exist(plane, desk):
     for each in added:
         plane.kubectl("apply", "-f", "-", stdin=json.dumps(each))
         plane.kubectl("wait", "--for=condition=Established", "crd", "--all")
-    subprocess.run(["bash", "-e", "-c", dump_command()], check=True, **desk)
+    subprocess.run(["sh", "deploy/dump.sh"], check=True, **desk)
     for each in reversed(added):
         plane.kubectl("delete", "-f", "-", stdin=json.dumps(each))
     found = {(document.kind, document.name) for document in inputs.read(desk["cwd"] / "dump.json")}

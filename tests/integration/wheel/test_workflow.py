@@ -1,4 +1,4 @@
-"""The shell steps of the manual's GitHub Actions workflow, in a repository laid out as it expects."""
+"""The shell steps of the example GitHub Actions workflow, in a repository laid out as it expects."""
 
 import json
 import shutil
@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from tests.manual import blocks
+from tests.manual import ROOT
 
-(WORKFLOW,) = (yaml.safe_load(block.text) for block in blocks("yaml") if block.page == "ci.md")
+WORKFLOW = yaml.safe_load((ROOT / "examples/github-actions/manifests.yaml").read_text())
 STEPS = {step["name"]: step["run"] for step in WORKFLOW["jobs"]["plan"]["steps"] if "run" in step}
 RUNNER = {"GITHUB_STEP_SUMMARY": "summary.md", "GITHUB_OUTPUT": "outputs", "NUMBER": "7"}
 
