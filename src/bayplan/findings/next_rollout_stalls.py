@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from functools import cache, partial
 
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.workloads import Workload
@@ -9,6 +10,7 @@ from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.document import format_path
 from bayplan.kube.meta import FieldPath
 from bayplan.simulation.hooks import NodeSupplier
+from bayplan.simulation.what_if import WhatIf
 
 EXPLANATION = """\
 A Deployment is healthy now, but its next rollout will deadlock. It allows one pod per node (or zone) and has a \
@@ -20,6 +22,7 @@ Set `maxUnavailable: 1`, or add a node.
 
 
 def check(context: Context) -> Iterator[Problem]:
+    trial = cache(partial(WhatIf, context.cluster, context.hooks))  # one fork at most
     for workload, state in context.workloads():
         spec = workload.spec
         if (
@@ -35,7 +38,7 @@ def check(context: Context) -> Iterator[Problem]:
         cls = context.pods(workload)[-1].cls
         cycle = context.cycle(cls) if cls.host_ports or cls.terms else None
         found = exclusion(cycle) if cycle and not cycle.feasible.any() else None
-        if found and found.places == state.desired and not _gets_a_node(context, cls):
+        if found and found.places == state.desired and not _gets_a_node(trial(), cls):
             yield Problem(
                 "warning",
                 workload.ref,
@@ -54,8 +57,8 @@ def _help(workload: Workload) -> str:
     return f"Set {format_path(path[1:])} to 1." if path else "Add nodes for the new pods."
 
 
-def _gets_a_node(context: Context, cls: PodClass) -> bool:
-    return any(each.would_add_node(context.cluster, context.hooks, cls) for each in context.hooks.all(NodeSupplier))
+def _gets_a_node(trial: WhatIf, cls: PodClass) -> bool:
+    return any(each.would_add_node(trial.cluster, trial.hooks, cls) for each in trial.hooks.all(NodeSupplier))
 
 
 RULE = Rule("next-rollout-stalls", "The next rollout will deadlock.", EXPLANATION, check)

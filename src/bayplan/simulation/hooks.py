@@ -61,8 +61,8 @@ class Validator(Protocol):
 
 @runtime_checkable
 class NodeSupplier(Protocol):
-    def would_add_node(self, cluster: Cluster, hooks: Hooks, cls: PodClass) -> bool:
-        """Whether one more such pod, if it fitted nowhere, would get a new node."""
+    def would_add_node(self, fork: Cluster, hooks: Hooks, cls: PodClass) -> bool:
+        """Whether one more such pod, if it fitted nowhere, would get a new node. One fork serves many questions."""
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ from bayplan.platforms.autoscalers.records import Hold
 from bayplan.simulation.editing import live_document
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.run import Run
-from bayplan.simulation.what_if import WhatIf
 
 if TYPE_CHECKING:
     from bayplan.platforms.autoscalers.templates import Launch
@@ -74,11 +73,12 @@ class NodeAutoscalers:
             acted = True
         return acted
 
-    def would_add_node(self, cluster: Cluster, hooks: Hooks, cls: PodClass) -> bool:
+    def would_add_node(self, fork: Cluster, hooks: Hooks, cls: PodClass) -> bool:
         """Whether one more such pod, if it fitted nowhere, would get a node."""
-        trial = WhatIf(cluster, hooks)
-        pod = trial.cluster.create(cls, "one more")
-        return any(autoscaler.propose([pod], ()) for autoscaler in autoscalers(trial))
+        pod = fork.create(cls, "one more")
+        proposed = any(autoscaler.propose([pod], ()) for autoscaler in autoscalers(Run(fork, hooks, 0)))
+        fork.swap(pod, None)
+        return proposed
 
 
 def _scale_up(run: Run) -> bool:
