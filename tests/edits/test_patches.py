@@ -93,3 +93,12 @@ def test_rendered_charts_name_their_template(tmp_path):
     (tmp_path / "all.yaml").write_text(text)
     rendered, other = map(manager_of, inputs.read(tmp_path / "all.yaml"))
     assert ("shop/templates/web.yaml" in rendered.advice, other) == (True, None)
+
+
+def test_a_list_that_goes_whole_does_not_show_its_env_values():
+    container = {"name": "main", "env": [{"name": "DB_PASSWORD", "value": "hunter2"}], "resources": {"cpu": 2}}
+    custom = obj("example.com/v1", "Cache", "hot", spec={"containers": [container]})
+    patch = patch_of(custom, Set(("spec", "containers", 0, "resources", "cpu"), 1))
+    assert patch.data["spec"]["containers"][0]["resources"] == {"cpu": 1}
+    assert "hunter2" not in patch.text
+    assert (patch.command, "put those back first" in patch.reason) == ("", True)

@@ -9,6 +9,7 @@ from bayplan.edits.conforming import same
 from bayplan.edits.managers import Manager, manager_of
 from bayplan.edits.operations import Edit, NewObject
 from bayplan.edits.rendering import as_yaml
+from bayplan.edits.secrets import masked
 from bayplan.edits.sources import Generated
 from bayplan.kube.digests import digest_in
 from bayplan.kube.document import Document
@@ -45,7 +46,8 @@ def patch_for(change: Edit | NewObject, reason: str) -> Patch:
         return Patch(document.ref, "create", change.data, command, reason)
     document = change.document
     strategic = "." not in document.kind and _is_served(document)
-    body = _difference(document.data, change.data, strategic=strategic)
+    whole = _difference(document.data, change.data, strategic=strategic)
+    body = whole if strategic else masked(whole, document.data)
     namespace = document.obj.metadata.namespace
     metadata = {"name": document.name} | ({"namespace": namespace} if namespace else {}) | body.get("metadata", {})
     head = {"apiVersion": document.api_version, "kind": document.kind.partition(".")[0]}
@@ -55,6 +57,8 @@ def patch_for(change: Edit | NewObject, reason: str) -> Patch:
     command = shlex.join(words) if _is_served(document) else ""
     if digest_in(command):  # a list goes whole, and would overwrite the real values with their digests
         command, reason = "", f"{reason}, which hides values that this patch holds; put those back first"
+    elif body != whole:
+        command, reason = "", f"{reason}; this patch holds values that are not shown, so put those back first"
     if isinstance(source := document.source, Generated):  # its next run would undo a patch
         names = " and ".join(dict.fromkeys(source.attribute_for(each.path) for each in change.operations))
         command, reason = "", f"it comes from {source.address}; set {names} there to match"

@@ -1,4 +1,4 @@
-"""The lines of a file that a diff must not show."""
+"""What a diff or a patch must not show."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -17,6 +17,7 @@ _SETTINGS = re.compile(r"env|.*Env|.*[eE]nvVar(?:iable)?s|environment|httpHeader
 _FREE_TEXT = re.compile(r"userData|.*/last-applied-configuration")
 _COMMAND_LINE = re.compile(r"args|command|.*Commands?")
 _LOGS_IN = re.compile(r"pass|pwd|token|secret|key|credential|auth|login|dsn", re.IGNORECASE)
+HIDDEN = "(hidden)"
 _DATA = ("data", "stringData", "binaryData")
 
 
@@ -35,6 +36,17 @@ def secret_lines(layout: Layout, edited: Mapping[int, Any]) -> set[int]:
             found.update(range(start, start + text.count("\n", node.start, node.end) + 1))
         first += text.count("\n")
     return found
+
+
+def masked(patch: Any, old: Any, path: FieldPath = ()) -> Any:
+    """A merge patch holds a changed list whole. This hides the private values in it that it does not change."""
+    if path and _is_private(path, old) and value_at(old, path) == patch:
+        return HIDDEN
+    if isinstance(patch, dict):
+        return {key: masked(value, old, (*path, key)) for key, value in patch.items()}
+    if isinstance(patch, list):
+        return [masked(item, old, (*path, index)) for index, item in enumerate(patch)]
+    return patch
 
 
 def _private_nodes(tree: Node, old: Any, new: Any) -> Iterator[Node]:
