@@ -130,3 +130,26 @@ def test_no_list_is_cut_short(command, flag):
     printed = CliRunner().invoke(main, [command, "-c", "-", flag], input=cluster).stdout
     assert all(f"big-{number}" in printed for number in range(1, 31))
     assert "more" not in printed
+
+
+def test_many_removals_go_in_waves_and_work_together():
+    cluster = [*nodes(150), deployment(replicas=150, cpu="1")]
+    gone = [name for action in savings(*cluster).actions for name in action.nodes]
+    assert 105 <= len(gone) <= 112  # 38 nodes hold them all
+    assert after(cluster, drain=gone).workloads[0].running == 150
+
+
+def test_a_wave_that_does_harm_loses_only_the_node_to_blame():
+    """Zone a's only node is among the emptiest, and cannot be drained while its zone counts."""
+    held = deployment("held", replicas=2, cpu="10m", topologySpreadConstraints=spread("held"))
+    cluster = [node("a", zone="a"), *nodes(120, zone="b"), deployment(replicas=120, cpu="100m"), held]
+    cluster.append(deployment("heavy", replicas=120, cpu="100m", nodeSelector={"topology.kubernetes.io/zone": "b"}))
+    gone = [name for action in savings(*cluster).actions for name in action.nodes]
+    assert "a" not in gone
+    assert len(gone) > 100
+    assert [each.pending for each in after(cluster, drain=gone).workloads] == [0, 0, 0]
+
+
+def test_many_nodes_keep_their_groups_minimum():
+    group = obj("bayplan/v1", "NodeGroup", "web", spec={"count": 120, "minCount": 80, "instanceType": "c7a.medium"})
+    assert replacements(savings(group)) == [None] * 40

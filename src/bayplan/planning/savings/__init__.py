@@ -58,7 +58,7 @@ class _Search:
     def moves(self, seed: int, listener: Listener) -> list[Move]:
         """Removals first, and then swaps for the pods that each remaining node has come to hold."""
         cluster, nodes = self._cluster, self._cluster.nodes
-        self._shrinking.try_all(list(map(self._candidate, self._free)))
+        self._shrinking.try_all(list(map(self._candidate, self._free)), in_batches=True)
         wanted = [Move(nodes[nodes.rows[name]]) for name in self._review.removable]
         if self._shrinking.out_of_room and len(wanted) > MANY:
             # The scheduler packs less tightly than the search, so the last would fail and cost a second rehearsal.

@@ -16,9 +16,10 @@ from bayplan.simulation.steps import SECONDS_BETWEEN_STEPS
 from bayplan.simulation.what_if import WhatIf
 
 MANY = 100  # moves; past it a rehearsal is dear
-_WAVES = 6
+_WAVES = 3
 _SMALL_WAVE = 30
 _SPARE_ONE_IN = 50
+_LAST_ONE_IN = 20  # this share of many removals is always drained node by node
 
 
 class Move(NamedTuple):
@@ -36,9 +37,13 @@ def rehearse(cluster: Cluster, moves: list[Move], seed: int, listener: Listener)
     """Moves that do harm are dropped, and the rest tried afresh, until a whole run does none."""
     hooks = _hooks(cluster)
     failed: dict[str, str] = {}
+    hurried = len(moves) > MANY
     while moves:
         run = WhatIf(cluster, hooks, seed)
-        harmful = _carry_out(run, cluster, [[move] for move in moves], listener)
+        harmful = _carry_out(run, cluster, _hurried(moves) if hurried else [[move] for move in moves], listener)
+        if harmful is None:
+            hurried = False
+            continue
         if not harmful:
             return Outcome(moves, run.cluster, failed)
         failed |= harmful
@@ -57,7 +62,7 @@ def rehearse_swaps(cluster: Cluster, moves: list[Move], seed: int, listener: Lis
     size = ceil(len(moves) / _WAVES)
     while moves:
         wave, run = moves[:size], WhatIf(cluster, hooks, seed)
-        if not _carry_out(run, cluster, [wave], listener):
+        if _carry_out(run, cluster, [wave], listener) == {}:
             outcome = Outcome(wave, run.cluster, {})
         elif size > _SMALL_WAVE:
             size //= 2
@@ -69,12 +74,22 @@ def rehearse_swaps(cluster: Cluster, moves: list[Move], seed: int, listener: Lis
     return working
 
 
+def _hurried(moves: list[Move]) -> list[list[Move]]:
+    """Waves while there is room to spare. Where it runs out, one node at a time shows which drain is too much."""
+    cut = len(moves) - len(moves) // _LAST_ONE_IN
+    first, size = moves[:cut], ceil(cut / _WAVES)
+    return [first[start : start + size] for start in range(0, cut, size)] + [[move] for move in moves[cut:]]
+
+
 def _hooks(cluster: Cluster) -> Hooks:
     return Hooks([each for each in HOOKS.platforms if not isinstance(each, NodeSupplier)]).pinned(cluster)
 
 
-def _carry_out(run: WhatIf, before: Cluster, turns: list[list[Move]], listener: Listener) -> dict[str, str]:
-    """As `--drain` does: all are cordoned, then drained in turn. Those of a turn that does harm are opened again."""
+def _carry_out(run: WhatIf, before: Cluster, turns: list[list[Move]], listener: Listener) -> dict[str, str] | None:
+    """As `--drain` does: all are cordoned, then drained in turn. A node whose drain does harm is opened again.
+
+    Returns those nodes, each with the workload that it left short. None if a wave did harm, as no one node is to blame.
+    """
     cluster, harmful = run.cluster, dict[str, str]()
     lost: Counter[str] = Counter()  # for good, and so no later turn's fault
     cluster.now += SECONDS_BETWEEN_STEPS
@@ -90,7 +105,9 @@ def _carry_out(run: WhatIf, before: Cluster, turns: list[list[Move]], listener: 
         watched = dict.fromkeys([*guests, *(pod.cls.owner for pod in cluster.pods.unbound.values())])
         short = [ref for ref in watched if _running(cluster, ref) + lost[ref] < _running(before, ref)]
         if harmed := short or _owners_on(cluster, names):
-            harmful |= dict.fromkeys(names, harmed[0])
+            if len(names) > 1:
+                return None
+            harmful[names[0]] = harmed[0]
             update_nodes(cluster, names, node_lifecycle.uncordoned)
             run.settle()
             for ref in short:

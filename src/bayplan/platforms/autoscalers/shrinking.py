@@ -19,6 +19,7 @@ from bayplan.simulation.what_if import WhatIf
 GPU = "nvidia.com/gpu"
 UNDERUSED = 0.5
 _THOROUGH_TRIALS = 100
+_SMALLEST_BATCH = 50
 
 
 class Use(NamedTuple):
@@ -97,18 +98,39 @@ class Shrinking:
         # Pods go to the nodes that are likeliest to stay.
         self._appeal: NDArray[np.float64] = np.full(len(cluster.nodes), 3.0)
 
-    def try_all(self, candidates: list[Candidate]) -> None:
+    def try_all(self, candidates: list[Candidate], *, in_batches: bool = False) -> None:
         for each in candidates:
             self._appeal[self._given.nodes.rows[each.node.name]] = min(each.use.share, 1) + each.last
-        for each in sorted(
+        waiting = sorted(
             candidates, key=lambda c: (c.last, bool(self._guests(self._given, c.node)), c.use.share, c.node.name)
-        ):
+        )
+        # Pods of one class are placed together, so a batch of nodes costs little more than a few single ones.
+        size = len(waiting) // 2 if in_batches else 0
+        while size >= _SMALLEST_BATCH:
+            if self._take_out(waiting[:size]):
+                del waiting[:size]
+            size //= 2
+        for each in waiting:
             self._try(each)
 
     def obstacle_alone(self, node: Node, suspect: Pod | None = None) -> Blocker | None:
         """What would keep this node even if all others stayed. Trying only a suspect is much cheaper."""
         result = self._without(self._given, node, [], [suspect] if suspect else self._guests(self._given, node))
         return result if isinstance(result, Blocker) else None
+
+    def _take_out(self, batch: list[Candidate]) -> bool:
+        """All of these, or none."""
+        removed, nodes = self.removed + Counter(each.group for each in batch), [each.node for each in batch]
+        if any(size - removed[group] < least for group, (size, least) in self._minimums.items() if removed[group]):
+            return False
+        if self._lacks_cpu(nodes):
+            return False
+        trial, names = WhatIf(self._cluster), [node.name for node in nodes]
+        if trial.remove_nodes(names, self._guests(self._cluster, *nodes), self._appeal):
+            return False
+        self._cluster, self.removed = trial.cluster, removed
+        self._review.removable += names
+        return True
 
     def _try(self, candidate: Candidate) -> None:
         review, node = self._review, candidate.node
@@ -119,7 +141,7 @@ class Shrinking:
             self._empty.append(node.name)
         elif self._trials == self._most_trials:
             return review.stays(candidate, f"not tried, as only the {self._most_trials} emptiest nodes are")
-        elif not candidate.underused and self._lacks_cpu(node):  # nobody asks why such a node stays
+        elif not candidate.underused and self._lacks_cpu([node]):  # nobody asks why such a node stays
             self._trials += 1
             self.out_of_room = True
             return None
@@ -138,12 +160,12 @@ class Shrinking:
         self.removed[candidate.group] += 1
         return None
 
-    def _lacks_cpu(self, node: Node) -> bool:
-        """Whether the other nodes plainly have too little for its pods, in all or for the largest."""
+    def _lacks_cpu(self, nodes: list[Node]) -> bool:
+        """Whether the other nodes plainly have too little for the pods of these, in all or for the largest."""
         cluster = self._cluster
-        others = cluster.nodes.present & ~cluster.nodes.only([node.name])
+        others = cluster.nodes.present & ~cluster.nodes.only(node.name for node in nodes)
         free = (cluster.nodes.allocatable("cpu") - cluster.requested("cpu"))[others].clip(min=0)
-        wanted = [pod.cls.requests.get("cpu", 0) for pod in self._guests(cluster, node)]
+        wanted = [pod.cls.requests.get("cpu", 0) for pod in self._guests(cluster, *nodes)] or [0]
         return bool(sum(wanted) > free[free >= min(wanted)].sum() or max(wanted) > free.max(initial=0))
 
     def _without(self, cluster: Cluster, node: Node, also: list[str], moving: list[Pod]) -> Cluster | Blocker:
@@ -158,5 +180,5 @@ class Shrinking:
         check, rows = found[-1]
         return Blocker("fits-nowhere", pod, f"fits on no other node: {check.summary(rows)}", ("spec", *check.field))
 
-    def _guests(self, cluster: Cluster, node: Node) -> list[Pod]:
-        return list(filter(self._must_move, cluster.pods.on(cluster.nodes.rows[node.name])))
+    def _guests(self, cluster: Cluster, *nodes: Node) -> list[Pod]:
+        return [pod for node in nodes for pod in cluster.pods.on(cluster.nodes.rows[node.name]) if self._must_move(pod)]
