@@ -1,5 +1,6 @@
 import pytest
 
+from tests.autoscalers.builders import added, asked_for
 from tests.builders import after, budget, deployment, finding, obj, state_of
 from tests.eks.builders import agents, pool
 from tests.iac.builders import (
@@ -141,7 +142,9 @@ def test_a_waiver_names_a_resource_by_its_address(tmp_path):
     address = 'module.pool["a"].helm_release.this'
     spec = {"code": "change-not-simulated", "object": f"resource/terraform/{address}", "reason": "checked"}
     cluster = [*CLUSTER, obj("bayplan/v1", "Waiver", "helm", spec=spec)]
-    assert finding(applied(tmp_path, cluster, resource(address, None, {"chart": "a"})), "change-not-simulated").waived
+    found = finding(applied(tmp_path, cluster, resource(address, None, {"chart": "a"})), "change-not-simulated")
+    assert found.waived
+    assert found.message.startswith(f"creating {address} is not simulated")
 
 
 def test_another_clusters_groups_are_left_alone(tmp_path):
@@ -256,3 +259,17 @@ def test_a_version_that_is_pinned_by_hand_may_be_the_one_that_the_plan_makes(tmp
     template, follower = new_template_version({"user_data": user_data(58)}, {"user_data": user_data(1)})
     pinned = resource(GROUP, follower["change"]["before"], group(launch_template=[{"id": "lt-1", "version": "2"}]))
     assert new_codes(applied(tmp_path, CLUSTER, template, pinned)) == {"unschedulable"}
+
+
+@pytest.mark.parametrize(
+    ("tags", "nodes"),
+    [({}, 0), ({"label/pool": "general"}, 1), ({"label/pool": "general", "taint/only": "batch:NoSchedule"}, 0)],
+)
+def test_cluster_autoscaler_knows_an_empty_group_by_its_tags(tmp_path, tags, nodes):
+    template = {"id": "lt-1", "instance_type": "m5.xlarge", "user_data": user_data(58, "A=--node-labels=pool=general")}
+    own = {"name": "own", "desired_capacity": 0, "min_size": 0, "max_size": 4, "launch_template": [{"id": "lt-1"}]}
+    own["tag"] = [{"key": f"k8s.io/cluster-autoscaler/node-template/{key}", "value": tags[key]} for key in tags]
+    made = [resource("aws_launch_template.own", template, template, ["no-op"])]
+    made.append(resource("aws_autoscaling_group.own", own, own, ["no-op"]))
+    state = after([saved(tmp_path, terraform(*made)), asked_for(), *workers(1, labels={"pool": "base"})], apply=[WEB])
+    assert added(state).get("own", 0) == nodes

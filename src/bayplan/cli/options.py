@@ -54,7 +54,13 @@ def inputs_but_drain(command: F) -> F:
 
 def _inputs(command: F, drain: Callable[[F], F]) -> F:
     decorate: Callable[[F], F] = _together(
-        _many("-c", "--cluster", metavar="PATH", type=_PATH, help="The cluster: a file, a folder or -. Repeatable."),
+        _many(
+            "-c",
+            "--cluster",
+            metavar="PATH",
+            type=_PATH,
+            help="The cluster: manifests, a dump, or Terraform's or Pulumi's JSON. A file, a folder or -. Repeatable.",
+        ),
         click.option("--live", is_flag=True, help="Read the live cluster of the current context; -c adds to it."),
         context,
         kubeconfig,
@@ -62,7 +68,14 @@ def _inputs(command: F, drain: Callable[[F], F]) -> F:
         click.option(
             "--ask-server", is_flag=True, help="Put the change through the live server's admission, as dry runs."
         ),
-        _many("-f", "--filename", "apply", metavar="PATH", type=_PATH, help="Manifests to apply. Repeatable."),
+        _many(
+            "-f",
+            "--filename",
+            "apply",
+            metavar="PATH",
+            type=_PATH,
+            help="Manifests to apply, or the JSON of a Terraform plan or a Pulumi preview. Repeatable.",
+        ),
         _many(
             "--previous", metavar="PATH", type=_PATH, help="The manifests applied last time; what is gone is pruned."
         ),

@@ -3,6 +3,7 @@ from collections.abc import Iterator
 from bayplan.findings.context import Context, locate
 from bayplan.findings.rule import Problem, Rule
 from bayplan.kube.document import format_path
+from bayplan.platforms import iac
 from bayplan.results.words import listed
 
 EXPLANATION = """\
@@ -20,6 +21,8 @@ def check(context: Context) -> Iterator[Problem]:
         if effect.name != "unknown":
             continue
         subject = f"{diff.id.kind.partition('.')[0]} {diff.id.name}"
+        if diff.id.kind == iac.KIND:  # an address has its type in it
+            subject = diff.id.name
         if diff.action != "update":
             what = f"{'creating' if diff.action == 'create' else 'deleting'} {subject}"
         elif fields:

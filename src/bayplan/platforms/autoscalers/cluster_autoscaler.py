@@ -17,6 +17,7 @@ from bayplan.platforms.autoscalers.packing import Filled, Probe, pack
 from bayplan.platforms.autoscalers.records import Hold
 from bayplan.platforms.autoscalers.settings import NAME, Settings, is_down
 from bayplan.platforms.autoscalers.templates import NODES, Ceiling, Launch, failed_zones, own_ceiling, room, total
+from bayplan.platforms.aws.labels import TEMPLATE_TAG
 from bayplan.results.words import count, listed
 from bayplan.simulation.node_groups import NodeGroup, NodeTemplate
 from bayplan.simulation.run import Run
@@ -121,7 +122,7 @@ class ClusterAutoscaler:
             )
         if obstacle := self._probe.obstacle(pod.cls, fitting & self._in_live_zone if nodes else own):
             if group.document and from_zero.by_tags(self.cluster, group, self._probe.templates[own.argmax()].node):
-                text = f"group {group.name} is empty, so it is judged by its {from_zero.TAG} tags alone: {obstacle}"
+                text = f"group {group.name} is empty, so it is judged by its {TEMPLATE_TAG} tags alone: {obstacle}"
                 return Hold("unfit", text, Origin(group.document))
             return Hold("unfit", f"a new node of group {group.name} would not take it: {obstacle}")
         return self._limit(group, nodes[0])

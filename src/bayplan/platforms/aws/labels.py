@@ -18,3 +18,6 @@ WITHOUT_AWS_NODE = ("fargate", "hybrid", "auto")
 FARGATE_SCHEDULER = "fargate-scheduler"
 FARGATE_PROFILE = "eks.amazonaws.com/fargate-profile"
 POD_IP = "bayplan/pod-ip"  # the resource, and also the label with which a namespace opts in
+
+TEMPLATE_TAG = "k8s.io/cluster-autoscaler/node-template/"  # starts the tags that describe an empty group's nodes
+TEMPLATE_TAGS = "bayplan/template-tags"  # on the NodeGroup of an Auto Scaling group: those tags, as JSON

@@ -104,6 +104,7 @@ class InstanceRefresh(_Block, frozen=True):
 
 class _Tag(_Block, frozen=True):
     key: str = ""
+    value: str = ""
 
 
 class AutoScalingGroup(_Block, frozen=True):

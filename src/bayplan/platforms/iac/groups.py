@@ -1,5 +1,6 @@
 """A managed node group or an Auto Scaling group, on one side of a change, and the NodeGroup that it amounts to."""
 
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,15 @@ from bayplan.kube.node import HOSTNAME, INSTANCE_TYPE, NODE_GROUP, Node
 from bayplan.kube.taints import EFFECTS
 from bayplan.kube.well_known import inheritable, is_transient
 from bayplan.platforms.aws.instances import Catalog
-from bayplan.platforms.aws.labels import ARCH, CAPACITY_TYPE, COMPUTE_TYPE, MANAGED_GROUP, OS
+from bayplan.platforms.aws.labels import (
+    ARCH,
+    CAPACITY_TYPE,
+    COMPUTE_TYPE,
+    MANAGED_GROUP,
+    OS,
+    TEMPLATE_TAG,
+    TEMPLATE_TAGS,
+)
 from bayplan.platforms.derived import node_group_data
 from bayplan.platforms.eks.launch import Launch
 from bayplan.platforms.iac import aws, templates
@@ -37,6 +46,7 @@ class Group:
     taints: tuple[str, ...]
     template: Launched
     launch: Launch
+    template_tags: Labels  # an Auto Scaling group's, for cluster-autoscaler
 
     @property
     def managed(self) -> bool:
@@ -84,7 +94,10 @@ class Group:
             "labels": _other_labels(nodes, was) | self.labels,
             "taints": list(dict.fromkeys([*_other_taints(nodes, was), *self.taints])),
         }
-        return Document.of(node_group_data(self.name, spec, annotations=launch.annotations), self.resource.source)
+        annotations = launch.annotations
+        if not self.managed:
+            annotations = annotations | {TEMPLATE_TAGS: json.dumps(self.template_tags, sort_keys=True)}
+        return Document.of(node_group_data(self.name, spec, annotations=annotations), self.resource.source)
 
     def _size_kept(self, model: Node, was: "Group") -> dict[str, str]:
         old, new = was.template.kubelet, self.template.kubelet
@@ -105,6 +118,7 @@ def describe(resource: Resource, stack: Stack, zones: Mapping[str, str], *, befo
     """`zones` are those of the subnets, by id."""
     template = templates.launched(resource, stack, before=before)
     side, types = resource.before if before else resource.after, [template.settings.instance_type]
+    tags: Labels = {}
     if resource.type == aws.NODE_GROUP:
         group = resource.decode(aws.NodeGroup, before=before)
         name = _name(resource, side, "node_group_name", group.node_group_name_prefix)
@@ -123,6 +137,7 @@ def describe(resource: Resource, stack: Stack, zones: Mapping[str, str], *, befo
         types = [each.instance_type for each in own.mixed_instances_policy.launch_template.override] or types
         scaling = aws.Scaling(own.desired_capacity, own.min_size, own.max_size)
         subnets, subnets_at, labels, taints = own.vpc_zone_identifier, "vpc_zone_identifier", {}, []
+        tags = {tag.key: tag.value for tag in own.tag if tag.key.startswith(TEMPLATE_TAG)}
     if any(value is UNKNOWN for _, value in leaves(side.get(subnets_at))):
         known = [value for _, value in leaves(side[subnets_at]) if isinstance(value, str)]
         new = [each.address for each in stack.yet_to_be_made(aws.SUBNET, resource, (subnets_at,))]
@@ -150,6 +165,7 @@ def describe(resource: Resource, stack: Stack, zones: Mapping[str, str], *, befo
         (*taints, *template.kubelet.taints),
         template,
         launch,
+        tags,
     )
 
 
