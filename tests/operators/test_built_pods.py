@@ -180,3 +180,31 @@ def test_a_pod_of_an_unknown_controller_comes_back_as_an_estimate(verb, room, pl
     assert state_of(result.steps[0], "thing").nodes == placed
     assert ("unschedulable" in codes(result.steps[0])) == (not placed)
     assert any(gap.reason.startswith("estimate: the controller") for gap in result.not_modelled)
+
+
+@pytest.mark.parametrize(
+    ("kind", "desired", "effect"), [("Prometheus", 1, "unknown"), ("Alertmanager", 3, "simulated")]
+)
+def test_an_hpa_scales_the_shards_of_a_prometheus_and_the_replicas_of_an_alertmanager(kind, desired, effect):
+    target = {"apiVersion": "monitoring.coreos.com/v1", "kind": kind, "name": "main"}
+    spec = {"scaleTargetRef": target, "minReplicas": 3, "maxReplicas": 4}
+    hpa = obj("autoscaling/v2", "HorizontalPodAutoscaler", "main", spec=spec)
+    state = after([*nodes(2), prometheus(kind)], apply=[hpa])
+    assert state_of(state, "main").desired == desired
+    assert [each.effect for each in state.changes if "autoscaler" in each.object] == [effect]
+
+
+def test_instances_have_the_labels_that_they_inherit():
+    shy = {"labelSelector": {"matchLabels": {"tier": "data"}}, "topologyKey": HOST}
+    web = deployment(affinity={"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [shy]}})
+    labelled = changed(database(1), inheritedMetadata={"labels": {"tier": "data"}})
+    assert state_of(after([*nodes(1), DISK, labelled], apply=[web]), "web").pending == 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "replaced"), [({"inheritedMetadata": {"labels": {"tier": "data"}}}, 0), ({"imageName": "postgres:18"}, 2)]
+)
+def test_a_new_image_replaces_the_instances_and_new_labels_do_not(edit, replaced):
+    cluster = [*nodes(3), database(2), *instances(database(2), db_1="n1", db_2="n2")]
+    state = after(cluster, apply=[changed(database(2), **edit)])
+    assert state_of(state, "db").created == replaced

@@ -21,6 +21,7 @@ class Traits(NamedTuple):
     finishes: bool = False  # its pods run to completion
     bare: bool = False  # it is a pod with no owner
     node_bound: bool = False  # its pod serves one node, and is not wanted anywhere else
+    sharded: bool = False  # an HPA sets the number of its shards, and not of its replicas
     spreads: bool = True  # its pods are a ReplicaSet's or StatefulSet's, which the scheduler spreads by default
 
     @property

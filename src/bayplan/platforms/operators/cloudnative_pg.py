@@ -75,11 +75,13 @@ class Clusters(WorkloadKind):
         **under_spec("resources topologySpreadConstraints priorityClassName schedulerName"),
         "replicas": "spec.instances",
         "image": "spec.imageName",
+        "labels": "spec.inheritedMetadata.labels",
         "nodeSelector": "spec.affinity.nodeSelector",
         "tolerations": "spec.affinity.tolerations",
     }
     handled = "affinity storage walStorage enablePDB nodeMaintenanceWindow.inProgress"
-    restarts = "imageCatalogRef env envFrom projectedVolumeTemplate postgresql.shared_preload_libraries " + " ".join(
+    restarts = "imageName imageCatalogRef env envFrom projectedVolumeTemplate postgresql.shared_preload_libraries "
+    restarts += " ".join(
         f"postgresql.parameters.{name}"
         for name in ("shared_buffers", "max_connections", "max_wal_senders", "max_worker_processes", "huge_pages")
     )
@@ -112,6 +114,7 @@ class Clusters(WorkloadKind):
             sets=(PodSet(custom.name, dict.fromkeys(_ROLES, "replica"), kept, used),),
             settings=(translation.settings or {}) | {RESTARTED_AT: custom.obj.metadata.annotations.get(RESTARTED_AT)},
             budgets=tuple(_budgets(custom, written)),
+            in_place=True,  # for labels; a new image is among the restarts
         )
 
     def coverage(self, custom: Document) -> Coverage:

@@ -42,7 +42,7 @@ class _Custom(Model, frozen=True):
 
 class Prometheus(WorkloadKind):
     program = "prometheus"
-    traits = custom_traits(STATEFUL_SET, "Prometheus.monitoring.coreos.com")
+    traits = custom_traits(STATEFUL_SET, "Prometheus.monitoring.coreos.com")._replace(sharded=True)
     table = {
         **under_spec("replicas resources image nodeSelector affinity tolerations topologySpreadConstraints"),
         **under_spec("priorityClassName schedulerName hostNetwork initContainers volumes minReadySeconds"),

@@ -62,7 +62,7 @@ class HorizontalAutoscalers(SetsReplicas):
 def target_of(cluster: Cluster, scaler: Scaler) -> Workload | None:
     """None if the plan cannot scale it."""
     workload = cluster.workloads.get(cluster.refs.of(scaler.target))
-    if workload is None or len(workload.sets) > 1:  # with shards, it is their number that is scaled
+    if workload is None or workload.traits.sharded:
         return None
     return workload if workload.traits.replicated and workload.traits.simulated else None
 
