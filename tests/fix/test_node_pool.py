@@ -44,3 +44,10 @@ def test_blocked_drift_is_set_going(settings, more, name):
     edit = saved("pool.yaml", pool(M5, labels={"a": "b"}, **settings))
     found, _ = cured("disruption-blocked", pick=[name], cluster=[cluster], apply=[edit])
     assert found.cure.name == name
+
+
+def test_a_rollout_gets_room_for_every_pod_that_outgrows_its_node():
+    cluster = saved("cluster.yaml", pool(M5, limits={"cpu": 4}), app(replicas=3, cpu="1"))
+    _, found = fixed("rollout-stalled", cluster=[cluster], apply=[saved("web.yaml", app(replicas=3, cpu="3"))])
+    assert "raise-limit" in names(found.runners_up)
+    assert names(found.advice) == []

@@ -19,6 +19,7 @@ from bayplan.kube.node import HOSTNAME, Node
 from bayplan.kube.quantity import format_units
 from bayplan.kube.taints import untolerated
 from bayplan.kube.well_known import inheritable, is_transient
+from bayplan.platforms.autoscalers.karpenter.pools import node_pools
 from bayplan.platforms.aws.labels import ARCH, COMPUTE_TYPE, OS
 from bayplan.results.words import count, listed
 from bayplan.scheduler.plugins import node_affinity
@@ -39,10 +40,12 @@ def propose(case: Case) -> Iterator[Candidate]:
     cls, state = _waiting_class(pods), context.states[workload.ref]
     # Every other Pending pod may get to the new nodes first.
     short = max(case.finding.pods, sum(max(each.desired - each.running, 0) for _, each in context.stalled), 1)
-    groups = _groups(case, cls)
+    # Nobody adds nodes to a pool that Karpenter sizes: there the cure is an edit to the pool.
+    automatic = {pool.name for pool in node_pools(context.cluster) if not pool.is_static}
+    groups = [group for group in _groups(case, cls) if group.name not in automatic]
     found = [growth for group in groups if (growth := _least_growth(case, group, short))]
     yield from (candidate for _, candidate in sorted(found, key=lambda growth: growth[0])[:_MOST_TOLD])
-    if found or not state.pending:
+    if found or not state.pending or (automatic and not groups):
         return
     # A group may be unable to grow, as for lack of hardware. Count with copies, and let the trial say what it lacks.
     if groups and groups[0].nodes and (more := case.least(partial(_like, groups[0].nodes[-1]), short + _HEADROOM)):

@@ -29,6 +29,7 @@ from bayplan.scheduler.framework import Check, Limit
 from bayplan.scheduler.plugins.node_resources_fit import ResourceFit
 from bayplan.scheduler.scheduler import profile_for
 from bayplan.simulation import gaps
+from bayplan.simulation.hooks import NodeSupplier
 from bayplan.simulation.run import Run
 from bayplan.simulation.steps import did_you_mean
 from bayplan.simulation.what_if import MOST_PODS, WhatIf
@@ -70,6 +71,8 @@ def capacity(
         return Capacity(
             ref=ref, running=had.total(), more=None, runs_out=runs_out, pools=[], not_modelled=gaps_of(cluster)
         )
+    if _would_get_node(cluster, ref):
+        cluster.note(ref, "only the present nodes count; an autoscaler would add more, as --scale shows")
     pools = _pools(cluster, ref, had, has, grouping(group_by))
     more = max(has.total() - had.total(), 0)
     return Capacity(
@@ -101,6 +104,12 @@ def _scalable(run: Run, ref: str) -> Workload:
 
 def _running(cluster: Cluster, ref: str) -> Counter[int]:
     return Counter(pod.row for pod in cluster.pods.of(ref) if pod.running)
+
+
+def _would_get_node(cluster: Cluster, ref: str) -> bool:
+    pod = next((pod for pod in cluster.pods.of(ref) if pod.pending), None)
+    suppliers = HOOKS.present(cluster).all(NodeSupplier)
+    return pod is not None and any(each.would_add_node(cluster, HOOKS, pod.cls) for each in suppliers)
 
 
 def _next_cycle(cluster: Cluster, ref: str) -> Cycle | None:

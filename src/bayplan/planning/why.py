@@ -158,10 +158,13 @@ def _explain_all(
 def _autoscalers(stage: Stage, pool_of: PoolOf) -> dict[str, list[str]]:
     """By workload: where nodes are added for it, and why no more are."""
     said: dict[str, list[str]] = {}
+    blocked = list(scale_up_blocked.check(context_of(stage, None, pool_of)))
+    held_back = {problem.object for problem in blocked}
     for launch in launched(stage.cluster).values():
         doubt = f", but {launch.doubt}" if launch.doubt else ""
         for owner in launch.owners:
-            said.setdefault(owner, []).append(f"{launch.autoscaler} grows {launch.group} for this workload{doubt}")
-    for problem in scale_up_blocked.check(context_of(stage, None, pool_of)):
+            whom = "other pods of this workload" if owner in held_back else "this workload"
+            said.setdefault(owner, []).append(f"{launch.autoscaler} grows {launch.group} for {whom}{doubt}")
+    for problem in blocked:
         said.setdefault(problem.object, []).extend([problem.message, *problem.details])
     return said

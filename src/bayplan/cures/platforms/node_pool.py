@@ -89,7 +89,10 @@ def _for_pool(case: Case, diagnosis: Diagnosis, pool: NodePool) -> Iterator[Cand
     if hold is None or document is None:
         return
     if hold.cause == "limit" and (node := diagnosis.cheapest(pool)):
-        if more := case.least(lambda more: _raised(case, pool, document, node, more), max(case.finding.pods, 1)):
+        # A stalled rollout has few pods pending, but each of its old ones may yet need a new node.
+        outdated = case.context.states[case.workload.ref].outdated if case.workload else 0
+        most = max(case.finding.pods, 1) + outdated
+        if more := case.least(lambda more: _raised(case, pool, document, node, more), most):
             yield _raised(case, pool, document, node, more)
     elif hold.origin.field[-1:] == ("minValues",):
         summary = f"remove minValues from {pool.requirements[int(hold.origin.field[-2])].key}"

@@ -9,15 +9,19 @@ from bayplan.cluster.pods import Pod
 from bayplan.kube.document import Origin
 from bayplan.kube.node import INSTANCE_TYPE, ZONE, Node
 from bayplan.kube.selectors import Requirement
+from bayplan.platforms.autoscalers.karpenter import ec2
 from bayplan.platforms.autoscalers.karpenter.market import Market, Options, ceilings_of
 from bayplan.platforms.autoscalers.karpenter.pools import REQUIREMENTS, NodePool
-from bayplan.platforms.autoscalers.karpenter.requirements import canonical_key
+from bayplan.platforms.autoscalers.karpenter.requirements import canonical_key, one_of
 from bayplan.platforms.autoscalers.karpenter.scheduling import Claim, Round, markets_of
 from bayplan.platforms.autoscalers.karpenter.topology import Rule
 from bayplan.platforms.autoscalers.packing import Probe
 from bayplan.platforms.autoscalers.records import Hold
+from bayplan.platforms.aws.labels import ARCH
 from bayplan.results.words import count, listed
 from bayplan.simulation.what_if import WhatIf
+
+_FAMILIAR = (ARCH, *(f"{domain}/instance-family" for domain in ec2.DOMAINS.values()))
 
 
 class Diagnosis:
@@ -48,7 +52,15 @@ class Diagnosis:
             anything = Requirement(requirement.key, "NotIn")
             wider = pool._replace(requirements=(*pool.requirements[:index], anything, *pool.requirements[index + 1 :]))
             if claim := self._claim(self._market(wider)):
-                yield index, _cheapest(claim)
+                yield index, self._most_familiar(claim)
+
+    def _most_familiar(self, claim: Claim) -> Node:
+        """If it can be, of an architecture and a family that the pool has: images may not run on the very cheapest."""
+        own, options = self._markets[claim.market.pool.name], claim.options
+        if own.permitted:
+            for key in _FAMILIAR:
+                options = claim.market.narrowed(options, {key: one_of(*own.values(own.permitted, key))}) or options
+        return claim.market.cheapest(options, Counter()).node
 
     def _market(self, pool: NodePool) -> Market:
         return markets_of(self._trial, [pool])[0]
