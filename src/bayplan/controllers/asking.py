@@ -10,6 +10,7 @@ from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.cluster.workloads import Refused, Revision, Workload
 from bayplan.controllers.admission import sibling_selector
+from bayplan.controllers.validating.pod_object import pod_from
 from bayplan.kube import dry_run
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import ObjectId, object_id
@@ -66,22 +67,20 @@ def _pod(workload: Workload, revision: Revision) -> Json | None:
     document, traits = workload.document, workload.traits
     if document is None or "." in workload.kind or revision.digest != workload.digest:
         return None
-    template = value_at(document.data, traits.template_field) or {}
-    written, spec = template.get("metadata") or {}, dict(template.get("spec") or {})
-    labels = dict(written.get("labels") or {})
+    pod = pod_from(workload, value_at(document.data, traits.template_field) or {}, revision.hash)
+    metadata, spec = pod["metadata"], pod["spec"]
     if traits.hash_label:
-        labels[traits.hash_label] = revision.hash
-    owner = f"{workload.name}-{revision.hash}" if traits.replica_sets else workload.name
-    metadata = {"namespace": workload.namespace, "labels": labels, "annotations": written.get("annotations") or {}}
-    metadata["generateName"] = f"{owner}-"  # a name may be in use
-    if not traits.bare:
-        kind = "ReplicaSet" if traits.replica_sets else document.kind
-        reference = {"apiVersion": document.api_version, "kind": kind, "name": owner, "uid": _NO_UID}
-        metadata["ownerReferences"] = [reference | {"controller": True}]
+        metadata["labels"] = (metadata.get("labels") or {}) | {traits.hash_label: revision.hash}
+    if traits.bare:
+        metadata["generateName"] = f"{metadata.pop('name')}-"  # its name may be in use
+    for reference in metadata.get("ownerReferences", ()):
+        reference["uid"] = _NO_UID
     if claimed := [each.metadata.name for each in workload.spec.volume_claim_templates]:
-        claims = [{"name": name, "persistentVolumeClaim": {"claimName": f"{name}-{owner}-0"}} for name in claimed]
+        claims = [
+            {"name": name, "persistentVolumeClaim": {"claimName": f"{name}-{workload.name}-0"}} for name in claimed
+        ]
         spec["volumes"] = claims + [each for each in spec.get("volumes") or () if each.get("name") not in claimed]
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    return pod
 
 
 def _bears_on(cluster: Cluster, key: ObjectId, pod: Json) -> bool:

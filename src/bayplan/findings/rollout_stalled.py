@@ -6,7 +6,7 @@ from bayplan.controllers import deployment
 from bayplan.findings.context import Context, Stuck, locate, on_down_node
 from bayplan.findings.rule import Problem, Rule
 from bayplan.results.plan import Severity, WorkloadState
-from bayplan.results.words import agree, count, listed
+from bayplan.results.words import agree, count, listed, with_article
 
 EXPLANATION = """\
 A workload stops short of running its newest template on every pod. The old pods keep running.
@@ -80,7 +80,7 @@ def _on_purpose(workload: Workload, state: WorkloadState) -> str | None:
             return f"its partition is {stages[-1].stable}"
         return "it is paused" if spec.paused else None
     if not workload.traits.rolls:
-        return f"a {workload.kind} does not replace its pods"
+        return f"{with_article(workload.kind)} does not replace its pods"
     if spec.update_strategy.type == "OnDelete":
         return "with OnDelete, a pod changes only when it is deleted"
     partition = spec.update_strategy.rolling_update.partition
@@ -95,7 +95,7 @@ def _way_out(context: Context, workload: Workload, stuck: Stuck) -> str:
         and not deployment.limits(workload.spec)[1]
         and in_own_way(context, workload, stuck)
     ):
-        return "Its own old pods are in the way, and none may go first. Set maxUnavailable to 1."
+        return "Its own old pods are in the way, and none may go first. Try a maxUnavailable of 1."
     return f"Every reason: bayplan why {workload.ref}"
 
 

@@ -1,6 +1,9 @@
 """Counts and lists as they read in a sentence."""
 
+import re
 from collections.abc import Iterable
+
+_VOWEL_SOUND = re.compile(r"[AEIO]|U(?!ni|s|[A-Z])|[FHLMNRSX][A-Z0-9]")  # the last is a letter said by its name
 
 
 def count(number: int, noun: str) -> str:
@@ -9,6 +12,11 @@ def count(number: int, noun: str) -> str:
 
 def agree(number: int, singular: str, plural: str) -> str:
     return singular if number == 1 else plural
+
+
+def with_article(kind: str) -> str:
+    """`a Job`, `an InstanceManager`, `an MPIJob`."""
+    return f"an {kind}" if _VOWEL_SOUND.match(kind) else f"a {kind}"
 
 
 def listed(items: Iterable[str], most: int = 3) -> str:

@@ -44,16 +44,23 @@ def template_pod(workload: Workload, cls: PodClass) -> Json | None:
     written = without_nulls(_template(workload, revision))
     if written is None:
         return None
+    pod = pod_from(workload, written, cls.revision)
+    if not cls.spec.node_name:
+        pod["spec"].pop("nodeName", None)
+    return pod
+
+
+def pod_from(workload: Workload, written: Json, revision_hash: str) -> Json:
+    """A pod of this template, named and owned as the workload's controller has it."""
     metadata = {key: each for key, each in (written.get("metadata") or {}).items() if key in ("labels", "annotations")}
-    metadata["namespace"] = cls.namespace
+    metadata["namespace"] = workload.namespace
     if workload.traits.bare:
         metadata["name"] = workload.name
     else:
         by_set = workload.traits.replica_sets
-        kind, name = ("ReplicaSet", f"{workload.name}-{cls.revision}") if by_set else (workload.kind, workload.name)
+        kind, name = ("ReplicaSet", f"{workload.name}-{revision_hash}") if by_set else (workload.kind, workload.name)
         metadata |= {"generateName": f"{name}-", "ownerReferences": [owner_reference(kind, name)]}
-    spec = {key: each for key, each in (written.get("spec") or {}).items() if key != "nodeName" or cls.spec.node_name}
-    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": dict(written.get("spec") or {})}
 
 
 def as_admitted(pod: Json, cls: PodClass) -> Json:

@@ -12,6 +12,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.kinds import make_ref, object_id, qualified_kind
 from bayplan.kube.meta import Json
 from bayplan.kube.selectors import compile_selector
+from bayplan.results.words import with_article
 
 NOT_RUN = "and is not run"  # in the note on any policy whose answer is unknown
 
@@ -61,7 +62,9 @@ def refusal(cluster: Cluster, request: Request) -> Refused | None:
             reason = _denial(cluster, request, bound)
         except cel.Unsupported as gap:
             if bound.denies:
-                cluster.note(bound.document.ref, f"it may refuse a {request.kind}, {NOT_RUN}, as it needs {gap}")
+                cluster.note(
+                    bound.document.ref, f"it may refuse {with_article(request.kind)}, {NOT_RUN}, as it needs {gap}"
+                )
             continue
         if reason:
             return Refused(f"{POLICY} {bound.document.name} denies it: {reason}", bound.document)
@@ -155,5 +158,5 @@ def _params(cluster: Cluster, request: Request, bound: Bound) -> list[Json | Non
     else:
         found = [each for each in nearby if compile_selector(reference.selector).matches(each.obj.metadata.labels)]
     if not found and not cluster.lacks(object_id(kind, namespace, reference.name)):
-        raise cel.Unsupported(f"its parameters, a {kind.partition('.')[0]} that is not in the input")
+        raise cel.Unsupported(f"its parameters, {with_article(kind.partition('.')[0])} that is not in the input")
     return [each.data for each in found]

@@ -11,6 +11,7 @@ from bayplan.platforms.autoscalers.groups import is_never_scaled, managed_groups
 from bayplan.platforms.autoscalers.karpenter.pools import NodePool, node_pools
 from bayplan.platforms.autoscalers.records import Blocker
 from bayplan.platforms.autoscalers.settings import find_settings
+from bayplan.results.words import with_article
 from bayplan.simulation.hooks import Hooks
 from bayplan.simulation.node_groups import node_groups
 
@@ -36,7 +37,7 @@ class CarefulRules(Rules):
             return None
         if workload is None or workload.traits.bare:
             return Blocker("no-controller", pod, "has no controller to replace it")
-        return Blocker("custom-controller", pod, f"belongs to a {workload.kind}, which may not replace it")
+        return Blocker("custom-controller", pod, f"belongs to {with_article(workload.kind)}, which may not replace it")
 
 
 class Terms(NamedTuple):

@@ -10,7 +10,7 @@ from bayplan.kube.document import Document
 from bayplan.kube.node import Node
 from bayplan.platforms.autoscalers.records import Blocker
 from bayplan.platforms.autoscalers.settings import Settings
-from bayplan.results.words import listed
+from bayplan.results.words import listed, with_article
 from bayplan.simulation.draining import is_evictable
 
 _PREFIX = "cluster-autoscaler.kubernetes.io/"
@@ -103,7 +103,9 @@ class ClusterAutoscalerRules(Rules):
         if kind == "Pod":
             return Blocker("no-controller", pod, "has no controller to replace it")
         if kind not in _REPLICATED and self._skips_custom:
-            return Blocker("custom-controller", pod, f"belongs to a {kind}, a controller that it does not know")
+            return Blocker(
+                "custom-controller", pod, f"belongs to {with_article(kind)}, a controller that it does not know"
+            )
         return None
 
     def _as_system_pod(self, pod: Pod) -> Blocker | None:

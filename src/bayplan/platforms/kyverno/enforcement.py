@@ -16,6 +16,7 @@ from bayplan.platforms.kyverno.matching import Request, matches
 from bayplan.platforms.kyverno.patterns import as_text, like
 from bayplan.platforms.kyverno.policy import ExceptionSpec
 from bayplan.platforms.kyverno.webhook import Webhook, is_certain
+from bayplan.results.words import with_article
 
 
 def refusal(cluster: Cluster, sent: api.Request) -> Refused | None:
@@ -31,7 +32,9 @@ def refusal(cluster: Cluster, sent: api.Request) -> Refused | None:
         try:
             reason = _reason(webhook, entry, request)
         except (Unsupported, RuleError) as gap:
-            cluster.note(entry.document.ref, f"rule {entry.rule.name} may refuse a {sent.kind}, {NOT_RUN}: {gap}")
+            cluster.note(
+                entry.document.ref, f"rule {entry.rule.name} may refuse {with_article(sent.kind)}, {NOT_RUN}: {gap}"
+            )
             continue
         if reason:
             text = f"rule {entry.rule.name} of Kyverno policy {entry.document.name} denies it: {reason}"
