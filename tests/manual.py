@@ -18,9 +18,9 @@ class Block(NamedTuple):
         return f"{self.page}:{self.line}"
 
 
-def blocks(language):
+def blocks(language, pages=PAGES):
     found = []
-    for page in PAGES:
+    for page in pages:
         text = page.read_text()
         for fence in FENCE.finditer(text):
             if fence[1] == language:
