@@ -43,6 +43,7 @@ FILES = {
     "cluster-new.yaml": eksctl(3),
     "instance-types.json": {"InstanceTypes": [NEW_TYPE]},
     "pkg/aws/vpc/limits.go": "",
+    "zz_generated.pricing_aws.go": 'generated at 2026-07-20 for us-east-1 "m5.large": 0.096',
 }
 
 

@@ -2,11 +2,11 @@ import subprocess
 
 import yaml
 
-from tests.manual import blocks
+from tests.manual import ROOT
 
 
 def test_the_workflow_plans_a_pull_request_against_the_live_cluster(plane, desk):
-    (workflow,) = (yaml.safe_load(block.text) for block in blocks("yaml") if block.page == "gitops.md")
+    workflow = yaml.safe_load((ROOT / "examples/github-actions/gitops.yaml").read_text())
     env = {"PATH": desk["env"]["PATH"], "READER": plane.kubectl("config", "view", "--raw", "--flatten")}
     env |= {"GITHUB_BASE_REF": "main", "GITHUB_STEP_SUMMARY": "summary.md"}
     step = workflow["jobs"]["plan"]["steps"][-1]["run"]
