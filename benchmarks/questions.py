@@ -50,7 +50,7 @@ def _survive(folder: Path, repeat: int, largest: int) -> Iterator[Row]:
 def _why(folder: Path, repeat: int, largest: int) -> Iterator[Row]:
     for nodes in (largest // 10, largest):
         path = _file(folder, _nodes(nodes) + [_oversized_pod(number) for number in range(10 * nodes)])
-        jobs = Job(("plan", "-c", path), "pending"), Job(("why", "-c", path), "It fits on no node")
+        jobs = Job(("plan", "-c", path), "fits on no node"), Job(("why", "-c", path), "It fits on no node")
         plan, cost = measure.in_turns(*jobs, repeat=repeat)
         time = cost.cpu_seconds / plan.cpu_seconds
         title = f"`why`, {10 * nodes:,} different pods that fit on none of {nodes:,} nodes"

@@ -1,5 +1,6 @@
 """DaemonSet: one pod on each node that should have one."""
 
+import weakref
 from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -65,7 +66,8 @@ class _Daemons:
     """Kept between syncs, so that rolling thousands of nodes one by one does not revisit them all each time."""
 
     def __init__(self, manager: Manager, workload: Workload) -> None:
-        self.manager, self.workload, self.cluster = manager, workload, manager.cluster
+        self.manager: Manager = weakref.proxy(manager)  # it holds this, and a cycle would keep the whole fork alive
+        self.workload, self.cluster = workload, manager.cluster
         _, self.newest = manager.with_newest(workload)
         self.rolls = workload.spec.update_strategy.type != "OnDelete"
         self.outdated: deque[str] = deque()  # nodes that run the old template well, awaiting their turn

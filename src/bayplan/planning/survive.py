@@ -46,6 +46,7 @@ def survive(
     known = find(context, None, DAMAGE)
     units, losses, gaps = list(_units(base.cluster, by).items()), [], dict(base.cluster.not_modelled)
     hooks = HOOKS.pinned(base.cluster)
+    base.cluster.workloads.per_node()  # found once here, so that each fork inherits the answer
     at_stake = {ref: state for ref, state in context.states.items() if not _goes_with_node(base.cluster, ref)}
 
     def lose(number: int) -> tuple[Loss, dict[tuple[str, str], None]]:

@@ -38,7 +38,7 @@ def in_order(task: Callable[[int], R], count: int, jobs: int) -> Iterator[R]:
 
 
 def _tidily(task: Callable[[int], R], number: int) -> R:
-    """The command line turns the collector off, and a simulation leaves cycles that hold its fork of the cluster."""
+    """The command line turns the collector off, and a simulation may leave cycles that hold its fork of the cluster."""
     result = task(number)
     gc.collect(0)
     return result
