@@ -69,7 +69,8 @@ def session() -> Iterator[Listener]:
         raise SystemExit(2) from None
     finally:
         if collecting:
-            gc.freeze()  # or the first collection would walk them all
+            gc.freeze()  # with the next line, this counts them as old, or the first collection would walk them all
+            gc.unfreeze()
             gc.enable()
 
 
