@@ -40,7 +40,8 @@ TERMS = [
 
 def workload(terms, namespace):
     affinity = {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": terms}}
-    return from_document(Document.of(deployment("case", metadata={"namespace": namespace}, affinity=affinity)))
+    document = Document.of(deployment("case", metadata={"namespace": namespace}, affinity=affinity))
+    return from_document(document.ref, document)
 
 
 @pytest.mark.parametrize(
