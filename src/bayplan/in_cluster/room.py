@@ -31,12 +31,12 @@ _CUSTOM = {
 _CONFIG_MAPS = ("amazon-vpc-cni", "cluster-autoscaler-status")
 
 
-class Room(NamedTuple):
+class Headroom(NamedTuple):
     replicas: int
     doubts: tuple[str, ...] = ()  # what is not modelled about the workload
 
 
-def room_for(client: Client, ref: str, wanted: int) -> Room:
+def room_for(client: Client, ref: str, wanted: int) -> Headroom:
     """Growth is rare, so the cluster is read when needed and not kept in memory."""
     try:
         return _trial(client, ref, wanted)
@@ -44,17 +44,17 @@ def room_for(client: Client, ref: str, wanted: int) -> Room:
         gc.collect()  # a simulation is full of cycles, so trials would otherwise pile up their copies of the cluster
 
 
-def _trial(client: Client, ref: str, wanted: int) -> Room:
+def _trial(client: Client, ref: str, wanted: int) -> Headroom:
     cluster = load(_read(client), HOOKS)
     cluster.unlisted = frozenset()  # a kind with no objects was asked for all the same
     if ref not in cluster.workloads:
-        return Room(0)
+        return Headroom(0)
     trial = WhatIfScaled(cluster, HOOKS, ref)
     trial.start()
     trial.settle()
     replicas = trial.grow(wanted)
     note_step(trial.cluster, HOOKS, trial.log)
-    return Room(replicas, tuple(reason for about, reason in trial.cluster.not_modelled if about == ref))
+    return Headroom(replicas, tuple(reason for about, reason in trial.cluster.not_modelled if about == ref))
 
 
 def _read(client: Client) -> Iterator[Document]:

@@ -200,7 +200,8 @@ def _spec_of_pods(cluster: Cluster, child: Family, family: Family) -> Json:
 
 def _claim_template(cluster: Cluster, pod: Document, volume: str, name: str) -> Json:
     claim = cluster.objects.get("PersistentVolumeClaim", f"persistentvolumeclaim/{pod.namespace}/{name}")
-    spec = {key: value for key, value in (claim.data.get("spec") or {} if claim else {}).items() if key != "volumeName"}
+    written = claim.data.get("spec") if claim else None
+    spec = {key: value for key, value in (written or {}).items() if key != "volumeName"}
     return {"metadata": {"name": volume, "annotations": {CLAIM_NAME: name.replace(pod.name, "{pod}")}}, "spec": spec}
 
 

@@ -23,7 +23,7 @@ _NOT_QUOTED = ("user_data", "configuration_values")  # they may hold secrets tha
 _LONGEST = 80  # of a value that is quoted
 
 
-def declared_group(case: Case, name: str) -> groups.Group | None:
+def declared_group(case: Case, name: str) -> groups.DeclaredGroup | None:
     for stack in _stacks(case):
         for resource in stack.of(*aws.GROUPS):
             if (

@@ -128,7 +128,7 @@ class _Device(_Block, frozen=True):
     ebs: _Ebs = _Ebs()
 
 
-class Template(_Block, frozen=True):
+class LaunchTemplate(_Block, frozen=True):
     instance_type: str = ""
     image_id: str = ""
     block_device_mappings: tuple[_Device, ...] = ()

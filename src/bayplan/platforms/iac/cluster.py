@@ -70,7 +70,7 @@ def cluster_name(resource: Resource) -> str:
     return name if isinstance(name, str) and resource.type.startswith("aws_eks_") else ""
 
 
-def first_size(group: groups.Group) -> int:
+def first_size(group: groups.DeclaredGroup) -> int:
     scaling = group.scaling
     return (scaling.min_size or 0) if scaling.desired_size is None else scaling.desired_size
 
@@ -139,7 +139,7 @@ def _addon_objects(values: dict[str, addons.Values], note: Note, *, ipv6: bool) 
         yield from map(Document.of, addons.manifests(name, each, ipv6=ipv6))
 
 
-def _note_estimates(group: groups.Group, note: Note) -> None:
+def _note_estimates(group: groups.DeclaredGroup, note: Note) -> None:
     resource, reasons = group.resource, [gap.reason for gap in group.template.gaps]
     for path, value in leaves(resource.after):
         if path[0] in _SHAPES_NODES and is_opaque(value) and not resource.is_computed(path):

@@ -14,7 +14,7 @@ from bayplan.platforms.aws.labels import MANAGED_GROUP
 from bayplan.platforms.eks.scale_in import terminate
 from bayplan.platforms.iac import aws, groups
 from bayplan.platforms.iac.cluster import first_size, subnet_zones
-from bayplan.platforms.iac.groups import Group
+from bayplan.platforms.iac.groups import DeclaredGroup
 from bayplan.platforms.iac.outcome import Outcome, simulated_attributes, summary
 from bayplan.platforms.iac.records import Outage
 from bayplan.platforms.iac.resources import Gap, Resource, as_document, unreadable
@@ -44,8 +44,8 @@ class GroupChange:
     run: Run
     outcome: Outcome
     resource: Resource
-    was: Group
-    now: Group
+    was: DeclaredGroup
+    now: DeclaredGroup
     nodes: list[Node]
     record: MachineGroup = field(init=False)
 
@@ -59,7 +59,7 @@ class GroupChange:
         zones, settings = subnet_zones(stack, cluster.objects), cni.cluster_settings(cluster)
         prefixes = bool(settings and (settings.prefix_delegation or settings.ipv6))
 
-        def described(each: Resource, before: bool) -> Group:
+        def described(each: Resource, before: bool) -> DeclaredGroup:
             return groups.describe(each, stack, zones, before=before, prefixes=prefixes)
 
         was, now = described(resource, bool(resource.before)), described(resource, not resource.after)
@@ -277,17 +277,17 @@ class GroupChange:
             as_document(self.resource, self.outcome.stack), self.resource.source.spelt(attribute), reason
         )
 
-    def _document(self, group: Group, count: int) -> Document | None:
+    def _document(self, group: DeclaredGroup, count: int) -> Document | None:
         return group.node_group(count, instances.catalog(self.run.cluster.objects), self.was, self.nodes)
 
-    def _put(self, group: Group, count: int) -> Document:
+    def _put(self, group: DeclaredGroup, count: int) -> Document:
         document = self._document(group, count)
         assert document is not None
         self.run.cluster.objects.put(document)
         self.run.objects_changed()
         return document
 
-    def _members(self, group: Group) -> list[Node]:
+    def _members(self, group: DeclaredGroup) -> list[Node]:
         return [node for node in self.run.cluster.nodes.all() if node.labels.get(NODE_GROUP) == group.name]
 
     def _ready(self, owner: str) -> int:

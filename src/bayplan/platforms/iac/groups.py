@@ -36,7 +36,7 @@ _PER_NODE = ("topology.", "failure-domain.", "beta.kubernetes.io/", INSTANCE_TYP
 
 
 @dataclass(frozen=True)
-class Group:
+class DeclaredGroup:
     resource: Resource
     name: str
     types: tuple[str, ...]  # empty if nothing in the input says
@@ -58,13 +58,13 @@ class Group:
             return self.resource.attribute("scaling_config", setting)
         return self.resource.attribute(setting.replace("desired_size", "desired_capacity"))
 
-    def with_user_data_of(self, was: "Group") -> "Group":
+    def with_user_data_of(self, was: "DeclaredGroup") -> "DeclaredGroup":
         """For a template that cannot be seen, which is best taken to be like the last."""
         kubelet = was.template.kubelet
         template, taints = self.template._replace(kubelet=kubelet), (*self.taints, *kubelet.taints)
         return replace(self, template=template, labels=self.labels | kubelet.labels, taints=taints)
 
-    def with_marks_of(self, was: "Group") -> "Group":
+    def with_marks_of(self, was: "DeclaredGroup") -> "DeclaredGroup":
         """With the labels and taints that `was` has from EKS, and its own from user data."""
         old, new = was.template.kubelet, self.template.kubelet
         labels = {key: value for key, value in was.labels.items() if key not in old.labels} | new.labels
@@ -72,7 +72,7 @@ class Group:
             self, labels=labels, taints=(*(each for each in was.taints if each not in old.taints), *new.taints)
         )
 
-    def node_group(self, count: int, catalog: Catalog, was: "Group", nodes: Sequence[Node]) -> Document | None:
+    def node_group(self, count: int, catalog: Catalog, was: "DeclaredGroup", nodes: Sequence[Node]) -> Document | None:
         """Whatever `was` leaves as it is, its running nodes know best. None if the instance type is not known."""
         model = min(nodes, key=lambda node: node.allocatable.get("cpu", 0), default=None)
         if self.types not in (was.types, ()):
@@ -99,7 +99,7 @@ class Group:
             annotations = annotations | {TEMPLATE_TAGS: json.dumps(self.template_tags, sort_keys=True)}
         return Document.of(node_group_data(self.name, spec, annotations=annotations), self.resource.source)
 
-    def _size_kept(self, model: Node, was: "Group") -> dict[str, str]:
+    def _size_kept(self, model: Node, was: "DeclaredGroup") -> dict[str, str]:
         old, new = was.template.kubelet, self.template.kubelet
         stale = set()
         reserved = [(each.kube_reserved, each.system_reserved, each.eviction_hard) for each in (old, new)]
@@ -114,7 +114,9 @@ class Group:
         return {name: f"{milli}m" for name, milli in model.allocatable.items() if name not in stale}
 
 
-def describe(resource: Resource, stack: Stack, zones: Mapping[str, str], *, before: bool, prefixes: bool) -> Group:
+def describe(
+    resource: Resource, stack: Stack, zones: Mapping[str, str], *, before: bool, prefixes: bool
+) -> DeclaredGroup:
     """`zones` are those of the subnets, by id."""
     template = templates.launched(resource, stack, before=before)
     side, types = resource.before if before else resource.after, [template.settings.instance_type]
@@ -155,7 +157,7 @@ def describe(resource: Resource, stack: Stack, zones: Mapping[str, str], *, befo
         max_unavailable=f"{percentage}%" if percentage else group.update_config.max_unavailable or 1,
         forced=group.force_update_version,
     )
-    return Group(
+    return DeclaredGroup(
         resource,
         name,
         launch.instance_types,
@@ -180,7 +182,7 @@ def is_node_group(resource: Resource, stack: Stack) -> bool:
     return tagged or (template is not None and templates.is_for_kubernetes(template))
 
 
-def members(group: Group, others: Iterable[Group], nodes: Sequence[Node]) -> list[Node] | None:
+def members(group: DeclaredGroup, others: Iterable[DeclaredGroup], nodes: Sequence[Node]) -> list[Node] | None:
     """No label names a self-managed group, so its nodes are told by their labels and type. None if that fails."""
     named = [node for node in nodes if node.labels.get(MANAGED_GROUP if group.managed else NODE_GROUP) == group.name]
     if group.managed or named:
@@ -197,7 +199,7 @@ def members(group: Group, others: Iterable[Group], nodes: Sequence[Node]) -> lis
     return None if too_many else found
 
 
-def _fit(group: Group, node: Node) -> int:
+def _fit(group: DeclaredGroup, node: Node) -> int:
     """How much speaks for the node being the group's; 0 if anything speaks against it."""
     other_type = group.types and node.instance_type not in group.types and not group.labels
     if other_type or any(key in node.labels for key in _OWNED) or not group.labels.items() <= node.labels.items():
@@ -214,13 +216,13 @@ def _name(resource: Resource, side: Json, attribute: str, prefix: str) -> str:
     return f"{prefix or f'{own}-'}new"
 
 
-def _disk(template: aws.Template, family: str) -> int:
+def _disk(template: aws.LaunchTemplate, family: str) -> int:
     """Bottlerocket keeps pods' data on its second volume."""
     device = "/dev/xvdb" if family == "Bottlerocket" else "/dev/xvda"
     return next((each.ebs.volume_size for each in template.block_device_mappings if each.device_name == device), 0)
 
 
-def _other_labels(nodes: Sequence[Node], was: Group) -> Labels:
+def _other_labels(nodes: Sequence[Node], was: DeclaredGroup) -> Labels:
     """Those that all the nodes have from somewhere that the input does not show."""
     first = inheritable(nodes[0].labels) if nodes else {}
     return {
@@ -231,7 +233,7 @@ def _other_labels(nodes: Sequence[Node], was: Group) -> Labels:
     }
 
 
-def _other_taints(nodes: Sequence[Node], was: Group) -> list[str]:
+def _other_taints(nodes: Sequence[Node], was: DeclaredGroup) -> list[str]:
     first = nodes[0].spec.taints if nodes else ()
     shared = [str(taint) for taint in first if not is_transient(taint) and all(taint in n.spec.taints for n in nodes)]
     return [taint for taint in shared if taint not in was.taints]

@@ -29,7 +29,9 @@ class Outcome:
 
     def cover(self, resource: Resource) -> None:
         """Account for each attribute that changes, by its type's table."""
-        for path in resource.changes if resource.after else ():
+        if not resource.after:
+            return
+        for path in resource.changes:
             effect = effect_on(aws.COVERAGE[resource.type], path)
             if effect.name == "unknown" and not resource.is_computed(path):
                 named = path if resource.type == aws.SUBNET else path[:1]

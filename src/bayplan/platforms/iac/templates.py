@@ -29,7 +29,7 @@ class Launched(NamedTuple):
 
     resource: Resource | None = None
     version: object = None  # as far as it can be resolved; when it changes, so do the nodes
-    settings: aws.Template = aws.Template()
+    settings: aws.LaunchTemplate = aws.LaunchTemplate()
     kubelet: Kubelet = Kubelet()
     family: str = ""
     seen: bool = True  # or there is no template to see
@@ -106,7 +106,7 @@ def _read(template: Resource, version: object, *, before: bool) -> Launched:
             gaps.append(unreadable(template, ("user_data",), Sensitive()))
         kubelet = replace(kubelet, labels={}, taints=())
     family = "Bottlerocket" if "settings.kubernetes" in (text or "") else ""
-    settings = template.decode(aws.Template, before=before)
+    settings = template.decode(aws.LaunchTemplate, before=before)
     return Launched(template, version, settings, kubelet, family, text is not None or not written, tuple(gaps))
 
 

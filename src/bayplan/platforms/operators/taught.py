@@ -101,9 +101,10 @@ class _Taught(WorkloadKind):
 
 def _checked(document: Document) -> WorkloadKindSpec:
     names, written = WorkloadKindSpec.__struct_encode_fields__, document.data.get("spec")
-    for key in written if isinstance(written, dict) else ():
-        if key not in names:
-            raise document.error(f"unknown field; {advice(key, names)}", ("spec", key))
+    if isinstance(written, dict):
+        for key in written:
+            if key not in names:
+                raise document.error(f"unknown field; {advice(key, names)}", ("spec", key))
     spec = document.decode(WorkloadKindObject).spec
     if not re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)+", spec.group) or "." not in qualified_kind(f"{spec.group}/", ""):
         raise document.error("must be a custom API group without its version, such as example.com", ("spec", "group"))

@@ -114,8 +114,9 @@ class Diagnosis:
         """In the words of kube-scheduler's filters, of the nodes that come closest."""
         assert market.permitted is not None
         options, cls, stages = market.permitted, self._pod.cls, self._round.stages[self._pod.cls]
-        for key, values in (stages[-1].requirements or {}).items() if stages else ():
-            options = market.narrowed(options, {key: values}) or options
+        if stages and (requirements := stages[-1].requirements):
+            for key, values in requirements.items():
+                options = market.narrowed(options, {key: values}) or options
         samples = [market.cheapest(_roomiest(market, options, name), Counter()) for name in ("pods", *cls.requests)]
         probe = Probe(self._trial, samples)
         if not probe.fits(cls).any():

@@ -181,7 +181,9 @@ def _is_on_premises(node: Node) -> bool:
 def _volume_zones(volumes: Iterable[Document]) -> frozenset[str]:
     def zones(volume: Document) -> Iterator[str]:
         required = volume.view(PersistentVolume).spec.node_affinity.required
-        for term in required.node_selector_terms if required else ():
+        if required is None:
+            return
+        for term in required.node_selector_terms:
             yield from (combined(term.match_expressions).get(ZONE, ANY) & Values(optional=False)).listed
 
     return frozenset(zone for volume in volumes for zone in zones(volume))

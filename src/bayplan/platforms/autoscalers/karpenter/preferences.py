@@ -81,6 +81,8 @@ def volume_requirements(cluster: Cluster, cls: PodClass) -> Iterator[Requirement
 
 def _any_of(terms: list[tuple[Requirement, ...]]) -> Iterator[Requirement]:
     """The terms of one volume differ in their values, and not in their keys."""
-    for first in terms[0] if terms else ():
+    if not terms:
+        return
+    for first in terms[0]:
         alike = [each for term in terms for each in term if (each.key, each.operator) == (first.key, "In")]
         yield replace(first, values=tuple(value for each in alike for value in each.values) or first.values)

@@ -14,7 +14,7 @@ from bayplan.kube.validation.basics import Invalid, check_share
 from bayplan.platforms.fields import Field, decode_field, spec_of
 from bayplan.platforms.machines import model
 from bayplan.platforms.machines.cluster_api import kubeadm, preflight, types
-from bayplan.platforms.machines.cluster_api.templates import BOOTSTRAP, INFRASTRUCTURE, Template, find, furnished
+from bayplan.platforms.machines.cluster_api.templates import BOOTSTRAP, INFRASTRUCTURE, TemplatePart, find, furnished
 from bayplan.platforms.machines.model import Key, MachineGroupSpec, Setting, Strategy
 from bayplan.platforms.machines.objects import (
     CAPI_CLUSTER,
@@ -139,12 +139,12 @@ def version_of(document: Document) -> str:
     return spec.version or machine.version
 
 
-def templates_of(objects: MachineObjects, document: Document) -> tuple[Template, Template]:
+def templates_of(objects: MachineObjects, document: Document) -> tuple[TemplatePart, TemplatePart]:
     """Its bootstrap and its infrastructure template. A control plane holds the first itself."""
     _, _, machine = _parts(document)
     bootstrap = find(objects, machine.bootstrap.config_ref, BOOTSTRAP, document)
     if document.kind == CONTROL_PLANE_KIND:
-        bootstrap = Template(types.Ref(), spec_of(document).at("kubeadmConfigSpec"))
+        bootstrap = TemplatePart(types.Ref(), spec_of(document).at("kubeadmConfigSpec"))
     return bootstrap, find(objects, machine.infrastructure_ref, INFRASTRUCTURE, document)
 
 
@@ -196,7 +196,7 @@ def _settings(document: Document) -> Iterator[tuple[str, Setting]]:
     yield "after", rollout_after(_spelt(spec, "rolloutAfter", "rollout.after"))
 
 
-def _contents(*templates: Template) -> dict[str, Setting]:
+def _contents(*templates: TemplatePart) -> dict[str, Setting]:
     """A MachinePool's bootstrap and infrastructure objects are its own, and are edited in place."""
     fields = (each.field for each in templates if each.field)
     return {field.document.kind: Setting(field.value, field, removal_counts=False) for field in fields}

@@ -3,7 +3,7 @@
 from bayplan.kube.digests import digest_in
 from bayplan.kube.document import Document
 from bayplan.platforms.fields import release_of
-from bayplan.platforms.machines.cluster_api.templates import Template
+from bayplan.platforms.machines.cluster_api.templates import TemplatePart
 from bayplan.platforms.machines.model import MachineGroupSpec
 
 _SKIP = "machineset.cluster.x-k8s.io/skip-preflight-checks"
@@ -11,7 +11,7 @@ _KUBERNETES, _KUBEADM = "KubernetesVersionSkew", "KubeadmVersionSkew"
 _MOST_BEHIND = 3
 
 
-def checks(deployment: Document, bootstrap: Template) -> frozenset[str]:
+def checks(deployment: Document, bootstrap: TemplatePart) -> frozenset[str]:
     """The annotation that lifts them may be on the MachineDeployment, or else on its bootstrap template."""
     written = deployment.obj.metadata.annotations.get(_SKIP, "")
     if not written and bootstrap.field:

@@ -28,7 +28,7 @@ _HARMLESS = """*mage* ami template templateOverride backend bootOptions extraMou
     *ecurityGroup* publicIP instanceMetadataOptions cloudInit providerID* powerOffMode bootstrapTimeout"""
 
 
-class Template(NamedTuple):
+class TemplatePart(NamedTuple):
     """The part of an object that describes a machine. `field` is None if the object is not in the input."""
 
     ref: types.Ref
@@ -42,12 +42,12 @@ class Template(NamedTuple):
         return decode_field(self.field, type_) if self.field else type_()
 
 
-def find(objects: MachineObjects, ref: types.Ref, api_group: str, near: Document) -> Template:
+def find(objects: MachineObjects, ref: types.Ref, api_group: str, near: Document) -> TemplatePart:
     """A MachinePool refers to plain objects, and all others to templates of them."""
     document = objects.named(ref.kind + api_group, ref.name, near)
     if document is None:
-        return Template(ref, None)
-    return Template(
+        return TemplatePart(ref, None)
+    return TemplatePart(
         ref, spec_of(document).under("template.spec") if ref.kind.endswith("Template") else spec_of(document)
     )
 
@@ -56,7 +56,7 @@ def is_harmless(infrastructure_field: str) -> bool:
     return any(fnmatchcase(infrastructure_field, pattern) for pattern in _HARMLESS.split())
 
 
-def furnished(group: MachineGroupSpec, bootstrap: Template, infrastructure: Template) -> MachineGroupSpec:
+def furnished(group: MachineGroupSpec, bootstrap: TemplatePart, infrastructure: TemplatePart) -> MachineGroupSpec:
     """The group with what its templates add to what it says itself."""
     config, machine = bootstrap.decode(types.KubeadmConfig), infrastructure.decode(types.Infrastructure)
     instance = instances.built_in().get(machine.instance_type) if machine.instance_type else None
@@ -86,7 +86,7 @@ def furnished(group: MachineGroupSpec, bootstrap: Template, infrastructure: Temp
     )
 
 
-def _unread(bootstrap: Template, infrastructure: Template, read: tuple[str, ...]) -> Iterator[Field]:
+def _unread(bootstrap: TemplatePart, infrastructure: TemplatePart, read: tuple[str, ...]) -> Iterator[Field]:
     if bootstrap.field and bootstrap.field.document.kind.startswith("Kubeadm"):
         yield from kubeadm.unread(bootstrap.field)
     elif bootstrap.field and bootstrap.field.value:

@@ -9,7 +9,7 @@ from bayplan.kube.meta import ObjectMeta
 from bayplan.platforms.fields import Field, decode_at, spec_of
 from bayplan.platforms.machines import model
 from bayplan.platforms.machines.cluster_api import groups, kubeadm, patches, types
-from bayplan.platforms.machines.cluster_api.templates import BOOTSTRAP, INFRASTRUCTURE, Template, find, furnished
+from bayplan.platforms.machines.cluster_api.templates import BOOTSTRAP, INFRASTRUCTURE, TemplatePart, find, furnished
 from bayplan.platforms.machines.model import NOT_KNOWN, Key, MachineGroupSpec, Setting
 from bayplan.platforms.machines.objects import CAPI_CLUSTER, CLASS_KIND, MachineObjects
 
@@ -127,7 +127,7 @@ class Topology:
     def _missing(self, member: Member) -> str:
         return f"worker class {member.entry.class_}" if self.cluster_class else str(self._class_ref)
 
-    def _templates(self, member: Member) -> tuple[Template, Template]:
+    def _templates(self, member: Member) -> tuple[TemplatePart, TemplatePart]:
         """The bootstrap and the infrastructure template that the class names."""
         defaults, near = member.defaults, self.cluster_class or self.document
         if member.key.deployment:
@@ -137,9 +137,11 @@ class Topology:
         ref, field = find(self._objects, defaults.target, _CONTROL_PLANE, near)
         if field and ref.kind.startswith("Kubeadm"):
             field = field.at("kubeadmConfigSpec")
-        return Template(ref, field), find(self._objects, defaults.machine_infrastructure.target, INFRASTRUCTURE, near)
+        return TemplatePart(ref, field), find(
+            self._objects, defaults.machine_infrastructure.target, INFRASTRUCTURE, near
+        )
 
-    def _strategy_field(self, member: Member, bootstrap: Template) -> Field:
+    def _strategy_field(self, member: Member, bootstrap: TemplatePart) -> Field:
         """Where it is written, or else where it would be."""
         if member.key.deployment:
             places = [member.field, member.class_field]
@@ -150,7 +152,7 @@ class Topology:
         fields = [groups.strategy_field(member.key, place) for place in places if place]
         return next((field for field in fields if field.value), fields[0] if fields else member.field.at("strategy"))
 
-    def _settings(self, member: Member, templates: tuple[Template, Template]) -> Iterator[tuple[str, Setting]]:
+    def _settings(self, member: Member, templates: tuple[TemplatePart, TemplatePart]) -> Iterator[tuple[str, Setting]]:
         version = None if self._is_deferred(member) else self.spec.version
         yield model.VERSION, Setting(version, self.field.at("version"), removal_counts=False)
         yield "after", groups.rollout_after(member.field.under("rollout.after"))
