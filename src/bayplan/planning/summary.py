@@ -95,7 +95,7 @@ def describe(change: Change, context: Context) -> str:
 
     def named(documents: Sequence[Document]) -> str:
         """Of many, most are as they were, so those that differ come first."""
-        ids = sorted((each.id for each in documents), key=lambda each: each not in differing)
+        ids = sorted((each.id for each in documents), key=lambda each: (each not in differing, each))
         return listed(map(context.cluster.refs.of, ids), most=1)
 
     parts = [f"apply {named(change.apply)}"] if change.apply else []
