@@ -1,6 +1,6 @@
 FROM python:3.11-slim AS build
 RUN python -m venv /opt/bayplan
-COPY pyproject.toml README.md LICENSE /source/
+COPY pyproject.toml hatch_build.py README.md LICENSE /source/
 COPY src /source/src
 RUN /opt/bayplan/bin/pip install --no-cache-dir /source
 

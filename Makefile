@@ -5,7 +5,7 @@ TESTS := tests/integration conformance
 
 .PHONY: demo test lint binaries conformance integration bench docs
 
-$(READY): pyproject.toml
+$(READY): pyproject.toml hatch_build.py src/bayplan/scheduler/kernel/choose.c
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	$(BIN)/python -m compileall -q src

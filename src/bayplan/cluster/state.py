@@ -186,12 +186,12 @@ class Cluster:
         self.journal += zip(olds, news, strict=True)
         old, new = olds[0], news[0]
         if new.node and old is not None and not old.node:
-            self.usage.add_each([pod.row for pod in news], new.cls.usage)
+            self.usage.add([pod.row for pod in news], new.cls.usage)
             self.lowest_priority = min(self.lowest_priority, new.cls.priority)
 
     def _occupy(self, pod: Pod, sign: int) -> None:
         cls, row = pod.cls, pod.row
-        self.usage.add(row, cls.usage, sign)
+        self.usage.add((row,), cls.usage, sign)
         if cls.claims:
             self.storage.mount(cls, row, sign)
 

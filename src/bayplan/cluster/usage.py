@@ -1,6 +1,6 @@
 """What the pods on each node hold, a column per resource."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -26,16 +26,15 @@ class Usage:
             self._columns[resource] = np.zeros(self.rows, np.int64)
         return self._columns[resource]
 
-    def add(self, row: int, amounts: Mapping[str, int], sign: int) -> None:
+    def add(self, rows: Sequence[int], amounts: Mapping[str, int], sign: int = 1) -> None:
+        """A pod joins or leaves each of these rows, which may repeat."""
         cells = self._cells
         if not (cells and cells.keys() >= amounts.keys()):
             cells |= {resource: self.column(resource).data for resource in (CHANGES, *amounts)}
-        cells[CHANGES][row] += 1
+        changes = cells[CHANGES]
+        for row in rows:
+            changes[row] += 1
         for resource, amount in amounts.items():
-            cells[resource][row] += sign * amount
-
-    def add_each(self, rows: list[int], amounts: Mapping[str, int]) -> None:
-        """A pod joins each of these rows, which may repeat."""
-        cells = np.array(rows, np.int64)
-        for resource, amount in ((CHANGES, 1), *amounts.items()):
-            np.add.at(self.column(resource), cells, amount)
+            column, change = cells[resource], sign * amount
+            for row in rows:
+                column[row] += change

@@ -79,7 +79,7 @@ class Manager:
             return list(filter(None, takewhile(bool, made)))
         allowed = 0
         while allowed < count and self._lets_in(workload, cls):
-            allowed += 1
+            allowed += 1 if self._quotas.covering(cls) else count  # only quota can tell one pod from the next
         return self.cluster.create_many(cls, _prefix(workload, cls), allowed)
 
     def _lets_in(self, workload: Workload, cls: PodClass | Refused) -> bool:

@@ -29,7 +29,7 @@ class Quotas:
 
     def charge(self, cls: PodClass) -> Refused | None:
         """Count one more pod, or say why not."""
-        quotas = self._covering(cls)
+        quotas = self.covering(cls)
         for quota in quotas:
             if reason := exceeded(quota, self.used(quota), self._cost(cls), "a pod"):
                 return Refused(reason, quota)
@@ -38,11 +38,11 @@ class Quotas:
         return None
 
     def refund(self, cls: PodClass) -> None:
-        for quota in self._covering(cls):
+        for quota in self.covering(cls):
             if quota in self._used:
                 self._used[quota].subtract(self._cost(cls))
 
-    def _covering(self, cls: PodClass) -> list[Document]:
+    def covering(self, cls: PodClass) -> list[Document]:
         if cls not in self._covers:
             self._covers[cls] = _covering(self._cluster, cls)
         return self._covers[cls]

@@ -13,7 +13,7 @@ class WorkloadChange(NamedTuple):
     ref: str
     before: WorkloadState | None
     after: WorkloadState | None
-    pools: dict[str, tuple[int, int]]  # running pods before and after
+    pool_of: Mapping[str, str]  # by node
 
     @property
     def troubled(self) -> bool:
@@ -61,7 +61,8 @@ class WorkloadChange(NamedTuple):
     @property
     def placement(self) -> list[str]:
         """`spot 2 -> 5` for each pool, those that change most first."""
-        ordered = sorted(self.pools.items(), key=lambda item: (-abs(item[1][1] - item[1][0]), item[0]))
+        pools = _by_pool(self.before, self.after, self.pool_of)
+        ordered = sorted(pools.items(), key=lambda item: (-abs(item[1][1] - item[1][0]), item[0]))
         return [
             f"{pool} {now:,}" if was == now or self.sign == "+" else f"{pool} {was:,} -> {now:,}"
             for pool, (was, now) in ordered
@@ -75,8 +76,8 @@ def workload_changes(before: State | None, after: State, pool_of: Mapping[str, s
     for state in after.workloads:
         was = old.pop(state.ref, None)
         if state.created or state.deleted or (before and (was is None or _outcome(was) != _outcome(state))):
-            changes.append(WorkloadChange("~" if was else "+", state.ref, was, state, _by_pool(was, state, pool_of)))
-    changes += [WorkloadChange("-", ref, was, None, _by_pool(was, None, pool_of)) for ref, was in old.items()]
+            changes.append(WorkloadChange("~" if was else "+", state.ref, was, state, pool_of))
+    changes += [WorkloadChange("-", ref, was, None, pool_of) for ref, was in old.items()]
     return sorted(changes, key=lambda change: (not change.troubled, change.ref))
 
 

@@ -5,7 +5,6 @@ that class are placed, so nothing else may change the cluster during a cycle.
 """
 
 from collections.abc import Callable, Hashable, Iterable
-from functools import lru_cache
 
 import numpy as np
 
@@ -14,10 +13,9 @@ from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.scheduler_config import PluginArgs
+from bayplan.scheduler.kernel.rules import DomainLimit, NodeLimit, Score
 
 MAX_SCORE = 100
-
-Rows = Ints | slice  # a slice reads whole columns without copying them
 
 
 class Check:
@@ -71,13 +69,16 @@ class Limit(Check):
     """
 
     key: Hashable  # limits with equal keys give equal loads
-    reopens = False  # placing a pod can make another node pass
 
     def slack(self) -> Ints:
         raise NotImplementedError
 
     def load(self, other: PodClass) -> int:
         raise NotImplementedError
+
+    def for_kernel(self) -> NodeLimit | DomainLimit | None:
+        """What `placed` does, as data. None if it does nothing."""
+        return None
 
     def curable(self) -> Mask | bool:
         """Where upstream would consider preemption after this failed."""
@@ -94,50 +95,25 @@ class SharedLimit(Limit):
 class Scorer:
     """Scores from 0 to 100, before the plugin's weight."""
 
-    # A node's score depends on that node alone, so it can be kept until a pod lands there.
-    per_node = False
     # Every node gets the same score.
     uniform = False
     # Upstream skips the plugin for the next pod, though it may matter for later ones.
     skipped = False
 
     def scores(self, rows: Ints) -> Ints:
-        """A scorer has its own `scores_after` if it is `per_node`, and otherwise its own version of this."""
-        return self.scores_after(rows, 0)
-
-    def weighted(self, rows: Ints, weight: int) -> Ints:
-        """The scores times a weight, for a scorer that has a quicker way."""
-        return self.scores(rows) * weight
-
-    def scores_after(self, rows: Rows, pods: Ints | int) -> Ints:
-        """The scores once each of these nodes has taken so many more pods of this class."""
         raise NotImplementedError
 
     def placed(self, row: int) -> None:
         """Hear that a pod of this class went to a node."""
 
-
-class Relative(Scorer):
-    """A fixed number for each node, scaled against the highest among the candidates."""
-
-    def __init__(self, raw: Ints, *, reverse: bool = False) -> None:
-        self.raw, self.reverse = raw, reverse
-        self.uniform = not raw.item(raw.argmax())
-
-    def scores(self, rows: Ints) -> Ints:
-        return self.weighted(rows, 1)
-
-    def weighted(self, rows: Ints, weight: int) -> Ints:
-        raw = self.raw[rows]
-        scores: Ints = _scale(raw.item(raw.argmax()), weight, self.reverse)[raw]
-        return scores
+    def for_kernel(self) -> Score:
+        """What `scores` and `placed` do, as data."""
+        raise NotImplementedError
 
 
-@lru_cache(maxsize=1024)
-def _scale(highest: int, weight: int, reverse: bool) -> Ints:
-    """The weighted score of each raw one. Those span few values, so a table beats arithmetic on every node."""
-    scaled = np.arange(highest + 1) * MAX_SCORE // (highest or 1)
-    return (MAX_SCORE - scaled if reverse else scaled) * weight
+def share_of_highest(raw: Ints) -> Ints:
+    scores: Ints = raw * MAX_SCORE // (raw.item(raw.argmax()) or 1)
+    return scores
 
 
 FilterPlugin = Callable[[Cluster, PodClass, PluginArgs], Iterable[Check]]

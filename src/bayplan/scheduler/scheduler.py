@@ -12,6 +12,7 @@ from bayplan.cluster.attachments import attachments
 from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
+from bayplan.scheduler import batch
 from bayplan.scheduler.cycle import Cycle
 from bayplan.scheduler.diagnosis import weighted_scores
 from bayplan.scheduler.plugins import volume_binding
@@ -22,7 +23,7 @@ from bayplan.scheduler.queue import Queue
 # Hears of each choice just before the binding: the pod, its cycle, the rows that were scored and the winner.
 Observer = Callable[[Pod, Cycle, Ints, int], None]
 
-_FEW = 3
+_FEW = 0
 _MOST_PREEMPTIONS = 10  # by one pod. Upstream has no limit, and can go on for ever.
 
 
@@ -66,10 +67,9 @@ class Scheduler:
 
     def _place_run(self, pods: list[Pod], profile: Profile) -> None:
         cluster = self.cluster
-        several = len(pods) > _FEW and not pods[0].cls.claims
         cycle = None
         hopeless = False
-        if several and not self.observer:
+        if len(pods) > _FEW and not pods[0].cls.claims:
             pods, cycle = self._bind_together(pods, profile)
         for queued in pods:
             pod = cluster.pods.unbound.get(queued.id)
@@ -79,7 +79,7 @@ class Scheduler:
             if nominated >= 0:
                 pod, cycle, hopeless = self._release(pod), None, False
                 self._waits[pod.id] += 1
-            cycle = cycle or Cycle(cluster, pod.cls, profile, several=several)
+            cycle = cycle or Cycle(cluster, pod.cls, profile)
             if not hopeless and self._bind(pod, cycle, nominated):
                 cycle = cycle if cycle.reusable else None
             elif not hopeless and self._preempt(pod, cycle):
@@ -90,20 +90,26 @@ class Scheduler:
                 hopeless = not pod.target
 
     def _bind_together(self, queued: list[Pod], profile: Profile) -> tuple[list[Pod], Cycle | None]:
-        """Choose nodes for a run of plain pods, and only then bind them all. Returns those left, and the cycle.
-
-        The cycle follows each choice by itself, and nobody else looks at the cluster in between.
-        """
+        """Choose nodes for a run of plain pods, then bind them all. Returns those left, and a cycle for them if any."""
         cluster = self.cluster
         pods = [cluster.pods.unbound[pod.id] for pod in queued if pod.id in cluster.pods.unbound]
         if not pods or any(pod.target or pod.row >= 0 for pod in pods):
             return queued, None
-        cycle = Cycle(cluster, pods[0].cls, profile, several=True)
-        if not cycle.reusable:
+        cycle = Cycle(cluster, pods[0].cls, profile)
+        if not batch.possible(cycle):
             return queued, cycle
-        choices, self._start = cycle.choose_many(len(pods), self._start, self.rng)
-        bound = [cluster.bound(pod, row, missed) for pod, (row, missed) in zip(pods, choices, strict=False)]
-        cluster.swap_alike(pods[: len(bound)], bound)
+        start = self._start
+        rows, missed, self._start = batch.choose(cycle, len(pods), start, self.rng)
+        bound = list(map(cluster.bound, pods, rows, missed))
+        if self.observer is None:
+            cluster.swap_alike(pods[: len(bound)], bound)
+            return pods[len(bound) :], None
+        cycle = Cycle(cluster, pods[0].cls, profile)  # so that it sees everything as it was at each choice
+        for pod, new in zip(pods, bound, strict=False):
+            scored, start = cycle.sample(start)
+            self.observer(pod, cycle, scored, new.row)
+            cluster.swap(pod, new)
+            cycle.placed(new.row)
         return pods[len(bound) :], cycle
 
     def _bind(self, pod: Pod, cycle: Cycle, nominated: int) -> bool:

@@ -63,12 +63,13 @@ def broken_spreads(cluster: Cluster, ref: str) -> list[Spread]:
     if not spreads or any(pod.row < 0 for pod in pods):
         return []
     spec, broken = pods[-1].cls.spec, []
-    usable = node_affinity.selected(nodes, spec) & taint_toleration.tolerated(nodes, spec.tolerations)
     for spread in spreads:
         codes = nodes.label(spread.key).codes
         used = {codes.item(pod.row) for pod in pods}
-        others = set(codes[usable].tolist()) - used - {0}
-        if len(used) == 1 and 0 not in used and others and len(pods) > spread.max_skew:
+        if len(used) > 1 or 0 in used or len(pods) <= spread.max_skew:
+            continue
+        usable = node_affinity.selected(nodes, spec) & taint_toleration.tolerated(nodes, spec.tolerations)
+        if set(codes[usable].tolist()) - used - {0}:
             broken.append(spread)
     return broken
 

@@ -6,34 +6,29 @@ from bayplan.cluster.nodes import Ints
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs
-from bayplan.scheduler.framework import MAX_SCORE, Rows, Scorer
-from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED, offer_of
+from bayplan.scheduler.framework import MAX_SCORE, Scorer
+from bayplan.scheduler.kernel.rules import Kind, Resource, Score
+from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED
 
 
 class BalancedAllocation(Scorer):
-    per_node = True
-
     def __init__(self, cluster: Cluster, cls: PodClass, names: list[str]) -> None:
+        amounts = {name: cls.usage.get(name, 0) for name in names}
         self._resources = [
-            (offer_of(cluster.nodes, name), cluster.requested(name), cls.usage.get(name, 0))
+            Resource(cluster.nodes.allocatable(name), cluster.requested(name), amounts[name], amounts[name])
             for name in names
             if name in ALWAYS_SCORED or name in cls.requests
         ]
-        self._two_everywhere = [offer.everywhere for offer, _, _ in self._resources] == [True, True]
 
-    def scores_after(self, rows: Rows, pods: Ints | int) -> Ints:
-        shares, capacities = [], []
-        for offer, requested, amount in self._resources:
-            capacity = offer.capacity[rows]
-            capacities.append(capacity)
-            used = np.minimum(requested[rows] + amount * (pods + 1), capacity)
-            shares.append(used / (capacity if offer.everywhere else np.maximum(capacity, 1)))
-        if self._two_everywhere:
-            deviation = np.abs(shares[0] - shares[1]) * 0.5
-        else:
-            deviation = _deviation(np.array(shares), np.array(capacities) > 0)
+    def scores(self, rows: Ints) -> Ints:
+        capacity = np.array([resource.capacity[rows] for resource in self._resources])
+        used = np.array([resource.requested[rows] + resource.amount for resource in self._resources])
+        deviation = _deviation(np.minimum(used, capacity) / np.maximum(capacity, 1), capacity > 0)
         scores: Ints = ((1 - deviation) * MAX_SCORE).astype(np.int64)
         return scores
+
+    def for_kernel(self) -> Score:
+        return Score(Kind.BALANCED_ALLOCATION, resources=self._resources)
 
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:

@@ -14,6 +14,7 @@ from bayplan.kube.node import HOSTNAME
 from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.kube.selectors import Selector
 from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Scorer, name_owners, name_pods
+from bayplan.scheduler.kernel.rules import DomainLimit, Kind, Score, ScoreTerm, Tally
 
 _PLENTY = 2**40
 
@@ -71,8 +72,9 @@ class RequiredAntiAffinity(Limit):
             query = _query(cluster, term)
             self._clashes, self.key = query.matches, ("apart", query)
         self.repels_itself = self._clashes(cls)
-        self._codes = cluster.nodes.label(term.topology_key).codes
-        self._counts = cluster.nodes.label(term.topology_key).sum_by_value(counts)
+        self._label = cluster.nodes.label(term.topology_key)
+        self._codes = self._label.codes
+        self._counts = self._label.sum_by_value(counts)
         self._counts[0] = 0
         self.ok = self._counts.take(self._codes) == 0
 
@@ -83,6 +85,11 @@ class RequiredAntiAffinity(Limit):
         self._counts[code] += 1
         self.ok &= self._codes != code
         return True
+
+    def for_kernel(self) -> DomainLimit | None:
+        if not self.repels_itself:
+            return None
+        return DomainLimit(Tally(self._codes, self._counts, self._label.present), allowance=0)
 
     def slack(self) -> Ints:
         return np.where(self._codes > 0, -self._counts[self._codes], _PLENTY)
@@ -108,7 +115,7 @@ class RequiredAntiAffinity(Limit):
 class PreferredAffinity(Scorer):
     def __init__(self, cluster: Cluster, pulls: list[tuple[str, int, Mapping[int, int]]], own: list[tuple[str, int]]):
         self._raw = np.zeros(len(cluster.nodes), np.int64)
-        self._own = [(cluster.nodes.label(key).codes, weight) for key, weight in own]
+        self._own = [(cluster.nodes.label(key), weight) for key, weight in own]
         self.skipped = True
         for key, weight, counts in pulls:
             domains = cluster.nodes.label(key)
@@ -119,16 +126,22 @@ class PreferredAffinity(Scorer):
         self.uniform = self.skipped and not own
 
     def scores(self, rows: Ints) -> Ints:
-        raw = self._raw.take(rows)
+        raw = self._raw[rows]
         most, least = raw.item(raw.argmax()), raw.item(raw.argmin())
         scores: Ints = (MAX_SCORE * ((raw - least) / (most - least or 1))).astype(np.int64)
         return scores
 
     def placed(self, row: int) -> None:
-        for codes, weight in self._own:
-            if codes[row]:
-                self._raw[codes == codes[row]] += weight
+        for label, weight in self._own:
+            if code := label.codes.item(row):
+                self._raw[label.codes == code] += weight
                 self.skipped = False
+
+    def for_kernel(self) -> Score:
+        terms = [
+            ScoreTerm(Tally(label.codes, label.sum_by_value({}), label.present), weight) for label, weight in self._own
+        ]
+        return Score(Kind.INTER_POD_AFFINITY, self._raw, terms=terms)
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:

@@ -11,10 +11,23 @@ from bayplan.kube.affinity import REQUIRED, PreferredNodeTerm
 from bayplan.kube.pod import PodSpec
 from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.kube.selectors import equal_to
-from bayplan.scheduler.framework import Check, Fixed, Refusal, Relative, Scorer
+from bayplan.scheduler.framework import Check, Fixed, Refusal, Scorer, share_of_highest
+from bayplan.scheduler.kernel.rules import Kind, Score
 
 _REASON = "node(s) didn't match Pod's node affinity/selector"
 _REQUIRED_FIELD = ("affinity", "nodeAffinity", REQUIRED)
+
+
+class PreferredNodes(Scorer):
+    def __init__(self, weights: Ints) -> None:
+        self._weights = weights
+        self.uniform = not weights.item(weights.argmax())
+
+    def scores(self, rows: Ints) -> Ints:
+        return share_of_highest(self._weights[rows])
+
+    def for_kernel(self) -> Score:
+        return Score(Kind.NODE_AFFINITY, self._weights)
 
 
 def selected(nodes: NodeTable, spec: PodSpec) -> Mask:
@@ -67,4 +80,4 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
     terms = cls.spec.affinity.node_affinity.preferred + args.added_affinity.preferred
-    return Relative(preference(cluster.nodes, terms)) if terms else None
+    return PreferredNodes(preference(cluster.nodes, terms)) if terms else None

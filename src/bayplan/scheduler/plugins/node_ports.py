@@ -7,6 +7,7 @@ from bayplan.cluster.pods import ANY_ADDRESS, HostPort, Pod, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.scheduler.framework import Check, Limit, name_owners, name_pods
+from bayplan.scheduler.kernel.rules import NodeLimit
 
 
 class FreeHostPort(Limit):
@@ -25,6 +26,9 @@ class FreeHostPort(Limit):
         self._holders[row] += 1
         self.ok[row] = False
         return True
+
+    def for_kernel(self) -> NodeLimit:
+        return NodeLimit(1 - self._holders, 1)
 
     def slack(self) -> Ints:
         return -self._holders

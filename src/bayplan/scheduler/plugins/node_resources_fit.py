@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
-from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints, Mask, NodeTable
+from bayplan.cluster.nodes import LARGEST_AMOUNT, Ints, Mask
 from bayplan.cluster.pods import SCORED, PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import FieldPath
 from bayplan.kube.quantity import format_units
 from bayplan.kube.scheduler_config import CPU_AND_MEMORY, PluginArgs, ShapePoint
-from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Rows, Scorer
+from bayplan.scheduler.framework import MAX_SCORE, Check, Limit, Scorer
+from bayplan.scheduler.kernel.rules import Kind, NodeLimit, Resource, Score
 
 # These count in a score even for a pod that does not ask for them.
 ALWAYS_SCORED = ("cpu", "memory", "ephemeral-storage")
+_STRATEGIES = {
+    "LeastAllocated": Kind.LEAST_ALLOCATED,
+    "MostAllocated": Kind.MOST_ALLOCATED,
+    "RequestedToCapacityRatio": Kind.REQUESTED_TO_CAPACITY_RATIO,
+}
 
 
 class ResourceFit(Limit):
@@ -26,7 +31,6 @@ class ResourceFit(Limit):
         self._cls = cls
         self._allocatable = cluster.nodes.allocatable(resource)
         self._free = self._allocatable - cluster.requested(resource)
-        self._cells = self._free.data  # quicker than NumPy for one cell
         self.ok = self._free >= self.amount
 
     @property
@@ -34,11 +38,14 @@ class ResourceFit(Limit):
         return _field_of(self._cls, self.resource)
 
     def placed(self, row: int) -> bool:
-        self._cells[row] = free = self._cells[row] - self.amount
+        self._free[row] = free = self._free.item(row) - self.amount
         if free >= self.amount:
             return False
         self.ok[row] = False
         return True
+
+    def for_kernel(self) -> NodeLimit:
+        return NodeLimit(self._free, self.amount)
 
     def slack(self) -> Ints:
         return self._free - self.amount
@@ -67,17 +74,14 @@ class ResourceFit(Limit):
 
 
 class Allocation(Scorer):
-    per_node = True
-
     def __init__(self, cluster: Cluster, cls: PodClass, args: PluginArgs) -> None:
         strategy = args.scoring_strategy
         requests = cls.scored_requests
-        self._present = cluster.nodes.present
-        self._type = strategy.type
+        self._kind = _STRATEGIES[strategy.type]
         self._shape = strategy.requested_to_capacity_ratio.shape
         self._resources = [
-            (
-                offer_of(cluster.nodes, resource.name),
+            Resource(
+                cluster.nodes.allocatable(resource.name),
                 cluster.requested(SCORED.get(resource.name, resource.name)),
                 min(requests.get(resource.name, 0), LARGEST_AMOUNT),
                 cls.usage.get(SCORED.get(resource.name, resource.name), 0),
@@ -87,36 +91,27 @@ class Allocation(Scorer):
             if resource.name in ALWAYS_SCORED or resource.name in requests
         ]
 
-    def scores_after(self, rows: Rows, pods: Ints | int) -> Ints:
-        total: Ints = np.zeros(len(self._present[rows]), np.int64)
+    def scores(self, rows: Ints) -> Ints:
+        total: Ints = np.zeros(len(rows), np.int64)
         weights: Ints | int = 0
-        for offer, requested, amount, usage, weight in self._resources:
-            capacity = offer.capacity[rows]
-            used = np.minimum(requested[rows] + (amount + usage * pods), capacity)
-            score = (capacity - used if self._type == "LeastAllocated" else used) * MAX_SCORE
-            score //= capacity if offer.everywhere else np.maximum(capacity, 1)
-            counts: Mask | bool = offer.everywhere or capacity > 0
-            if self._type == "RequestedToCapacityRatio":
+        for resource in self._resources:
+            capacity = resource.capacity[rows]
+            used = np.minimum(resource.requested[rows] + resource.amount, capacity)
+            score = (capacity - used if self._kind is Kind.LEAST_ALLOCATED else used) * MAX_SCORE
+            score //= np.maximum(capacity, 1)
+            counts = capacity > 0  # a resource that a node lacks is left out of its score
+            if self._kind is Kind.REQUESTED_TO_CAPACITY_RATIO:
                 score = _curve(self._shape)[score] * counts
                 counts = score > 0
-            total += score * weight if weight != 1 else score
-            weights = weights + counts * weight
-        if self._type == "RequestedToCapacityRatio":  # the only strategy that rounds to nearest
+            total += score * resource.weight
+            weights = weights + counts * resource.weight
+        if self._kind is Kind.REQUESTED_TO_CAPACITY_RATIO:  # the only strategy that rounds to nearest
             total += weights // 2
-        total //= weights + (weights == 0)
+        total //= np.maximum(weights, 1)
         return total
 
-
-class Offer(NamedTuple):
-    """A resource across the nodes. One that a node lacks is left out of its score, which takes extra work."""
-
-    capacity: Ints
-    everywhere: bool
-
-
-def offer_of(nodes: NodeTable, resource: str) -> Offer:
-    capacity = nodes.allocatable(resource)
-    return nodes.cached(("offer", resource), lambda: Offer(capacity, bool(capacity.all())))
+    def for_kernel(self) -> Score:
+        return Score(self._kind, _curve(self._shape), self._resources)
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:

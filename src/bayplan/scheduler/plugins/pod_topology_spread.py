@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -21,13 +21,12 @@ from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.kube.selectors import EVERYTHING, Selector, equal_to
 from bayplan.kube.workloads import Service
 from bayplan.scheduler.framework import MAX_SCORE, Check, Fixed, Limit, Scorer
+from bayplan.scheduler.kernel.rules import DomainLimit, Kind, Score, ScoreTerm, Tally
 from bayplan.scheduler.plugins import node_affinity, taint_toleration
 
 _REASON = "node(s) didn't match pod topology spread constraints"
 _SYSTEM_DEFAULTS = (SpreadConstraint(3, HOSTNAME, "ScheduleAnyway"), SpreadConstraint(5, ZONE, "ScheduleAnyway"))
 _PLENTY = 2**40
-_TABLE_SIZE = 512
-_GLANCE = 12
 
 
 class Rule(NamedTuple):
@@ -51,7 +50,7 @@ class Rule(NamedTuple):
 
 class RequiredSpread(Limit):
     reason = _REASON
-    topological = reopens = True
+    topological = True
 
     def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask) -> None:
         self.rule, self.field, self.key = rule, rule.field, rule.query
@@ -65,24 +64,25 @@ class RequiredSpread(Limit):
         self.too_few_domains = len(self.domains) < (rule.constraint.min_domains or 1)
         self._own = int(rule.query.matches(cls))
         self._grows = self._own and rule.query.selector.requirements
-        self._open = self._counts <= self._most()
-        self.ok = self._open.take(self._codes)
+        self._allowance = rule.constraint.max_skew - self._own
+        self.ok = self._passing()
 
-    def _most(self) -> int:
-        """The most pods that a domain may hold before it takes this one."""
-        counts = self._counts.take(self.domains)
-        fewest = 0 if self.too_few_domains else counts.item(counts.argmin())
-        return fewest + self.rule.constraint.max_skew - self._own
+    def _passing(self) -> Mask:
+        fewest = 0 if self.too_few_domains else self._counts.take(self.domains).min()
+        return (self._counts <= fewest + self._allowance).take(self._codes)
 
     def placed(self, row: int) -> bool:
         if not (self._grows and self.counted.item(row)):
             return False
         self._counts[self._codes.item(row)] += 1
-        before, self._open = self._open, self._counts <= self._most()
-        if before.tobytes() == self._open.tobytes():
-            return False
-        self.ok = self._open.take(self._codes)
+        self.ok = self._passing()
         return True
+
+    def for_kernel(self) -> DomainLimit | None:
+        if not self._grows:
+            return None
+        tally = Tally(self._codes, self._counts, self.counted)
+        return DomainLimit(tally, self._allowance, self.domains, 0 if self.too_few_domains else len(self.domains))
 
     def slack(self) -> Ints:
         # A domain that is the emptiest always passes, so for each only the others' minimum matters.
@@ -90,7 +90,7 @@ class RequiredSpread(Limit):
         others = np.full(len(self._counts), 0 if self.too_few_domains else counts.min())
         if not self.too_few_domains:
             others[self.domains[counts.argmin()]] = np.partition(counts, 1)[1] if len(counts) > 1 else _PLENTY
-        slack: Ints = (others + self.rule.constraint.max_skew - self._own - self._counts)[self._codes]
+        slack: Ints = (others + self._allowance - self._counts)[self._codes]
         return slack
 
     def load(self, other: PodClass) -> int:
@@ -112,89 +112,64 @@ class RequiredSpread(Limit):
 
 class PreferredSpread(Scorer):
     def __init__(self, cluster: Cluster, cls: PodClass, rules: list[Rule], labelled: Mask) -> None:
-        self._labelled = None if labelled is cluster.nodes.present or labelled.all() else labelled
-        # The half makes truncation round.
-        self._first, *self._others = (
-            _Part(cluster, cls, rule, labelled, 0 if index else 0.5) for index, rule in enumerate(rules)
-        )
+        self._labelled, self._everywhere = labelled, labelled is cluster.nodes.present
+        self._parts = [_Part(cluster, cls, rule, labelled) for rule in rules]
 
     def scores(self, rows: Ints) -> Ints:
-        return self.weighted(rows, 1)
-
-    def weighted(self, rows: Ints, weight: int) -> Ints:
-        if self._labelled is None:
-            return self._weighted(rows, weight)
         scores = np.zeros(len(rows), np.int64)
-        labelled = self._labelled.take(rows)
-        if labelled.any():
-            scores[labelled] = self._weighted(rows[labelled], weight)
+        labelled = self._labelled[rows]
+        scored = rows[labelled]
+        if len(scored):
+            # The half makes truncation round.
+            crowding = [part.crowding(scored, 0 if index else 0.5) for index, part in enumerate(self._parts)]
+            raw = reduce(np.add, crowding).astype(np.int64)
+            most, least = raw.item(raw.argmax()), raw.item(raw.argmin())
+            scores[labelled] = (most + least - raw) * MAX_SCORE // most if most else MAX_SCORE
         return scores
 
-    def _weighted(self, rows: Ints, weight: int) -> Ints:
-        crowding = self._first.crowding(rows)
-        for part in self._others:
-            crowding += part.crowding(rows)
-        raw = crowding.astype(np.int64)
-        most, least = raw.item(raw.argmax()), raw.item(raw.argmin())
-        return _small_scale(most, least, weight)[raw] if most < _TABLE_SIZE else _scale(raw, most, least, weight)
-
     def placed(self, row: int) -> None:
-        self._first.placed(row)
-        for part in self._others:
+        for part in self._parts:
             part.placed(row)
 
-
-def _scale(raw: Ints, most: int, least: int, weight: int) -> Ints:
-    return (most + least - raw) * MAX_SCORE // most * weight if most else raw + MAX_SCORE * weight
-
-
-@lru_cache(maxsize=4096)
-def _small_scale(most: int, least: int, weight: int) -> Ints:
-    """Raw scores mostly span few values, and then a table beats arithmetic on every node."""
-    return _scale(np.arange(most + 1), most, least, weight)
+    def for_kernel(self) -> Score:
+        terms = [part.for_kernel() for part in self._parts]
+        return Score(Kind.POD_TOPOLOGY_SPREAD, terms=terms, scored=None if self._everywhere else self._labelled)
 
 
 class _Part:
     """One soft constraint: the matching pods in a node's domain, weighted by how many domains are in play."""
 
-    def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask, extra: float) -> None:
+    def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask) -> None:
+        nodes = cluster.nodes
+        self._labelled = self._counted = rule.domains.present
         self._by_node = rule.constraint.topology_key == HOSTNAME
-        self._codes = rule.domains.codes
+        if self._by_node:  # each node is a domain, even if two share the label
+            self._domain = nodes.cached("rows", lambda: np.arange(len(nodes)))
+            self._counts = dense(rule.counts(cluster), len(nodes))
+        else:
+            self._domain = rule.domains.codes
+            self._counted = self._labelled & rule.counted_nodes(cluster, cls, labelled)
+            self._counts = rule.domains.sum_by_value(rule.counts(cluster), self._counted)
         self._grows = bool(rule.query.selector.requirements) and rule.query.matches(cls)
-        self._counted = rule.domains.present
-        self._all_labelled = bool(self._counted.all())
-        if self._by_node:
-            counts = dense(rule.counts(cluster), len(cluster.nodes)) * self._counted
-        else:
-            self._counted = self._counted & rule.counted_nodes(cluster, cls, labelled)
-            counts = rule.domains.sum_by_value(rule.counts(cluster), self._counted)
-        self._counts = counts
-        # A constraint adds maxSkew - 1 wherever there is its label.
-        has_label = rule.domains.present if self._by_node else np.arange(len(counts)) > 0
-        key = ("spread floor", rule.constraint.topology_key, rule.constraint.max_skew, extra)
-        self._floor = cluster.nodes.cached(key, lambda: has_label * (rule.constraint.max_skew - 1.0) + extra)
-        # The scores by node or domain are kept for as long as the same number of them is in play.
-        self._in_play, self._factor, self._scores = 0, 0.0, self._floor
+        self._lowest = rule.constraint.max_skew - 1
 
-    def crowding(self, rows: Ints) -> NDArray[np.float64]:
-        if self._by_node:
-            cells, in_play = rows, len(rows)
-        else:
-            cells, in_play = self._codes[rows], len(self._counts) - self._all_labelled
-            # Zones take turns, so the first few nodes usually show them all.
-            if len(set(cells[:_GLANCE].tolist())) < in_play:
-                in_play = int(np.count_nonzero(np.bincount(cells)))
-        if in_play != self._in_play:
-            self._in_play, self._factor = in_play, math.log(in_play + 2)
-            self._scores = self._counts * self._factor + self._floor
-        return self._scores[cells]
+    def crowding(self, rows: Ints, extra: float) -> NDArray[np.float64]:
+        domains = self._domain[rows]
+        in_play = np.count_nonzero(np.bincount(domains))
+        crowding = self._counts[domains] * math.log(in_play + 2) + (self._lowest + extra)
+        return np.where(self._labelled[rows], crowding, extra)
 
     def placed(self, row: int) -> None:
         if self._grows and self._counted.item(row):
-            cell = row if self._by_node else self._codes.item(row)
-            self._counts[cell] = count = self._counts.item(cell) + 1
-            if self._in_play:
-                self._scores[cell] = count * self._factor + self._floor.item(cell)
+            self._counts[self._domain.item(row)] += 1
+
+    def for_kernel(self) -> ScoreTerm:
+        tally = Tally(self._domain, self._counts, self._counted if self._grows else None)
+        size = len(self._counts)
+        if self._by_node:
+            return ScoreTerm(tally, self._lowest, self._labelled, size)
+        domains = size - int(self._labelled.all())  # the nodes that lack the label count as one more
+        return ScoreTerm(tally, self._lowest, self._labelled, domains, np.zeros(size, np.int64))
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:

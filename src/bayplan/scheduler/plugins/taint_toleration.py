@@ -7,9 +7,22 @@ from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.kube.scheduler_config import PluginArgs
 from bayplan.kube.taints import NOT_READY, UNREACHABLE, Effect, Toleration, untolerated
-from bayplan.scheduler.framework import Check, Fixed, Relative, Scorer
+from bayplan.scheduler.framework import MAX_SCORE, Check, Fixed, Scorer, share_of_highest
+from bayplan.scheduler.kernel.rules import Kind, Score
 
 _MEANINGS = {NOT_READY: "not ready", UNREACHABLE: "down"}
+
+
+class UntoleratedTaints(Scorer):
+    def __init__(self, counts: Ints) -> None:
+        self._counts = counts
+        self.uniform = not counts.item(counts.argmax())
+
+    def scores(self, rows: Ints) -> Ints:
+        return MAX_SCORE - share_of_highest(self._counts[rows])
+
+    def for_kernel(self) -> Score:
+        return Score(Kind.TAINT_TOLERATION, self._counts)
 
 
 def untolerated_count(nodes: NodeTable, tolerations: tuple[Toleration, ...], *effects: Effect) -> Ints:
@@ -35,4 +48,4 @@ def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]
 
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer:
-    return Relative(untolerated_count(cluster.nodes, cls.spec.tolerations, "PreferNoSchedule"), reverse=True)
+    return UntoleratedTaints(untolerated_count(cluster.nodes, cls.spec.tolerations, "PreferNoSchedule"))

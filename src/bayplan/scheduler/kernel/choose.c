@@ -1,0 +1,303 @@
+// Chooses nodes for a run of pods of one class, exactly as cycle.py and the plugins do one by one.
+// The Python is the definition: change it first, and tests/engine/test_kernel.py shows what differs here.
+//
+// The structs mirror rules.py, which documents them. Every field takes 8 bytes, and a list is a pointer and a length.
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+typedef int64_t Int;
+
+#define LIST(Item) struct { const Item *items; Int length; }
+#define EACH(Item, item, list) for (const Item *item = (list).items; item < (list).items + (list).length; item++)
+
+#define MAX_SCORE 100
+#define IGNORED INT64_MIN  // in place of a raw score
+
+enum { PREFERRED, OUTSCORED, NOT_SAMPLED, NO_ROOM };
+enum {
+    // A node's score depends on that node alone.
+    FIXED, LEAST_ALLOCATED, MOST_ALLOCATED, REQUESTED_TO_CAPACITY_RATIO, BALANCED_ALLOCATION,
+    // It is scaled against the other candidates'.
+    NODE_AFFINITY, TAINT_TOLERATION, INTER_POD_AFFINITY, POD_TOPOLOGY_SPREAD,
+};
+
+typedef struct { const Int *domain; Int *pods; const bool *counted; } Tally;
+typedef struct { Int *free; Int amount; } NodeLimit;
+typedef struct { Tally tally; Int allowance; const Int *compared; Int compared_length; } DomainLimit;
+typedef struct { const Int *capacity, *requested; Int amount, usage, weight; } Resource;
+typedef struct { Tally tally; Int weight; const bool *labelled; Int domains, *seen; } ScoreTerm;
+typedef struct { Int kind; const Int *table; LIST(Resource) resources; LIST(ScoreTerm) terms; const bool *scored; } Score;
+typedef struct { Score score; Int weight; } Scorer;
+typedef struct {
+    Int rows, nodes;
+    const Int *order;
+    bool *open;
+    Int sample_size;
+    const double *logs;
+    LIST(NodeLimit) node_limits;
+    LIST(DomainLimit) domain_limits;
+    LIST(Scorer) scorers;
+    const Int *preference;
+    Int most_preferred;
+} Rules;
+
+typedef struct { int32_t landed, scored; Int own_score; } Node;
+
+typedef struct {
+    const Rules *rules;
+    Int *most;                  // by domain limit: the most pods that a domain may hold before it takes another
+    Node *nodes;                // by row
+    Int *sample, *raw, *total;  // by candidate
+    double *crowding;
+    Int *points;                // by raw score, from the least
+    Int candidates;
+    Int pod;                    // counted from 1
+} Run;
+
+// Some CPUs divide doubles ten times as fast as integers. In this range the result is the same.
+static Int divide(Int a, Int b) {
+    return __builtin_expect((a | b) >> 52, 0) ? a / b : (Int)((double)a / (double)b);
+}
+
+static Int held(const Tally *tally, Int row) {
+    return tally->pods[tally->domain[row]];
+}
+
+// Filtering
+
+static Int most_pods(const DomainLimit *limit) {
+    Int fewest = 0;
+    for (Int i = 0; i < limit->compared_length; i++) {
+        Int pods = limit->tally.pods[limit->compared[i]];
+        if (i == 0 || pods < fewest) fewest = pods;
+    }
+    return fewest + limit->allowance;
+}
+
+static inline bool feasible(const Rules *rules, const Int *most, Int row) {
+    bool passes = rules->open[row];
+    EACH(DomainLimit, limit, rules->domain_limits) passes &= held(&limit->tally, row) <= *most++;
+    return passes;
+}
+
+// Finds the candidates from this turn on. Returns the turn at which the next search begins.
+static Int take_sample(Run *run, Int start) {
+    const Rules rules = *run->rules;
+    for (Int i = 0; i < rules.domain_limits.length; i++) run->most[i] = most_pods(&rules.domain_limits.items[i]);
+    Int found = 0;
+    for (Int turn = start; turn < start + rules.nodes; turn++) {
+        Int row = rules.order[turn < rules.nodes ? turn : turn - rules.nodes];
+        run->sample[found] = row;
+        found += feasible(&rules, run->most, row);
+        if (found > rules.sample_size) {
+            run->candidates = rules.sample_size;
+            return turn;
+        }
+    }
+    run->candidates = found;
+    return start;
+}
+
+// Scores that depend on one node
+
+static Int used(const Resource *resource, Int row, Int landed) {
+    Int sum = resource->requested[row] + resource->amount + resource->usage * landed;
+    return sum < 0 || sum > resource->capacity[row] ? resource->capacity[row] : sum;
+}
+
+static Int allocation(const Score *score, Int row, Int landed) {
+    Int total = 0, weights = 0;
+    EACH(Resource, resource, score->resources) {
+        Int capacity = resource->capacity[row], use = used(resource, row, landed);
+        if (capacity <= 0) continue;
+        Int points = divide((score->kind == LEAST_ALLOCATED ? capacity - use : use) * MAX_SCORE, capacity);
+        if (score->kind == REQUESTED_TO_CAPACITY_RATIO) {
+            points = score->table[points];
+            if (points <= 0) continue;
+        }
+        total += points * resource->weight;
+        weights += resource->weight;
+    }
+    if (score->kind == REQUESTED_TO_CAPACITY_RATIO) total += weights / 2;
+    return weights > 0 ? divide(total, weights) : 0;
+}
+
+static Int balanced_allocation(const Score *score, Int row, Int landed) {
+    double shares[score->resources.length + 1], sum = 0, deviation = 0;
+    Int count = 0;
+    EACH(Resource, resource, score->resources) {
+        if (resource->capacity[row] <= 0) continue;
+        shares[count] = (double)used(resource, row, landed) / (double)resource->capacity[row];
+        sum += shares[count++];
+    }
+    if (count == 2) {
+        deviation = __builtin_fabs(shares[0] - shares[1]) / 2;
+    } else if (count) {
+        double mean = sum / count, squares = 0;
+        for (Int i = 0; i < count; i++) squares += (shares[i] - mean) * (shares[i] - mean);
+        deviation = __builtin_sqrt(squares / count);
+    }
+    return (Int)((1 - deviation) * MAX_SCORE);
+}
+
+static Int own_score(const Rules *rules, Int row, Int landed) {
+    Int total = 0;
+    EACH(Scorer, scorer, rules->scorers) {
+        const Score *score = &scorer->score;
+        if (score->kind == FIXED) total += scorer->weight * score->table[row];
+        else if (score->kind == BALANCED_ALLOCATION) total += scorer->weight * balanced_allocation(score, row, landed);
+        else if (score->kind < NODE_AFFINITY) total += scorer->weight * allocation(score, row, landed);
+    }
+    return total;
+}
+
+// Scores that depend on the other candidates
+
+static void raw_affinity(const Run run, const Score *score) {
+    for (Int i = 0; i < run.candidates; i++) {
+        run.raw[i] = score->table[run.sample[i]];
+        EACH(ScoreTerm, term, score->terms) run.raw[i] += term->weight * held(&term->tally, run.sample[i]);
+    }
+}
+
+static Int domains_in_play(const Run run, const ScoreTerm term, const bool *scored) {
+    if (!term.seen && !scored) return run.candidates;
+    Int domains = 0;
+    for (Int i = 0; i < run.candidates && domains < term.domains; i++) {
+        if (scored && !scored[run.sample[i]]) continue;
+        Int domain = term.tally.domain[run.sample[i]];
+        domains += !term.seen || term.seen[domain] != run.pod;
+        if (term.seen) term.seen[domain] = run.pod;
+    }
+    return domains;
+}
+
+static void raw_spread(const Run run, const Score *score) {
+    for (Int i = 0; i < run.candidates; i++) run.crowding[i] = 0;
+    EACH(ScoreTerm, each, score->terms) {
+        const ScoreTerm term = *each;
+        double factor = run.rules->logs[domains_in_play(run, term, score->scored)];
+        double extra = each == score->terms.items ? 0.5 : 0;  // so that truncation rounds
+        double lowest = (double)term.weight + extra;
+        for (Int i = 0; i < run.candidates; i++) {
+            Int row = run.sample[i];
+            run.crowding[i] += term.labelled[row] ? (double)held(&term.tally, row) * factor + lowest : extra;
+        }
+    }
+    const bool *scored = score->scored;
+    for (Int i = 0; i < run.candidates; i++) {
+        run.raw[i] = !scored || scored[run.sample[i]] ? (Int)run.crowding[i] : IGNORED;
+    }
+}
+
+static Int normalized(Int kind, Int raw, Int least, Int most) {
+    if (kind == POD_TOPOLOGY_SPREAD) return most > 0 ? divide((most + least - raw) * MAX_SCORE, most) : MAX_SCORE;
+    if (kind == INTER_POD_AFFINITY) {
+        return most > least ? (Int)(MAX_SCORE * ((double)(raw - least) / (double)(most - least))) : 0;
+    }
+    Int share = most > 0 ? divide(raw * MAX_SCORE, most) : 0;
+    return kind == TAINT_TOLERATION ? MAX_SCORE - share : share;
+}
+
+static void add_relative_score(const Run run, const Scorer scorer) {
+    Int kind = scorer.score.kind, least = INT64_MAX, most = IGNORED;
+    if (kind == POD_TOPOLOGY_SPREAD) raw_spread(run, &scorer.score);
+    else raw_affinity(run, &scorer.score);
+    for (Int i = 0; i < run.candidates; i++) {
+        if (run.raw[i] < least && run.raw[i] != IGNORED) least = run.raw[i];
+        if (run.raw[i] > most) most = run.raw[i];
+    }
+    // Raw scores mostly span few values, and then a table beats a division for every node.
+    bool few = (uint64_t)(most - least) < (uint64_t)run.candidates / 2;
+    for (Int raw = least; few && raw <= most; raw++) run.points[raw - least] = normalized(kind, raw, least, most);
+    for (Int i = 0; i < run.candidates; i++) {
+        Int raw = run.raw[i];
+        if (raw == IGNORED) continue;
+        run.total[i] += scorer.weight * (few ? run.points[raw - least] : normalized(kind, raw, least, most));
+    }
+}
+
+// Choosing
+
+static Int pick(const Run run, double (*draw)(void)) {
+    if (run.candidates == 1) return run.sample[0];
+    for (Int i = 0; i < run.candidates; i++) {
+        Node *node = &run.nodes[run.sample[i]];
+        if (!node->scored) node->own_score = own_score(run.rules, run.sample[i], node->landed);
+        node->scored = true;
+        run.total[i] = node->own_score;
+    }
+    EACH(Scorer, scorer, run.rules->scorers) {
+        if (scorer->score.kind >= NODE_AFFINITY) add_relative_score(run, *scorer);
+    }
+    Int top = INT64_MIN, ties = 0, *best = run.raw;
+    for (Int i = 0; i < run.candidates; i++) {
+        if (run.total[i] > top) top = run.total[i];
+    }
+    for (Int i = 0; i < run.candidates; i++) {
+        best[ties] = run.sample[i];
+        ties += run.total[i] == top;
+    }
+    Int winner = (Int)(draw() * (double)ties);
+    return best[winner >= 0 && winner < ties ? winner : 0];
+}
+
+static Int missed_preference(const Run *run, Int chosen) {
+    const Rules *rules = run->rules;
+    const Int *preference = rules->preference;
+    if (!preference || preference[chosen] == rules->most_preferred) return PREFERRED;
+    for (Int i = 0; i < run->candidates; i++) {
+        if (preference[run->sample[i]] > preference[chosen]) return OUTSCORED;
+    }
+    for (Int row = 0; row < rules->rows; row++) {
+        if (preference[row] > preference[chosen] && feasible(rules, run->most, row)) return NOT_SAMPLED;
+    }
+    return NO_ROOM;
+}
+
+static void count(const Tally *tally, Int row) {
+    if (tally->counted && tally->counted[row]) tally->pods[tally->domain[row]]++;
+}
+
+static void place(Run *run, Int row) {
+    const Rules *rules = run->rules;
+    run->nodes[row].landed++;
+    run->nodes[row].scored = false;
+    EACH(NodeLimit, limit, rules->node_limits) {
+        limit->free[row] -= limit->amount;
+        if (limit->free[row] < limit->amount) rules->open[row] = false;
+    }
+    EACH(DomainLimit, limit, rules->domain_limits) count(&limit->tally, row);
+    EACH(Scorer, scorer, rules->scorers) {
+        EACH(ScoreTerm, term, scorer->score.terms) count(&term->tally, row);
+    }
+}
+
+// Fills `rows` and `missed` for each pod until one fits nowhere, and moves `start` on. Returns how many fit, or -1 if
+// memory ran out.
+Int choose(const Rules *rules, Int pods, Int *start, double (*draw)(void), Int *rows, Int *missed) {
+    Int room = rules->sample_size + 1, placed = 0;
+    Int *numbers = malloc((4 * room + rules->domain_limits.length) * sizeof(Int));
+    Run run = {
+        .rules = rules,
+        .nodes = calloc(rules->rows, sizeof(Node)),
+        .crowding = malloc(room * sizeof(double)),
+        .sample = numbers, .raw = numbers + room, .total = numbers + 2 * room, .points = numbers + 3 * room,
+        .most = numbers + 4 * room,
+    };
+    bool allocated = numbers && run.nodes && run.crowding;
+    for (; allocated && placed < pods; placed++) {
+        run.pod = placed + 1;
+        *start = take_sample(&run, *start % rules->nodes);
+        if (!run.candidates) break;
+        rows[placed] = pick(run, draw);
+        missed[placed] = missed_preference(&run, rows[placed]);
+        place(&run, rows[placed]);
+    }
+    free(numbers);
+    free(run.nodes);
+    free(run.crowding);
+    return allocated ? placed : -1;
+}

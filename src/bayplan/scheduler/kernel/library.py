@@ -1,0 +1,58 @@
+"""Calling `choose.c`, which `hatch_build.py` compiles."""
+
+import ctypes
+from array import array
+from collections.abc import Iterable
+from importlib.resources import files
+from random import Random
+from typing import Any
+
+import numpy as np
+
+from bayplan.scheduler.kernel.rules import Rules
+
+_FILE = files(__package__) / "choose.bin"
+# A source tree that was never installed has none. `_pack` takes pointers to be 8 bytes.
+AVAILABLE = _FILE.is_file() and ctypes.sizeof(ctypes.c_void_p) == 8
+
+_Draw = ctypes.CFUNCTYPE(ctypes.c_double)
+_Bytes = ctypes.c_char * 0
+
+if AVAILABLE:
+    _choose = ctypes.PyDLL(str(_FILE)).choose
+    _choose.restype = ctypes.c_int64
+    _choose.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p, _Draw, ctypes.c_void_p, ctypes.c_void_p]
+
+
+def choose(rules: Rules, pods: int, start: int, rng: Random) -> tuple[list[int], list[int], int]:
+    """The row and the code of the missed preference for each pod that fits, and where the next search begins."""
+    lists: list[array[int]] = []
+    packed, turn = _pack(rules, array("q"), lists), array("q", [start])
+    rows, missed = array("q", bytes(8 * pods)), array("q", bytes(8 * pods))
+    placed = _choose(_address(packed), pods, _address(turn), _Draw(rng.random), _address(rows), _address(missed))
+    if placed < 0:
+        raise MemoryError
+    return rows[:placed].tolist(), missed[:placed].tolist(), turn[0]
+
+
+def _pack(fields: Iterable[Any], words: "array[int]", lists: list["array[int]"]) -> "array[int]":
+    """Lay fields out as C does. `lists` keeps alive what the words point to."""
+    for field in fields:
+        kind = type(field)
+        if kind is np.ndarray:
+            words.append(ctypes.addressof(_Bytes.from_buffer(field)))
+        elif field is None:
+            words.append(0)
+        elif kind is list:
+            items = _pack(field, array("q"), lists)
+            lists.append(items)
+            words.extend((_address(items), len(field)))
+        elif kind is int or not isinstance(field, tuple):
+            words.append(field)
+        else:
+            _pack(field or (0, 0), words, lists)  # a struct within this one, or an empty list
+    return words
+
+
+def _address(words: "array[int]") -> int:
+    return words.buffer_info()[0]
