@@ -1,6 +1,6 @@
 """Containers that fork without copying their contents."""
 
-from collections.abc import Hashable, Iterator, KeysView, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Generic, Self, TypeVar
 
 from bayplan.kube.selectors import Selector
@@ -10,30 +10,26 @@ Id = TypeVar("Id", bound=Hashable)
 V = TypeVar("V")
 
 
-class Buckets(Generic[K, Id, V]):
-    """A dict of dicts. Forks share each inner dict until one of them edits it."""
+class Buckets(dict[K, Mapping[Id, V]]):
+    """A dict of dicts, changed only through `edit`. Forks share each inner dict until one of them edits it."""
 
-    __slots__ = ("_all", "_own")
+    __slots__ = ("_own",)
 
     def __init__(self) -> None:
-        self._all: dict[K, dict[Id, V]] = {}
         self._own: dict[K, dict[Id, V]] = {}
 
-    def __getitem__(self, key: K) -> Mapping[Id, V]:
-        return self._all.get(key) or {}
-
-    def keys(self) -> KeysView[K]:
-        return self._all.keys()
+    def __missing__(self, key: K) -> Mapping[Id, V]:
+        return {}
 
     def edit(self, key: K) -> dict[Id, V]:
         bucket = self._own.get(key)
         if bucket is None:
-            bucket = self._own[key] = self._all[key] = dict(self[key])
+            bucket = self._own[key] = self[key] = dict(self.get(key, ()))
         return bucket
 
     def fork(self) -> Self:
         fork = type(self)()
-        fork._all = dict(self._all)
+        fork.update(self)
         self._own = {}
         return fork
 

@@ -45,12 +45,12 @@ class PodIndex:
     def fork(self) -> "PodIndex":
         fork = copy.copy(self)
         for name, value in vars(self).items():
-            setattr(fork, name, dict(value) if isinstance(value, dict) else value.fork())
+            setattr(fork, name, dict(value) if type(value) is dict else value.fork())
         return fork
 
     def __iter__(self) -> Iterator[Pod]:
-        for owner in self._by_owner.keys():  # noqa: SIM118
-            yield from self._by_owner[owner].values()
+        for pods in self._by_owner.values():
+            yield from pods.values()
 
     def of(self, owner: str) -> Collection[Pod]:
         return self._by_owner[owner].values()
@@ -126,8 +126,9 @@ class PodIndex:
             for pod in news:
                 del self.unbound[pod.id]
             always, until_terminating = self._marks[new.cls]
+            rows = [pod.row for pod in news]
             for number in always + until_terminating:
-                self._counts.add_each(number, [pod.row for pod in news])
+                self._counts.add_each(number, rows)
 
     def _forget(self, old: Pod, new: Pod | None) -> None:
         if new is None:

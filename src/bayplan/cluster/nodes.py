@@ -144,6 +144,11 @@ class NodeTable:
         return rows[by_zone[np.argsort(turn, kind="stable")]]
 
     @cached_property
+    def two_laps(self) -> Ints:
+        """`order` twice, so that a search from any turn is one slice."""
+        return np.tile(self.order, 2)
+
+    @cached_property
     def images(self) -> dict[str, tuple[int, Ints]]:
         """Each image name's size, and the rows that hold it, removed nodes' included."""
         found: dict[str, tuple[int, list[int]]] = {}

@@ -22,7 +22,7 @@ class Objects:
         return fork
 
     def kinds(self) -> list[str]:
-        return [kind for kind in self._by_kind.keys() if self._by_kind[kind]]  # noqa: SIM118
+        return [kind for kind, documents in self._by_kind.items() if documents]
 
     def all(self, kind: str) -> Iterable[Document]:
         return self._by_kind[kind].values()

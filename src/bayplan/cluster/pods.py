@@ -72,7 +72,7 @@ class PodClass:
 
     @cached_property
     def scored_requests(self) -> resources.Amounts:
-        return resources.scored_requests(self.spec)
+        return self.requests if resources.is_scored_as_requested(self.spec) else resources.scored_requests(self.spec)
 
     @cached_property
     def usage(self) -> resources.Amounts:
@@ -185,3 +185,9 @@ class Pod(msgspec.Struct, frozen=True, gc=False):
 def count_ready(pods: Iterable[Pod]) -> int:
     """`Pod.ready`, without a call for each pod."""
     return len([pod for pod in pods if pod.ready_since is not None and not pod.terminating])
+
+
+def count_available(pods: Iterable[Pod], now: float, min_ready_seconds: int) -> int:
+    """`Pod.available`, likewise."""
+    since = [pod.ready_since for pod in pods if pod.ready_since is not None and not pod.terminating]
+    return len([moment for moment in since if moment + min_ready_seconds <= now])

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from bayplan.cluster.pods import Pod
+from bayplan.cluster.pods import Pod, count_available
 from bayplan.cluster.workloads import Revision, Workload
 from bayplan.controllers import object_quota, replica_set
 from bayplan.controllers.manager import Manager
@@ -77,7 +77,7 @@ class Rollout:
         for each in self.sets:
             if len(each.pods) != each.replicas:
                 each.pods = replica_set.resize(self.manager, self.workload, each.revision, each.pods, each.replicas)
-            each.available = sum(pod.available(now, min_ready) for pod in each.pods)
+            each.available = count_available(each.pods, now, min_ready)
 
     def advance(self) -> bool:
         """One decision of the controller. Returns whether it changed any ReplicaSet."""

@@ -47,6 +47,12 @@ def scored_requests(spec: PodSpec) -> Amounts:
     return _in_units(_plus(container_total(spec, assumed=_ASSUMED), dict(spec.overhead)))
 
 
+def is_scored_as_requested(spec: PodSpec) -> bool:
+    """Whether nothing is assumed or overlooked, as for most pods."""
+    containers = spec.containers + spec.init_containers
+    return not spec.resources.requests and all(_ASSUMED.keys() <= c.resources.requests.keys() for c in containers)
+
+
 def scored_usage(spec: PodSpec) -> Amounts:
     """The same for a pod on its node. Here pod-level requests count, and then less is assumed."""
     stated = pod_total(spec) if spec.resources.requests else {}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 import numpy as np
 
 from bayplan.cluster.nodes import Mask
+from bayplan.cluster.pods import count_ready
 from bayplan.cluster.workloads import Workload
 from bayplan.controllers import kubelet, node_lifecycle
 from bayplan.controllers.registry import desired
@@ -65,12 +66,12 @@ def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -
     pods = [pod for pod in cluster.pods.of(ref) if not pod.terminating]
     if workload.traits.per_node and node_lifecycle.down(cluster).any():
         pods = [pod for pod in pods if not on_down_node(cluster, pod)]
-    nodes = Counter(pod.node for pod in pods if pod.node and not pod.cannot_start)
-    pending, ready = sum(not pod.node for pod in pods), sum(pod.ready_since is not None for pod in pods)
+    nodes = Counter([pod.node for pod in pods if pod.node and not pod.cannot_start])
+    pending, ready = len([pod for pod in pods if not pod.node]), count_ready(pods)
     held = sum(pod.cannot_start in kubelet.CAUSES for pod in pods) if cluster.held else 0
     newest, wanted = workload.newest, desired(cluster, workload)
     current = newest.hash if newest else None
-    outdated = sum(pod.cls.revision != current for pod in pods) if workload.traits.simulated else 0
+    outdated = len([pod for pod in pods if pod.cls.revision != current]) if workload.traits.simulated else 0
     asked = sum(revision.replicas for revision in workload.revisions) if workload.traits.replica_sets else wanted
     return WorkloadState(
         ref=ref,
@@ -81,7 +82,7 @@ def workload_state(stage: Stage, workload: Workload, ready_before: int | None) -
         not_started=held,
         not_created=max(asked - len(pods), 1) if ref in cluster.not_created else 0,
         rollout="complete" if len(pods) == ready == wanted and not outdated else "stalled",
-        nodes=dict(sorted(nodes.items())),
+        nodes={name: nodes[name] for name in sorted(nodes)},
         ready=ready,
         outdated=outdated,
         created=log.created[ref],

@@ -16,7 +16,7 @@ _MISSED = ("", OUTSCORED, NOT_SAMPLED, NO_ROOM)  # by the kernel's code
 
 
 def possible(cycle: Cycle) -> bool:
-    return library.AVAILABLE and cycle.reusable and bool(cycle.feasible.any())
+    return library.AVAILABLE and cycle.reusable and bool(np.count_nonzero(cycle.feasible))
 
 
 def choose(cycle: Cycle, pods: int, start: int, rng: Random) -> tuple[list[int], list[str], int]:
@@ -34,8 +34,8 @@ def _rules(cycle: Cycle) -> Rules:
     others = (limit for limit, rule in limits.items() if not isinstance(rule, DomainLimit))
     return Rules(
         rows=len(nodes),
-        nodes=len(nodes.order),
-        order=nodes.order,
+        nodes=len(nodes.rows),
+        order=nodes.two_laps,
         open=all_ok(others, cycle.eligible),
         sample_size=cycle.sample_size,
         logs=_logs(cycle.sample_size),

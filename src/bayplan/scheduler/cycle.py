@@ -46,10 +46,9 @@ class Cycle:
 
     def sample(self, start: int) -> tuple[Ints, int]:
         """The feasible nodes that get scored when the search begins at this turn, and where the next one begins."""
-        table, size = self.cluster.nodes, self.sample_size
-        nodes = len(table.rows)
+        size, nodes = self.sample_size, len(self.cluster.nodes.rows)
         start %= nodes or 1
-        visited = table.cached("two laps", lambda: np.tile(table.order, 2))[start : start + nodes]
+        visited = self.cluster.nodes.two_laps[start : start + nodes]
         found = self.feasible.take(visited).nonzero()[0]
         return visited[found[:size]], start + (found.item(size) if len(found) > size else 0)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 
 from bayplan.cluster.nodes import Mask
 from bayplan.cluster.pods import Pod, PodClass
@@ -24,8 +25,9 @@ class Queue:
         self._freed: set[int] = set()
         self._moved = False
 
-    def add(self, pod: Pod) -> None:
-        self._active[pod.id] = pod
+    def add(self, *pods: Pod) -> None:
+        for pod in pods:
+            self._active[pod.id] = pod
 
     def discard(self, pod: Pod) -> None:
         self._active.pop(pod.id, None)
@@ -57,9 +59,10 @@ class Queue:
         """Empty the queue: highest priority first, then oldest, in runs of one class."""
         if self._moved:
             self._wake()
-        pods = sorted(self._active.values(), key=lambda pod: (-pod.cls.priority, pod.id))
+        pods = sorted(self._active.values(), key=attrgetter("id"))
+        pods.sort(key=attrgetter("cls.priority"), reverse=True)
         self._active = {}
-        return (list(run) for _, run in groupby(pods, key=lambda pod: pod.cls))
+        return (list(run) for _, run in groupby(pods, key=attrgetter("cls")))
 
     def _wake(self) -> None:
         freed = sorted(self._freed)

@@ -26,6 +26,7 @@ class Release:
         self._objects = [document for document in documents if not hook_of(document)]
         self._previous = {d.id: d for d in previous if not hook_of(d)}
         exists = bool(self._hooks) and any(_exists(run.cluster, document) for document in self._objects)
+        self._merges: dict[tuple[Document | None, Document], Document] = {}
         self._verb = "upgrade" if exists or previous else "install"
 
     def apply(self) -> None:
@@ -95,7 +96,7 @@ class Release:
             diff = Diff(key, "update" if self._run.cluster.has(key) else "create", None, document)
         else:
             has_defaults = last is None and bool(before.obj.metadata.uid)
-            diff = Diff(key, "update", before, merge.apply(before, document, last), has_defaults, last)
+            diff = Diff(key, "update", before, self._merged(before, document), has_defaults, last)
         self._run.log.diffs[key] = diff
 
     def _apply_one(self, document: Document) -> None:
@@ -104,7 +105,7 @@ class Release:
             run.log.not_simulated(key, "its operator may undo this", help=f"Make the change in {owner}.")
             return
         live = editing.live_document(run.cluster, document.kind, document.ref)
-        merged = merge.apply(live, document, self._last_applied(key, live))
+        merged = self._merged(live, document)
         diff = run.log.diffs.get(key)
         is_sent = diff is None or diff.action != "update" or bool(diff.fields)
         if is_sent and not validating.may_store(run, merged, live):
@@ -119,6 +120,12 @@ class Release:
         else:
             editing.store(run, merged)
         run.cluster.last_applied[key] = document.data
+
+    def _merged(self, live: Document | None, document: Document) -> Document:
+        """An object is merged for its diff and again to be stored, mostly into the same one."""
+        if (live, document) not in self._merges:
+            self._merges[live, document] = merge.apply(live, document, self._last_applied(document.id, live))
+        return self._merges[live, document]
 
     def _last_applied(self, key: ObjectId, live: Document | None) -> Json | None:
         if key in self._previous:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from operator import attrgetter
 from random import Random
 from typing import Protocol, runtime_checkable
 
@@ -25,6 +26,7 @@ from bayplan.simulation.log import Log
 START_SECONDS = 1
 STOP_SECONDS = 30
 _MOST_RECONCILIATIONS = 1000
+_OWNER = attrgetter("cls.owner")
 _KIND_ORDER = {kind: rank for rank, kind in enumerate(CONTROLLERS)}
 
 
@@ -247,8 +249,8 @@ class Run:
                 bound.append(new)
             else:
                 self._pod_updated(old, new)
-        self.log.created.update(pod.cls.owner for pod in created)
-        self.log.touched |= dict.fromkeys(pod.cls.owner for pod in created + bound)
+        self.log.created.update(map(_OWNER, created))
+        self.log.touched |= dict.fromkeys(map(_OWNER, created + bound))
         self._enqueue(created)
         self._pods_bound(bound)
         self._pods_gone(gone)
@@ -257,8 +259,7 @@ class Run:
                 listener.pods_changed(self, list(self.cluster.pods.still_there(bound)), gone)
 
     def _enqueue(self, pods: list[Pod]) -> None:
-        for pod in pods:
-            self.scheduler.queue.add(pod)
+        self.scheduler.queue.add(*pods)
         if self._placers and (foreign := [pod for pod in pods if profile_for(self.cluster, pod.cls) is None]):
             for placer in self._placers:
                 placer.place(self, [pod for pod in self.cluster.pods.still_there(foreign) if pod.pending])

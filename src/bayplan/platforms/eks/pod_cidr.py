@@ -8,6 +8,7 @@ from bayplan.platforms.aws.labels import COMPUTE_TYPE
 
 # CNIs that by default keep their own books and ignore a Node's podCIDR.
 _OWN_IPAM = ("calico-node", "cilium", "weave-net", "kube-ovn-cni", "azure-cns", "anetd")
+_PREFIX_LENGTHS = {str(length): length for length in range(33)}
 _UNUSABLE = 3  # the range's first and last address, and the gateway
 PER_NODE = 0  # in place of a prefix length: each Node's podCIDR says
 
@@ -27,7 +28,7 @@ def range_rule(cluster: Cluster) -> int | None:
 def range_addresses(node: Node, rule: int | None) -> Addresses:
     """A range with room for max-pods is no limit."""
     written = next((each for each in (node.spec.pod_cidr, *node.spec.pod_cidrs) if "." in each), "").partition("/")[2]
-    length = rule or (int(written) if written in map(str, range(33)) else None)
+    length = rule or _PREFIX_LENGTHS.get(written)
     if rule is None or length is None or node.labels.get(COMPUTE_TYPE) in ("fargate", "auto"):
         return Addresses(None)
     count = max(2 ** (32 - length) - _UNUSABLE, 0)

@@ -86,18 +86,14 @@ static inline bool feasible(const Rules *rules, const Int *most, Int row) {
 static Int take_sample(Run *run, Int start) {
     const Rules rules = *run->rules;
     for (Int i = 0; i < rules.domain_limits.length; i++) run->most[i] = most_pods(&rules.domain_limits.items[i]);
-    Int found = 0;
-    for (Int turn = start; turn < start + rules.nodes; turn++) {
-        Int row = rules.order[turn < rules.nodes ? turn : turn - rules.nodes];
-        run->sample[found] = row;
-        found += feasible(&rules, run->most, row);
-        if (found > rules.sample_size) {
-            run->candidates = rules.sample_size;
-            return turn;
-        }
+    Int *restrict sample = run->sample, found = 0, turn = start;
+    for (; turn < start + rules.nodes && found <= rules.sample_size; turn++) {
+        sample[found] = rules.order[turn];
+        found += feasible(&rules, run->most, rules.order[turn]);
     }
-    run->candidates = found;
-    return start;
+    // The node that fills the sample once too often is where the next search begins.
+    run->candidates = found > rules.sample_size ? rules.sample_size : found;
+    return found > rules.sample_size ? turn - 1 : start;
 }
 
 // Scores that depend on one node
@@ -234,11 +230,9 @@ static Int pick(const Run run, double (*draw)(void)) {
     }
     Int top = INT64_MIN, ties = 0, *best = run.raw;
     for (Int i = 0; i < run.candidates; i++) {
-        if (run.total[i] > top) top = run.total[i];
-    }
-    for (Int i = 0; i < run.candidates; i++) {
-        best[ties] = run.sample[i];
-        ties += run.total[i] == top;
+        if (run.total[i] < top) continue;
+        if (run.total[i] > top) top = run.total[i], ties = 0;
+        best[ties++] = run.sample[i];
     }
     Int winner = (Int)(draw() * (double)ties);
     return best[winner >= 0 && winner < ties ? winner : 0];

@@ -4,6 +4,7 @@ import ctypes
 from array import array
 from collections.abc import Iterable
 from importlib.resources import files
+from itertools import chain
 from random import Random
 from typing import Any
 
@@ -44,13 +45,15 @@ def _pack(fields: Iterable[Any], words: "array[int]", lists: list["array[int]"])
         elif field is None:
             words.append(0)
         elif kind is list:
-            items = _pack(field, array("q"), lists)
+            items = _pack(chain.from_iterable(field), array("q"), lists)
             lists.append(items)
             words.extend((_address(items), len(field)))
         elif kind is int or not isinstance(field, tuple):
             words.append(field)
-        else:
-            _pack(field or (0, 0), words, lists)  # a struct within this one, or an empty list
+        elif field:  # a struct within this one
+            _pack(field, words, lists)
+        else:  # an empty list
+            words.extend((0, 0))
     return words
 
 

@@ -77,7 +77,7 @@ class Scorer(NamedTuple):
 class Rules(NamedTuple):
     rows: int
     nodes: int
-    order: Ints  # rows by turn
+    order: Ints  # rows by turn, for two laps
     open: Mask  # passes all but the domain limits; written to
     sample_size: int
     logs: NDArray[np.float64]  # log(n + 2) up to the sample's size, from Python so that the last digit agrees

@@ -26,6 +26,7 @@ from bayplan.scheduler.plugins import node_affinity, taint_toleration
 
 _REASON = "node(s) didn't match pod topology spread constraints"
 _SYSTEM_DEFAULTS = (SpreadConstraint(3, HOSTNAME, "ScheduleAnyway"), SpreadConstraint(5, ZONE, "ScheduleAnyway"))
+_FIELD = "topologySpreadConstraints"
 _PLENTY = 2**40
 
 
@@ -168,7 +169,7 @@ class _Part:
         size = len(self._counts)
         if self._by_node:
             return ScoreTerm(tally, self._lowest, self._labelled, size)
-        domains = size - int(self._labelled.all())  # the nodes that lack the label count as one more
+        domains = size - int(self._labelled.item(self._labelled.argmin()))  # those without the label are one more
         return ScoreTerm(tally, self._lowest, self._labelled, domains, np.zeros(size, np.int64))
 
 
@@ -195,20 +196,22 @@ def _has_label(rule: Rule) -> Check:
 
 
 def _rules(cluster: Cluster, cls: PodClass, args: PluginArgs, action: str) -> list[Rule]:
-    def rule(constraint: SpreadConstraint, selector: Selector, field: FieldPath) -> Rule:
-        query = Query(frozenset([cls.namespace]), selector, with_terminating=False)
-        return Rule(constraint, query, cluster.nodes.label(constraint.topology_key), field)
+    def query(selector: Selector) -> Query:
+        return Query(frozenset([cls.namespace]), selector, with_terminating=False)
 
+    label = cluster.nodes.label
     if own := cls.spec.topology_spread_constraints:
         return [
-            rule(c, cls.narrowed(c.label_selector, c.match_label_keys), ("topologySpreadConstraints", index))
+            Rule(c, query(cls.narrowed(c.label_selector, c.match_label_keys)), label(c.topology_key), (_FIELD, index))
             for index, c in enumerate(own)
             if c.when_unsatisfiable == action
         ]
     defaults = _SYSTEM_DEFAULTS if args.defaulting_type == "System" else args.default_constraints
     wanted = [constraint for constraint in defaults if constraint.when_unsatisfiable == action]
-    selector = _default_selector(cluster, cls) if wanted else EVERYTHING
-    return [rule(constraint, selector, ()) for constraint in wanted] if selector.requirements else []
+    if not wanted or not (selector := _default_selector(cluster, cls)).requirements:
+        return []
+    siblings = query(selector)
+    return [Rule(constraint, siblings, label(constraint.topology_key), ()) for constraint in wanted]
 
 
 def _default_selector(cluster: Cluster, cls: PodClass) -> Selector:
