@@ -10,28 +10,57 @@ Id = TypeVar("Id", bound=Hashable)
 V = TypeVar("V")
 
 
-class Buckets(dict[K, Mapping[Id, V]]):
-    """A dict of dicts, changed only through `edit`. Forks share each inner dict until one of them edits it."""
+class Layered(Mapping[K, V]):
+    """A dict that only grows. Forks share what it held, so any number of them cost as much as the first."""
 
-    __slots__ = ("_own",)
+    __slots__ = ("_own", "_shared", "_size")
 
     def __init__(self) -> None:
-        self._own: dict[K, dict[Id, V]] = {}
+        self._shared: dict[K, V] = {}  # never changed
+        self._own: dict[K, V] = {}
+        self._size = 0
 
-    def __missing__(self, key: K) -> Mapping[Id, V]:
-        return {}
+    def __getitem__(self, key: K) -> V:
+        return self._own[key] if key in self._own else self._shared[key]
+
+    def __setitem__(self, key: K, value: V) -> None:
+        self._size += key not in self._own and key not in self._shared
+        self._own[key] = value
+
+    def get(self, key: K) -> V | None:  # type: ignore[override]
+        return self._own.get(key, self._shared.get(key))
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._own or key in self._shared
+
+    def __iter__(self) -> Iterator[K]:
+        return iter(self._shared | self._own if self._own else self._shared)
+
+    def __len__(self) -> int:
+        return self._size
+
+    def fork(self) -> Self:
+        if self._own:
+            self._shared, self._own = self._shared | self._own, {}
+        fork = type(self)()
+        fork._shared, fork._size = self._shared, self._size
+        return fork
+
+
+class Buckets(Layered[K, dict[Id, V]]):
+    """A dict of dicts, changed only through `edit`. Forks share each inner dict until one of them edits it."""
+
+    __slots__ = ()
+
+    def __getitem__(self, key: K) -> dict[Id, V]:
+        bucket = self._own.get(key)
+        return (self._shared.get(key) or {}) if bucket is None else bucket
 
     def edit(self, key: K) -> dict[Id, V]:
         bucket = self._own.get(key)
         if bucket is None:
-            bucket = self._own[key] = self[key] = dict(self.get(key, ()))
+            bucket = self[key] = dict(self._shared.get(key, ()))
         return bucket
-
-    def fork(self) -> Self:
-        fork = type(self)()
-        fork.update(self)
-        self._own = {}
-        return fork
 
 
 class Counts(Buckets[K, int, int]):

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from bayplan.cluster.buckets import Buckets, Counts, SelectorIndex
+from bayplan.cluster.buckets import Buckets, Counts, Layered, SelectorIndex
 from bayplan.cluster.pods import HostPort, Pod, PodClass, Term
 from bayplan.kube.selectors import Selector
 
@@ -34,18 +34,18 @@ class PodIndex:
         self._by_owner: Buckets[str, int, Pod] = Buckets()
         self._by_row: Buckets[int, int, Pod] = Buckets()
         self._by_label: Buckets[tuple[str, str], PodClass, None] = Buckets()
-        self._marks: dict[PodClass, _Marks] = {}
+        self._marks: Layered[PodClass, _Marks] = Layered()
         self._counts: Counts[int] = Counts()
         self._queries: SelectorIndex[Query] = SelectorIndex()
         self._terms: SelectorIndex[Term] = SelectorIndex()
         self._addresses: Buckets[tuple[int, str], HostPort, None] = Buckets()
         # Numbers stand in for queries, terms and ports, which are slow to hash.
-        self._numbers: dict[Hashable, int] = {}
+        self._numbers: Layered[Hashable, int] = Layered()
 
     def fork(self) -> "PodIndex":
         fork = copy.copy(self)
         for name, value in vars(self).items():
-            setattr(fork, name, dict(value) if type(value) is dict else value.fork())
+            setattr(fork, name, dict(value) if isinstance(value, dict) else value.fork())
         return fork
 
     def __iter__(self) -> Iterator[Pod]:
@@ -154,7 +154,8 @@ class PodIndex:
                 self._numbers[term] = len(self._numbers)
                 self._terms.add(term, term.selector)
         for port in cls.host_ports:
-            self._numbers.setdefault(port, len(self._numbers))
+            if port not in self._numbers:
+                self._numbers[port] = len(self._numbers)
             self._addresses.edit((port.port, port.protocol))[port] = None
         marks = _Marks(tuple(self._numbers[mark] for mark in cls.terms + cls.host_ports), ())
         for query in self._queries.matching(cls.labels):

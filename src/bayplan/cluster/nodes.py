@@ -18,6 +18,7 @@ H = TypeVar("H", bound=Hashable)
 
 # Scores multiply amounts by 100 in 64 bits. No real node comes near this.
 LARGEST_AMOUNT = 2**55
+_FEW = 20  # a loop over so many cells is quicker than setting NumPy to work
 
 
 class Column(Generic[H]):
@@ -29,10 +30,13 @@ class Column(Generic[H]):
         self.code_of: dict[H | None, int] = {None: 0}
 
     def updated(self, changed: Mapping[int, Node], size: int) -> "Column[H]":
+        values = [self.read(node) for node in changed.values()]
+        if size == len(self.codes) and list(map(self.code_of.get, values)) == list(map(self.codes.item, changed)):
+            return self  # as for most columns, when a node is tainted or cordoned
         column = Column(self.read)
         code_of = column.code_of = dict(self.code_of)
         column.codes = resized(self.codes, size)
-        column.codes[list(changed)] = [code_of.setdefault(self.read(node), len(code_of)) for node in changed.values()]
+        column.codes[list(changed)] = [code_of.setdefault(value, len(code_of)) for value in values]
         return column
 
     @cached_property
@@ -50,7 +54,11 @@ class Column(Generic[H]):
     def sum_by_value(self, counts: Mapping[int, int], within: Mask | None = None) -> Ints:
         """Add up counts by row into counts by code."""
         totals = np.zeros(len(self.code_of), np.int64)
-        if counts:
+        if len(counts) < _FEW:
+            for row, amount in counts.items():
+                if within is None or within.item(row):
+                    totals.data[self.codes.item(row)] += amount
+        else:
             rows = np.fromiter(counts, np.int64, len(counts))
             amounts = np.fromiter(counts.values(), np.int64, len(counts))
             np.add.at(totals, self.codes[rows], amounts if within is None else amounts * within[rows])
@@ -206,8 +214,9 @@ class NodeTable:
 def dense(counts: Mapping[int, int], size: int) -> Ints:
     """Counts by row, as a column."""
     column = np.zeros(size, np.int64)
-    if counts:
-        column[list(counts)] = list(counts.values())
+    cells = column.data  # quicker than NumPy, one cell at a time
+    for row, amount in counts.items():
+        cells[row] = amount
     return column
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
+from bayplan.cluster.daemons import DaemonPods
 from bayplan.cluster.index import PodIndex
 from bayplan.cluster.memory import Memory
 from bayplan.cluster.nodes import Ints, NodeTable
@@ -60,6 +61,7 @@ class Cluster:
         self.platform_state = Memory()  # immutable values, so that forks can share them
         self.lowest_priority = 2**31  # of any pod that was ever placed
         self.usage = Usage()
+        self.daemons = DaemonPods()
         self._pods_made = 0
 
     def fork(self) -> "Cluster":
@@ -71,7 +73,7 @@ class Cluster:
         fork.pods = self.pods.fork()
         fork.objects = self.objects.fork()
         fork.storage = self.storage.fork(fork.objects)
-        fork.usage = self.usage.copy(len(self.nodes))
+        fork.usage, fork.daemons = self.usage.copy(len(self.nodes)), self.daemons.copy(len(self.nodes))
         return fork
 
     def note(self, ref: str, reason: str) -> None:
@@ -111,7 +113,7 @@ class Cluster:
         """Add nodes, or update those of the same name."""
         self.nodes = self.nodes.changed(put=nodes)
         if len(self.nodes) != self.usage.rows:
-            self.usage = self.usage.copy(len(self.nodes))
+            self.usage, self.daemons = self.usage.copy(len(self.nodes)), self.daemons.copy(len(self.nodes))
 
     def remove_nodes(self, names: Iterable[str]) -> None:
         """Their pods go with them, as the pod garbage collector sees to."""
@@ -164,6 +166,10 @@ class Cluster:
         """Add, update or remove a pod. Every change to one passes through here, or through `swap_alike`."""
         self.pods.swap(old, new)
         self.journal.append((old, new))
+        if old is not None and old.cls.daemon:
+            self.daemons.count(old, -1)
+        if new is not None and new.cls.daemon:
+            self.daemons.count(new, 1)
         if old is not None and new is not None and old.row == new.row and old.cls is new.cls:
             return
         if old is not None and old.row >= 0:
@@ -178,7 +184,7 @@ class Cluster:
 
         None of them is terminating or nominated.
         """
-        if len(news) < _WORTH_BULK or news[0].cls.claims:
+        if len(news) < _WORTH_BULK or news[0].cls.claims or news[0].cls.daemon:
             for old, new in zip(olds, news, strict=True):
                 self.swap(old, new)
             return

@@ -3,6 +3,7 @@
 import weakref
 from collections import deque
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -31,11 +32,16 @@ class Placement(NamedTuple):
 
 
 def with_daemon_tolerations(spec: PodSpec) -> PodSpec:
-    barring = (*_PRESSURES, UNSCHEDULABLE, *[_NO_NETWORK] * spec.host_network)
+    return replace(spec, tolerations=_with_added(spec.tolerations, spec.host_network))
+
+
+@lru_cache(maxsize=256)
+def _with_added(tolerations: tuple[Toleration, ...], host_network: bool) -> tuple[Toleration, ...]:
+    barring = (*_PRESSURES, UNSCHEDULABLE, *([_NO_NETWORK] if host_network else []))
     added = [Toleration(key, "Exists", effect="NoExecute") for key in (NOT_READY, UNREACHABLE)]
     added += [Toleration(key, "Exists", effect="NoSchedule") for key in barring]
-    own = [t for t in spec.tolerations if replace(t, toleration_seconds=None) not in added]
-    return replace(spec, tolerations=(*own, *added))
+    own = [t for t in tolerations if replace(t, toleration_seconds=None) not in added]
+    return (*own, *added)
 
 
 def without_required_nodes(spec: PodSpec) -> PodSpec:
@@ -87,22 +93,19 @@ class _Daemons:
     def _survey(self) -> tuple[list[Pod], Mask]:
         """A node is in order if its only pod is new, available and may stay. Returns the other pods, and those nodes.
 
-        Every what-if that changes a node starts here, so all pods are judged in one pass, without a call for each.
+        Every what-if that changes a node starts here, so it looks at no pod that is in order.
         """
-        pods, newest = list(self.cluster.pods.of(self.workload.ref)), self.newest.hash
-        now, wait = self.cluster.now, self.workload.spec.min_ready_seconds
-        sound_rows = [
-            -1
-            if pod.ready_since is None or pod.terminating or pod.ready_since + wait > now or pod.cls.revision != newest
-            else pod.row
-            for pod in pods
-        ]
-        rows = np.fromiter(sound_rows, np.int64, len(pods))
-        unsound = (pods[index] for index in np.flatnonzero(rows < 0).tolist())
-        in_order = np.bincount(rows[rows >= 0], minlength=len(self.nodes)) == 1
+        cluster, ref = self.cluster, self.workload.ref
+        counts = cluster.daemons.on_each_node(ref)
+        in_order = (counts == 1) & (cluster.daemons.ready_on_each_node(ref, self.newest.hash) == 1)
+        unsound = [pod for pod in cluster.pods.unbound.values() if pod.cls.owner == ref]
+        if self.workload.spec.min_ready_seconds:
+            unsound += [pod for pod in cluster.pods.of(ref) if not self._available(pod)]
         in_order &= self.where.may_stay & ~self.nodes.only(pod.node or pod.target for pod in unsound)
-        amiss = ~np.append(in_order, False)[rows]  # -1 finds the False
-        return [pods[index] for index in np.flatnonzero(amiss).tolist()], in_order
+        rows = np.flatnonzero((counts > 0) & ~in_order).tolist()
+        unsound += [pod for row in rows for pod in cluster.pods.on(row) if pod.cls.owner == ref]
+        by_id = {pod.id: pod for pod in unsound}
+        return [by_id[number] for number in sorted(by_id)], in_order
 
     def _follow_nodes(self) -> None:
         self.nodes, self.where = self.cluster.nodes, placement(self.cluster, self.workload)

@@ -89,7 +89,7 @@ def node_pools(cluster: Cluster) -> list[NodePool]:
     if pools or is_listed(cluster, POOL):
         return pools
     label = cluster.nodes.label(POOL_LABEL)
-    names = (label.values[code] for code in set(label.codes[cluster.nodes.present].tolist()))
+    names = (label.values[code] for code in set(label.codes[label.present & cluster.nodes.present].tolist()))
     return [NodePool(name) for name in sorted(filter(None, names))]
 
 
