@@ -99,6 +99,8 @@ class SelectorIndex(Generic[Id]):
             self._filed.edit(label)[item] = selector
 
     def matching(self, labels: Mapping[str, str]) -> Iterator[Id]:
+        if not self._filed:
+            return
         for label in (None, *labels.items()):
             for item, selector in self._filed[label].items():
                 if selector.matches(labels):

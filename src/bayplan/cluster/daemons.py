@@ -6,11 +6,14 @@ from bayplan.cluster.usage import Usage
 
 
 class DaemonPods:
-    def __init__(self, counts: Usage | None = None) -> None:
-        self._counts = counts or Usage()
+    def __init__(self) -> None:
+        self.ready: dict[str, int] = {}  # by owner, on any node
+        self._counts = Usage()
 
     def copy(self, rows: int) -> "DaemonPods":
-        return DaemonPods(self._counts.copy(rows))
+        copy = DaemonPods()
+        copy.ready, copy._counts = dict(self.ready), self._counts.copy(rows)
+        return copy
 
     def on_each_node(self, owner: str) -> Ints:
         return self._counts.column(owner)
@@ -19,9 +22,10 @@ class DaemonPods:
         return self._counts.column(_ready(owner, revision))
 
     def count(self, pod: Pod, sign: int) -> None:
+        owner, ready = pod.cls.owner, int(pod.ready)
+        self.ready[owner] = self.ready.get(owner, 0) + sign * ready
         if pod.row >= 0:
-            owner = pod.cls.owner
-            self._counts.add((pod.row,), {owner: 1, _ready(owner, pod.cls.revision): int(pod.ready)}, sign)
+            self._counts.add((pod.row,), {owner: 1, _ready(owner, pod.cls.revision): ready}, sign)
 
 
 def _ready(owner: str, revision: str) -> str:

@@ -76,6 +76,7 @@ class NodeTable:
         self.rows: dict[str, int] = {}
         self.present: Mask = np.zeros(0, np.bool_)
         self._columns: dict[Hashable, Column[Any]] = {}
+        self._allocatable: dict[str, Ints] = {}
         self._cache: dict[Hashable, Any] = {}
 
     def __len__(self) -> int:
@@ -106,9 +107,17 @@ class NodeTable:
         table.present[list(changed)] = True
         table.present[[table.rows.pop(name) for name in remove]] = False
         table._columns = {key: column.updated(changed, len(table)) for key, column in self._columns.items()}
-        if "images" in vars(self) and _same_images(self, changed):
-            table.images = self.images
+        table._inherit(self, changed)
         return table
+
+    def _inherit(self, older: "NodeTable", changed: Mapping[int, Node]) -> None:
+        """Keep what is dear to work out, where the change cannot have altered it."""
+        if "images" in vars(older) and _same_images(older, changed):
+            self.images = older.images
+        same = {key for key, column in older._columns.items() if self._columns[key] is column}
+        self._allocatable = {name: each for name, each in older._allocatable.items() if ("allocatable", name) in same}
+        if "zone" in same and "two_laps" in vars(older) and np.array_equal(self.present, older.present):
+            self.order, self.two_laps = older.order, older.two_laps
 
     def cached(self, key: Hashable, build: Callable[[], T]) -> T:
         """Remember something that depends on the nodes alone. Callers must not change it."""
@@ -136,11 +145,10 @@ class NodeTable:
         return self.column("zone name", lambda node: node.zone or None)
 
     def allocatable(self, resource: str) -> Ints:
-        def build() -> Ints:
+        if resource not in self._allocatable:
             column = self.column(("allocatable", resource), lambda node: node.allocatable.get(resource))
-            return column.map(lambda milli: min(to_units(resource, milli), LARGEST_AMOUNT))
-
-        return self.cached(("allocatable", resource), build)
+            self._allocatable[resource] = column.map(lambda milli: min(to_units(resource, milli), LARGEST_AMOUNT))
+        return self._allocatable[resource]
 
     @cached_property
     def order(self) -> Ints:

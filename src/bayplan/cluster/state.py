@@ -10,7 +10,7 @@ from bayplan.cluster.index import PodIndex
 from bayplan.cluster.memory import Memory
 from bayplan.cluster.nodes import Ints, NodeTable
 from bayplan.cluster.objects import Objects
-from bayplan.cluster.pods import Pod, PodClass
+from bayplan.cluster.pods import Pod, PodClass, count_ready
 from bayplan.cluster.storage import Storage
 from bayplan.cluster.usage import Usage
 from bayplan.cluster.workloads import Refused, Workloads
@@ -100,6 +100,10 @@ class Cluster:
         kind, namespace, _ = target
         everywhere = (kind, "*") in self.listed and self.has(object_id("Namespace", "", namespace))
         return not self.has(target) and (everywhere or (kind, namespace) in self.listed or target in self.deleted)
+
+    def ready_pods(self, owner: str) -> int:
+        known = self.daemons.ready.get(owner)
+        return count_ready(self.pods.of(owner)) if known is None else known
 
     def requested(self, resource: str) -> Ints:
         """How much of a resource the pods on each node hold."""

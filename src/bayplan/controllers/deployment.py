@@ -35,7 +35,23 @@ def limits(spec: WorkloadSpec) -> tuple[int, int]:
 
 
 def sync(manager: Manager, workload: Workload, changed: Sequence[Pod]) -> None:
-    Rollout(manager, workload).run()
+    revision = _only_revision(workload)
+    if revision is None:
+        Rollout(manager, workload).run()
+        return
+    pods = manager.cluster.pods.of(workload.ref)
+    own = [pod for pod in pods if not pod.terminating and pod.cls.revision == revision.hash]
+    replica_set.resize(manager, workload, revision, own, revision.replicas)
+
+
+def _only_revision(workload: Workload) -> Revision | None:
+    """Between rolling updates, a Deployment leaves everything to its one ReplicaSet."""
+    spec = workload.spec
+    if len(workload.revisions) != 1 or spec.paused or spec.strategy.type == "Recreate":
+        return None
+    (revision,) = workload.revisions
+    sized = revision.replicas == spec.replicas and (not revision.sized_for or revision.sized_for[0] == spec.replicas)
+    return revision if sized and revision.digest == workload.digest else None
 
 
 class Rollout:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bayplan.scheduler.cycle import NO_ROOM, NOT_SAMPLED, OUTSCORED, Cycle
 from bayplan.scheduler.framework import all_ok
 from bayplan.scheduler.kernel import library
-from bayplan.scheduler.kernel.rules import DomainLimit, NodeLimit, Rules, Scorer
+from bayplan.scheduler.kernel.rules import DomainLimit, NodeLimit, Rules
 
 _MISSED = ("", OUTSCORED, NOT_SAMPLED, NO_ROOM)  # by the kernel's code
 
@@ -30,18 +30,19 @@ def choose(cycle: Cycle, pods: int, start: int, rng: Random) -> tuple[list[int],
 
 def _rules(cycle: Cycle) -> Rules:
     nodes, preference = cycle.cluster.nodes, cycle.preference
-    limits = {limit: limit.for_kernel() for limit in cycle.limits}
-    others = (limit for limit, rule in limits.items() if not isinstance(rule, DomainLimit))
+    limits = [limit.for_kernel() for limit in cycle.limits]
+    by_domain = [rule for rule in limits if isinstance(rule, DomainLimit)]
+    others = (limit for limit, rule in zip(cycle.limits, limits, strict=True) if not isinstance(rule, DomainLimit))
     return Rules(
         rows=len(nodes),
         nodes=len(nodes.rows),
         order=nodes.two_laps,
-        open=all_ok(others, cycle.eligible),
+        open=all_ok(others, cycle.eligible) if by_domain else cycle.feasible,
         sample_size=cycle.sample_size,
         logs=_logs(cycle.sample_size),
-        node_limits=[rule for rule in limits.values() if isinstance(rule, NodeLimit)],
-        domain_limits=[rule for rule in limits.values() if isinstance(rule, DomainLimit)],
-        scorers=[Scorer(scorer.for_kernel(), weight) for scorer, weight in cycle.deciding_scorers()],
+        node_limits=[rule for rule in limits if isinstance(rule, NodeLimit)],
+        domain_limits=by_domain,
+        scorers=[(weight, *scorer.for_kernel()) for scorer, weight in cycle.deciding_scorers()],
         preference=preference,
         most_preferred=0 if preference is None else int(preference.max()),
     )

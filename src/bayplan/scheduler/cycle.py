@@ -10,7 +10,7 @@ from bayplan.cluster.nodes import Ints, Mask
 from bayplan.cluster.pods import PodClass
 from bayplan.cluster.state import Cluster
 from bayplan.scheduler.framework import Check, Limit, Scorer, all_ok
-from bayplan.scheduler.plugins import FILTERS, REPORT_EVERY_REASON, SCORERS, node_affinity
+from bayplan.scheduler.plugins import REPORT_EVERY_REASON, node_affinity
 from bayplan.scheduler.profile import Profile
 
 # Why a pod is not on a node that it prefers.
@@ -20,7 +20,7 @@ NO_ROOM, NOT_SAMPLED, OUTSCORED = "no-room", "not-sampled", "outscored"
 class Cycle:
     def __init__(self, cluster: Cluster, cls: PodClass, profile: Profile) -> None:
         self.cluster, self.cls, self.profile = cluster, cls, profile
-        self.by_plugin = {name: list(FILTERS[name](cluster, cls, profile.args(name))) for name in profile.filters}
+        self.by_plugin = {name: list(plugin(cluster, cls, args)) for name, plugin, args in profile.filter_plugins}
         self.checks = [check for checks in self.by_plugin.values() for check in checks]
         self.limits = [check for check in self.checks if isinstance(check, Limit)]
         # The nodes that could take the pod if they were empty.
@@ -31,14 +31,14 @@ class Cycle:
 
     @cached_property
     def scorers(self) -> dict[str, Scorer]:
-        made = ((n, SCORERS[n][0](self.cluster, self.cls, self.profile.args(n))) for n in self.profile.weights)
+        made = [(name, plugin(self.cluster, self.cls, args)) for name, plugin, args in self.profile.score_plugins]
         return {name: scorer for name, scorer in made if scorer is not None}
 
     def deciding_scorers(self) -> list[tuple[Scorer, int]]:
         """With their weights. A score that is the same on every node decides nothing."""
         return [(scorer, self.profile.weights[name]) for name, scorer in self.scorers.items() if not scorer.uniform]
 
-    @cached_property
+    @property
     def preference(self) -> Ints | None:
         """How much the pod prefers each node."""
         preferred = self.cls.spec.affinity.node_affinity.preferred

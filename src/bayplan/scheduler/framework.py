@@ -6,8 +6,6 @@ that class are placed, so nothing else may change the cluster during a cycle.
 
 from collections.abc import Callable, Hashable, Iterable
 
-import numpy as np
-
 from bayplan.cluster.nodes import Ints, Mask
 from bayplan.cluster.pods import Pod, PodClass
 from bayplan.cluster.state import Cluster
@@ -123,7 +121,7 @@ ScorePlugin = Callable[[Cluster, PodClass, PluginArgs], Scorer | None]
 def all_ok(checks: Iterable[Check], start: Mask) -> Mask:
     mask = start.copy()
     for check in checks:
-        np.logical_and(mask, check.ok, out=mask)
+        mask &= check.ok
     return mask
 
 

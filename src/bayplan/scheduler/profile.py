@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from bayplan.cluster.state import Cluster
 from bayplan.kube.document import Document
 from bayplan.kube.pod import DEFAULT_SCHEDULER
 from bayplan.kube.scheduler_config import PluginArgs, PluginSet, ProfileConfig, SchedulerConfiguration
+from bayplan.scheduler.framework import FilterPlugin, ScorePlugin
 from bayplan.scheduler.plugins import FILTERS, SCORERS, WITHOUT_EFFECT
 
 CONFIGURATION = "KubeSchedulerConfiguration"
@@ -26,6 +28,14 @@ class Profile:
 
     def args(self, plugin: str) -> PluginArgs:
         return self.plugin_args.get(plugin, _NO_ARGS)
+
+    @cached_property
+    def filter_plugins(self) -> list[tuple[str, FilterPlugin, PluginArgs]]:
+        return [(name, FILTERS[name], self.args(name)) for name in self.filters]
+
+    @cached_property
+    def score_plugins(self) -> list[tuple[str, ScorePlugin, PluginArgs]]:
+        return [(name, SCORERS[name][0], self.args(name)) for name in self.weights]
 
     def sample_size(self, nodes: int) -> int:
         """How many feasible nodes the scheduler looks for before it stops and scores them."""

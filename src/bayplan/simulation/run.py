@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from bayplan.cluster import configuration
 from bayplan.cluster.memory import Memory
-from bayplan.cluster.pods import Pod, count_ready
+from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster, PodChange
 from bayplan.controllers import kubelet, node_lifecycle, volumes
 from bayplan.controllers.manager import Manager
@@ -326,7 +326,7 @@ class Run:
                     losers[owner] = None
         for owner in losers:
             if owner not in self._ready:
-                self._ready[owner] = count_ready(self.cluster.pods.of(owner))
+                self._ready[owner] = self.cluster.ready_pods(owner)
             self.log.lowest_ready[owner] = min(self._ready[owner], self.log.lowest_ready.get(owner, self._ready[owner]))
 
 

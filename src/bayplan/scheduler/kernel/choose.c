@@ -29,7 +29,7 @@ typedef struct { Tally tally; Int allowance; const Int *compared; Int compared_l
 typedef struct { const Int *capacity, *requested; Int amount, usage, weight; } Resource;
 typedef struct { Tally tally; Int weight; const bool *labelled; Int domains, *seen; } ScoreTerm;
 typedef struct { Int kind; const Int *table; LIST(Resource) resources; LIST(ScoreTerm) terms; const bool *scored; } Score;
-typedef struct { Score score; Int weight; } Scorer;
+typedef struct { Int weight; Score score; } Scorer;
 typedef struct {
     Int rows, nodes;
     const Int *order;

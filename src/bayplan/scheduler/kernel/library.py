@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from bayplan.scheduler.kernel.rules import Rules
+from bayplan.scheduler.kernel.rules import Kind, Rules, Tally
 
 _FILE = files(__package__) / "choose.bin"
 # A source tree that was never installed has none. `_pack` takes pointers to be 8 bytes.
@@ -40,20 +40,20 @@ def _pack(fields: Iterable[Any], words: "array[int]", lists: list["array[int]"])
     """Lay fields out as C does. `lists` keeps alive what the words point to."""
     for field in fields:
         kind = type(field)
-        if kind is np.ndarray:
+        if kind is int or kind is Kind:
+            words.append(field)
+        elif kind is np.ndarray:
             words.append(ctypes.addressof(_Bytes.from_buffer(field)))
         elif field is None:
             words.append(0)
-        elif kind is list:
+        elif kind is Tally:
+            _pack(field, words, lists)
+        elif len(field):
             items = _pack(chain.from_iterable(field), array("q"), lists)
             lists.append(items)
             words.extend((_address(items), len(field)))
-        elif kind is int or not isinstance(field, tuple):
-            words.append(field)
-        elif field:  # a struct within this one
-            _pack(field, words, lists)
-        else:  # an empty list
-            words.extend((0, 0))
+        else:
+            words.extend((0, 0))  # an empty list
     return words
 
 

@@ -69,11 +69,6 @@ class Score(NamedTuple):
     scored: Mask | None = None  # the nodes that spread does not ignore; None for all
 
 
-class Scorer(NamedTuple):
-    score: Score
-    weight: int
-
-
 class Rules(NamedTuple):
     rows: int
     nodes: int
@@ -83,6 +78,6 @@ class Rules(NamedTuple):
     logs: NDArray[np.float64]  # log(n + 2) up to the sample's size, from Python so that the last digit agrees
     node_limits: Sequence[NodeLimit]
     domain_limits: Sequence[DomainLimit]
-    scorers: Sequence[Scorer]
+    scorers: Sequence[tuple[object, ...]]  # a weight, then the fields of a `Score`
     preference: Ints | None
     most_preferred: int

@@ -13,12 +13,7 @@ from bayplan.scheduler.plugins.node_resources_fit import ALWAYS_SCORED
 
 class BalancedAllocation(Scorer):
     def __init__(self, cluster: Cluster, cls: PodClass, names: list[str]) -> None:
-        amounts = {name: cls.usage.get(name, 0) for name in names}
-        self._resources = [
-            Resource(cluster.nodes.allocatable(name), cluster.requested(name), amounts[name], amounts[name])
-            for name in names
-            if name in ALWAYS_SCORED or name in cls.requests
-        ]
+        self._resources = [_resource(cluster, cls, n) for n in names if n in ALWAYS_SCORED or n in cls.requests]
 
     def scores(self, rows: Ints) -> Ints:
         capacity = np.array([resource.capacity[rows] for resource in self._resources])
@@ -33,7 +28,12 @@ class BalancedAllocation(Scorer):
 
 def scorer(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Scorer | None:
     names = [resource.name for resource in args.resources or CPU_AND_MEMORY]
-    return BalancedAllocation(cluster, cls, names) if any(name in cls.requests for name in names) else None
+    return BalancedAllocation(cluster, cls, names) if cls.requests.keys() & names else None
+
+
+def _resource(cluster: Cluster, cls: PodClass, name: str) -> Resource:
+    amount = cls.usage.get(name, 0)
+    return Resource(cluster.nodes.allocatable(name), cluster.requested(name), amount, amount)
 
 
 def _deviation(shares: np.ndarray, offered: np.ndarray) -> np.ndarray:
