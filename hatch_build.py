@@ -12,7 +12,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 KERNEL = Path("src/bayplan/scheduler/kernel")
 LIBRARY = KERNEL / "choose.bin"
 # Fused multiply-adds would round differently from NumPy, and a baseline CPU lets the wheel move between machines.
-FLAGS = ["-std=c11", "-O3", "-shared", "-fPIC", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"]
+FLAGS = ["-std=c11", "-O3", "-funroll-loops", "-shared", "-fPIC", "-fwrapv", "-ffp-contract=off", "-fno-math-errno"]
 SYSTEM_COMPILER = [os.environ.get("CC", "cc")]
 ZIG_COMPILER = [sys.executable, "-m", "ziglang", "cc", "-mcpu=baseline", "-s"]
 

@@ -1,6 +1,6 @@
 """Containers that fork without copying their contents."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Generic, Self, TypeVar
 
 from bayplan.kube.selectors import Selector
@@ -61,6 +61,12 @@ class Buckets(Layered[K, dict[Id, V]]):
         if bucket is None:
             bucket = self[key] = dict(self._shared.get(key, ()))
         return bucket
+
+    def put_each(self, keys: Iterable[K], entries: Mapping[Id, V]) -> None:
+        """File each entry under the next key."""
+        own = self._own
+        for key, (item, value) in zip(keys, entries.items(), strict=True):
+            (own.get(key) or self.edit(key))[item] = value
 
 
 class Counts(Buckets[K, int, int]):

@@ -120,13 +120,12 @@ class PodIndex:
         if not new.node:
             self.unbound |= by_id
             return
-        for pod in news:
-            self._by_row.edit(pod.row)[pod.id] = pod
+        rows = [pod.row for pod in news]
+        self._by_row.put_each(rows, by_id)
         if old is not None and not old.node:
-            for pod in news:
-                del self.unbound[pod.id]
+            for number in by_id:
+                del self.unbound[number]
             always, until_terminating = self._marks[new.cls]
-            rows = [pod.row for pod in news]
             for number in always + until_terminating:
                 self._counts.add_each(number, rows)
 

@@ -47,6 +47,10 @@ class Column(Generic[H]):
     def present(self) -> Mask:
         return self.codes > 0
 
+    @cached_property
+    def everywhere(self) -> bool:
+        return bool(self.present.all())
+
     def map(self, function: Callable[[H], int], absent: int = 0) -> Ints:
         """A number for each node, working it out once for each distinct value."""
         return np.array([absent if v is None else function(v) for v in self.code_of], np.int64)[self.codes]

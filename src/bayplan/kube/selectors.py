@@ -46,7 +46,10 @@ class Selector(NamedTuple):
     requirements: tuple[Requirement, ...] = ()
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return all(r.accepts(labels.get(r.key)) for r in self.requirements)
+        for requirement in self.requirements:  # noqa: SIM110 (a generator takes twice as long)
+            if not requirement.accepts(labels.get(requirement.key)):
+                return False
+        return True
 
     def also(self, other: "Selector") -> "Selector":
         return Selector(tuple(dict.fromkeys(self.requirements + other.requirements)))

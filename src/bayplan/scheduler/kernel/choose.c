@@ -51,7 +51,7 @@ typedef struct {
     Node *nodes;                // by row
     Int *sample, *raw, *total;  // by candidate
     double *crowding;
-    Int *points;                // by raw score, from the least
+    Int *spare;                 // as many
     Int candidates;
     Int pod;                    // counted from 1
 } Run;
@@ -76,77 +76,111 @@ static Int most_pods(const DomainLimit *limit) {
     return fewest + limit->allowance;
 }
 
-static inline bool feasible(const Rules *rules, const Int *most, Int row) {
-    bool passes = rules->open[row];
-    EACH(DomainLimit, limit, rules->domain_limits) passes &= held(&limit->tally, row) <= *most++;
-    return passes;
+static bool within_limits(const Run *run, Int row, Int first) {
+    for (Int i = first; i < run->rules->domain_limits.length; i++) {
+        if (held(&run->rules->domain_limits.items[i].tally, row) > run->most[i]) return false;
+    }
+    return true;
 }
 
 // Finds the candidates from this turn on. Returns the turn at which the next search begins.
 static Int take_sample(Run *run, Int start) {
     const Rules rules = *run->rules;
-    for (Int i = 0; i < rules.domain_limits.length; i++) run->most[i] = most_pods(&rules.domain_limits.items[i]);
-    Int *restrict sample = run->sample, found = 0, turn = start;
+    const Int limits = rules.domain_limits.length;
+    for (Int i = 0; i < limits; i++) run->most[i] = most_pods(&rules.domain_limits.items[i]);
+    // Few pods have a second limit, so the first is kept at hand.
+    const Tally first = limits ? rules.domain_limits.items[0].tally : (Tally){0};
+    const Int most = limits ? run->most[0] : 0;
+    Int *sample = run->sample, found = 0, turn = start;
     for (; turn < start + rules.nodes && found <= rules.sample_size; turn++) {
-        sample[found] = rules.order[turn];
-        found += feasible(&rules, run->most, rules.order[turn]);
+        Int row = sample[found] = rules.order[turn];
+        found += rules.open[row] & (!limits || held(&first, row) <= most) & (limits < 2 || within_limits(run, row, 1));
     }
-    // The node that fills the sample once too often is where the next search begins.
+    // The first node that the sample has no room for is where the next search begins.
     run->candidates = found > rules.sample_size ? rules.sample_size : found;
     return found > rules.sample_size ? turn - 1 : start;
 }
 
 // Scores that depend on one node
 
-static Int used(const Resource *resource, Int row, Int landed) {
-    Int sum = resource->requested[row] + resource->amount + resource->usage * landed;
-    return sum < 0 || sum > resource->capacity[row] ? resource->capacity[row] : sum;
+static Int used(const Resource resource, const Node *nodes, Int row) {
+    Int sum = resource.requested[row] + resource.amount + resource.usage * nodes[row].landed;
+    return (uint64_t)sum < (uint64_t)resource.capacity[row] ? sum : resource.capacity[row];
 }
 
-static Int allocation(const Score *score, Int row, Int landed) {
-    Int total = 0, weights = 0;
-    EACH(Resource, resource, score->resources) {
-        Int capacity = resource->capacity[row], use = used(resource, row, landed);
-        if (capacity <= 0) continue;
-        Int points = divide((score->kind == LEAST_ALLOCATED ? capacity - use : use) * MAX_SCORE, capacity);
-        if (score->kind == REQUESTED_TO_CAPACITY_RATIO) {
-            points = score->table[points];
-            if (points <= 0) continue;
+static void add_allocation(const Run run, const Scorer scorer, const Int *rows, Int length) {
+    Int *totals = run.total, *weights = run.spare, kind = scorer.score.kind;
+    for (Int i = 0; i < length; i++) totals[i] = weights[i] = 0;
+    EACH(Resource, each, scorer.score.resources) {
+        const Resource resource = *each;
+        for (Int i = 0; i < length; i++) {
+            Int capacity = resource.capacity[rows[i]], use = used(resource, run.nodes, rows[i]);
+            if (capacity <= 0) continue;
+            Int points = divide((kind == LEAST_ALLOCATED ? capacity - use : use) * MAX_SCORE, capacity);
+            if (kind == REQUESTED_TO_CAPACITY_RATIO) {
+                points = scorer.score.table[points];
+                if (points <= 0) continue;
+            }
+            totals[i] += points * resource.weight;
+            weights[i] += resource.weight;
         }
-        total += points * resource->weight;
-        weights += resource->weight;
     }
-    if (score->kind == REQUESTED_TO_CAPACITY_RATIO) total += weights / 2;
-    return weights > 0 ? divide(total, weights) : 0;
+    for (Int i = 0; i < length; i++) {
+        Int total = totals[i] + (kind == REQUESTED_TO_CAPACITY_RATIO ? weights[i] / 2 : 0);
+        if (weights[i] > 0) run.nodes[rows[i]].own_score += scorer.weight * divide(total, weights[i]);
+    }
 }
 
-static Int balanced_allocation(const Score *score, Int row, Int landed) {
-    double shares[score->resources.length + 1], sum = 0, deviation = 0;
+static double share(const Resource resource, const Node *nodes, Int row) {
+    return (double)used(resource, nodes, row) / (double)resource.capacity[row];
+}
+
+static double deviation(const Score *score, const Node *nodes, Int row) {
+    double shares[score->resources.length], sum = 0, squares = 0;
     Int count = 0;
     EACH(Resource, resource, score->resources) {
         if (resource->capacity[row] <= 0) continue;
-        shares[count] = (double)used(resource, row, landed) / (double)resource->capacity[row];
+        shares[count] = share(*resource, nodes, row);
         sum += shares[count++];
     }
-    if (count == 2) {
-        deviation = __builtin_fabs(shares[0] - shares[1]) / 2;
-    } else if (count) {
-        double mean = sum / count, squares = 0;
-        for (Int i = 0; i < count; i++) squares += (shares[i] - mean) * (shares[i] - mean);
-        deviation = __builtin_sqrt(squares / count);
-    }
-    return (Int)((1 - deviation) * MAX_SCORE);
+    if (count == 2) return __builtin_fabs(shares[0] - shares[1]) / 2;
+    for (Int i = 0; i < count; i++) squares += (shares[i] - sum / count) * (shares[i] - sum / count);
+    return count ? __builtin_sqrt(squares / count) : 0;
 }
 
-static Int own_score(const Rules *rules, Int row, Int landed) {
-    Int total = 0;
-    EACH(Scorer, scorer, rules->scorers) {
-        const Score *score = &scorer->score;
-        if (score->kind == FIXED) total += scorer->weight * score->table[row];
-        else if (score->kind == BALANCED_ALLOCATION) total += scorer->weight * balanced_allocation(score, row, landed);
-        else if (score->kind < NODE_AFFINITY) total += scorer->weight * allocation(score, row, landed);
+static void add_balanced_allocation(const Run run, const Scorer scorer, const Int *rows, Int length) {
+    bool two = scorer.score.resources.length == 2;  // as by default; there is always one
+    const Resource a = scorer.score.resources.items[0], b = scorer.score.resources.items[two];
+    for (Int i = 0; i < length; i++) {
+        Int row = rows[i];
+        double imbalance = two && a.capacity[row] > 0 && b.capacity[row] > 0
+            ? __builtin_fabs(share(a, run.nodes, row) - share(b, run.nodes, row)) / 2
+            : deviation(&scorer.score, run.nodes, row);
+        run.nodes[row].own_score += scorer.weight * (Int)((1 - imbalance) * MAX_SCORE);
     }
-    return total;
+}
+
+// Scores the candidates that have not been seen yet, or have taken a pod since.
+static void update_own_scores(const Run run) {
+    Int *rows = run.raw, length = 0;
+    for (Int i = 0; i < run.candidates; i++) {
+        Node *node = &run.nodes[run.sample[i]];
+        if (node->scored) continue;
+        node->scored = true;
+        node->own_score = 0;
+        rows[length++] = run.sample[i];
+    }
+    EACH(Scorer, scorer, run.rules->scorers) {
+        Int kind = scorer->score.kind;
+        if (kind == FIXED) {
+            const Int *scores = scorer->score.table;
+            for (Int i = 0; i < length; i++) run.nodes[rows[i]].own_score += scorer->weight * scores[rows[i]];
+        } else if (kind == BALANCED_ALLOCATION) {
+            add_balanced_allocation(run, *scorer, rows, length);
+        } else if (kind < NODE_AFFINITY) {
+            add_allocation(run, *scorer, rows, length);
+        }
+    }
 }
 
 // Scores that depend on the other candidates
@@ -171,20 +205,22 @@ static Int domains_in_play(const Run run, const ScoreTerm term, const bool *scor
 }
 
 static void raw_spread(const Run run, const Score *score) {
-    for (Int i = 0; i < run.candidates; i++) run.crowding[i] = 0;
-    EACH(ScoreTerm, each, score->terms) {
-        const ScoreTerm term = *each;
+    for (Int index = 0; index < score->terms.length; index++) {
+        const ScoreTerm term = score->terms.items[index];
         double factor = run.rules->logs[domains_in_play(run, term, score->scored)];
-        double extra = each == score->terms.items ? 0.5 : 0;  // so that truncation rounds
+        double extra = index ? 0 : 0.5;  // so that truncation rounds
         double lowest = (double)term.weight + extra;
+        bool last = index == score->terms.length - 1;
         for (Int i = 0; i < run.candidates; i++) {
             Int row = run.sample[i];
-            run.crowding[i] += term.labelled[row] ? (double)held(&term.tally, row) * factor + lowest : extra;
+            double sum = !term.labelled || term.labelled[row] ? held(&term.tally, row) * factor + lowest : extra;
+            if (index) sum += run.crowding[i];
+            if (last) run.raw[i] = (Int)sum;
+            else run.crowding[i] = sum;
         }
     }
-    const bool *scored = score->scored;
-    for (Int i = 0; i < run.candidates; i++) {
-        run.raw[i] = !scored || scored[run.sample[i]] ? (Int)run.crowding[i] : IGNORED;
+    for (Int i = 0; score->scored && i < run.candidates; i++) {
+        if (!score->scored[run.sample[i]]) run.raw[i] = IGNORED;
     }
 }
 
@@ -205,13 +241,14 @@ static void add_relative_score(const Run run, const Scorer scorer) {
         if (run.raw[i] < least && run.raw[i] != IGNORED) least = run.raw[i];
         if (run.raw[i] > most) most = run.raw[i];
     }
+    Int *points = run.spare;
     // Raw scores mostly span few values, and then a table beats a division for every node.
     bool few = (uint64_t)(most - least) < (uint64_t)run.candidates / 2;
-    for (Int raw = least; few && raw <= most; raw++) run.points[raw - least] = normalized(kind, raw, least, most);
+    for (Int raw = least; few && raw <= most; raw++) points[raw - least] = normalized(kind, raw, least, most);
     for (Int i = 0; i < run.candidates; i++) {
         Int raw = run.raw[i];
         if (raw == IGNORED) continue;
-        run.total[i] += scorer.weight * (few ? run.points[raw - least] : normalized(kind, raw, least, most));
+        run.total[i] += scorer.weight * (few ? points[raw - least] : normalized(kind, raw, least, most));
     }
 }
 
@@ -219,12 +256,8 @@ static void add_relative_score(const Run run, const Scorer scorer) {
 
 static Int pick(const Run run, double (*draw)(void)) {
     if (run.candidates == 1) return run.sample[0];
-    for (Int i = 0; i < run.candidates; i++) {
-        Node *node = &run.nodes[run.sample[i]];
-        if (!node->scored) node->own_score = own_score(run.rules, run.sample[i], node->landed);
-        node->scored = true;
-        run.total[i] = node->own_score;
-    }
+    update_own_scores(run);
+    for (Int i = 0; i < run.candidates; i++) run.total[i] = run.nodes[run.sample[i]].own_score;
     EACH(Scorer, scorer, run.rules->scorers) {
         if (scorer->score.kind >= NODE_AFFINITY) add_relative_score(run, *scorer);
     }
@@ -246,7 +279,7 @@ static Int missed_preference(const Run *run, Int chosen) {
         if (preference[run->sample[i]] > preference[chosen]) return OUTSCORED;
     }
     for (Int row = 0; row < rules->rows; row++) {
-        if (preference[row] > preference[chosen] && feasible(rules, run->most, row)) return NOT_SAMPLED;
+        if (preference[row] > preference[chosen] && rules->open[row] && within_limits(run, row, 0)) return NOT_SAMPLED;
     }
     return NO_ROOM;
 }
@@ -278,7 +311,7 @@ Int choose(const Rules *rules, Int pods, Int *start, double (*draw)(void), Int *
         .rules = rules,
         .nodes = calloc(rules->rows, sizeof(Node)),
         .crowding = malloc(room * sizeof(double)),
-        .sample = numbers, .raw = numbers + room, .total = numbers + 2 * room, .points = numbers + 3 * room,
+        .sample = numbers, .raw = numbers + room, .total = numbers + 2 * room, .spare = numbers + 3 * room,
         .most = numbers + 4 * room,
     };
     bool allocated = numbers && run.nodes && run.crowding;

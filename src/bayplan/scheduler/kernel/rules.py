@@ -44,7 +44,7 @@ class Resource(NamedTuple):
 class ScoreTerm(NamedTuple):
     tally: Tally
     weight: int  # for affinity, what each pod adds; for spread, maxSkew - 1
-    labelled: Mask | None = None
+    labelled: Mask | None = None  # None for all
     domains: int = 0  # at most
     seen: Ints | None = None  # zeroes by domain; written to. None if each node is a domain.
 

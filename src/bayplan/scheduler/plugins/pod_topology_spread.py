@@ -43,7 +43,8 @@ class Rule(NamedTuple):
     def counted_nodes(self, cluster: Cluster, cls: PodClass, labelled: Mask) -> Mask:
         mask = labelled
         if self.constraint.node_affinity_policy == "Honor":
-            mask = mask & node_affinity.selected(cluster.nodes, cls.spec)
+            selected = node_affinity.selected(cluster.nodes, cls.spec)
+            mask = mask if selected is cluster.nodes.present else mask & selected
         if self.constraint.node_taints_policy == "Honor":
             mask = mask & taint_toleration.tolerated(cluster.nodes, cls.spec.tolerations)
         return mask
@@ -143,13 +144,15 @@ class _Part:
     def __init__(self, cluster: Cluster, cls: PodClass, rule: Rule, labelled: Mask) -> None:
         nodes = cluster.nodes
         self._labelled = self._counted = rule.domains.present
+        self._everywhere = rule.domains.everywhere
         self._by_node = rule.constraint.topology_key == HOSTNAME
         if self._by_node:  # each node is a domain, even if two share the label
             self._domain = nodes.cached("rows", lambda: np.arange(len(nodes)))
             self._counts = dense(rule.counts(cluster), len(nodes))
         else:
             self._domain = rule.domains.codes
-            self._counted = self._labelled & rule.counted_nodes(cluster, cls, labelled)
+            counted = rule.counted_nodes(cluster, cls, labelled)
+            self._counted = counted if self._everywhere else counted & self._labelled
             self._counts = rule.domains.sum_by_value(rule.counts(cluster), self._counted)
         self._grows = bool(rule.query.selector.requirements) and rule.query.matches(cls)
         self._lowest = rule.constraint.max_skew - 1
@@ -166,11 +169,11 @@ class _Part:
 
     def for_kernel(self) -> ScoreTerm:
         tally = Tally(self._domain, self._counts, self._counted if self._grows else None)
-        size = len(self._counts)
+        size, labelled = len(self._counts), None if self._everywhere else self._labelled
         if self._by_node:
-            return ScoreTerm(tally, self._lowest, self._labelled, size)
-        domains = size - int(self._labelled.item(self._labelled.argmin()))  # those without the label are one more
-        return ScoreTerm(tally, self._lowest, self._labelled, domains, np.zeros(size, np.int64))
+            return ScoreTerm(tally, self._lowest, labelled, size)
+        domains = size - 1 if self._everywhere else size  # the nodes without the label are one too
+        return ScoreTerm(tally, self._lowest, labelled, domains, np.zeros(size, np.int64))
 
 
 def checks(cluster: Cluster, cls: PodClass, args: PluginArgs) -> Iterator[Check]:
