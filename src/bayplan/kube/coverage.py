@@ -14,6 +14,7 @@ class Effect(NamedTuple):
 
 
 NONE, SIMULATED = Effect("none"), Effect("simulated")
+ASK_SERVER = "On a live cluster, --ask-server shows what admission does to new pods once this is in place."
 
 # By dotted path, without list indexes and with * for any text. A path covers all that is under it, the empty path
 # covers the whole object, and the longest path that matches a field decides.

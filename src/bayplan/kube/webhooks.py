@@ -1,13 +1,10 @@
 """Admission webhook configurations: which requests their webhooks hear of."""
 
-import msgspec
-
-from bayplan.kube.document import Document, without_nulls
+from bayplan.kube.admission import Webhook, WebhookConfiguration
+from bayplan.kube.document import Document
 from bayplan.kube.kinds import KINDS as KNOWN_KINDS
 from bayplan.kube.kinds import WORKLOAD_KINDS
-from bayplan.kube.meta import Json
-from bayplan.kube.selectors import LabelSelector, Selector, compile_selector
-from bayplan.kube.trees import mappings
+from bayplan.kube.selectors import Selector, compile_selector
 
 MUTATING, VALIDATING = KINDS = ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")
 
@@ -17,21 +14,19 @@ WORKLOAD_RESOURCES = {*_WORKLOADS, "*", "*/*"}
 _GROUPS = {"", "apps", "batch", "*"}
 
 
-def for_pods(configuration: Document) -> list[Json]:
-    return [hook for hook in mappings(configuration.data.get("webhooks")) if _sees(hook, _PODS)]
+def namespaces_of_pods(configuration: Document) -> list[Selector]:
+    """The namespace selector of each webhook that hears of pods."""
+    return [compile_selector(hook.namespace_selector) for hook in _hearing(configuration, _PODS)]
 
 
-def sees_workloads(hook: Json) -> bool:
-    return _sees(hook, _WORKLOADS)
+def sees_workloads(configuration: Document) -> bool:
+    return bool(_hearing(configuration, _WORKLOADS))
 
 
-def namespace_selector(hook: Json) -> Selector:
-    return compile_selector(msgspec.convert(without_nulls(hook.get("namespaceSelector") or {}), LabelSelector))
+def _hearing(configuration: Document, resources: set[str]) -> list[Webhook]:
+    return [hook for hook in configuration.decode(WebhookConfiguration).webhooks if _sees(hook, resources)]
 
 
-def _sees(hook: Json, resources: set[str]) -> bool:
-    for rule in mappings(hook.get("rules")):
-        in_group = not _GROUPS.isdisjoint(map(str, rule.get("apiGroups") or ["*"]))
-        if in_group and not {*resources, "*", "*/*"}.isdisjoint(map(str, rule.get("resources") or ())):
-            return True
-    return False
+def _sees(hook: Webhook, resources: set[str]) -> bool:
+    in_group = (rule for rule in hook.rules if not _GROUPS.isdisjoint(rule.api_groups or ["*"]))
+    return any(not {*resources, "*", "*/*"}.isdisjoint(rule.resources) for rule in in_group)

@@ -44,6 +44,10 @@ def drain_in_turn(run: Run, names: list[str]) -> None:
             drain(run, [name])
 
 
+def note_unseen_budgets(cluster: Cluster) -> None:
+    cluster.note("poddisruptionbudgets", "the input has none; if the cluster has some, they could block the drain")
+
+
 def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evictable) -> bool:
     """Empty these nodes at the same time, retrying for as long as that gets anywhere. Returns whether all did."""
     cluster = run.cluster
@@ -53,7 +57,7 @@ def drain(run: Run, names: list[str], evictable: Callable[[Pod], bool] = is_evic
         node_lifecycle.cordoned,
     )
     if BUDGET in cluster.unlisted - cluster.unread:
-        cluster.note("poddisruptionbudgets", "the input has none; if the cluster has some, they could block the drain")
+        note_unseen_budgets(cluster)
     pods = [pod for name in names for pod in cluster.pods.on(cluster.nodes.rows[name]) if evictable(pod)]
     while True:
         waiting = [pod for pod in cluster.pods.still_there(pods) if not pod.terminating]

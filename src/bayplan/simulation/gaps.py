@@ -104,7 +104,7 @@ def _note_admission(cluster: Cluster, namespaces: set[str]) -> None:
 
 def _hears_of(cluster: Cluster, configuration: Document, namespaces: set[str]) -> bool:
     """Where the input lacks a namespace, any selector may match it."""
-    for selector in map(webhooks.namespace_selector, webhooks.for_pods(configuration)):
+    for selector in webhooks.namespaces_of_pods(configuration):
         for name in namespaces:
             if not cluster.objects.get("Namespace", f"namespace/{name}"):
                 return True

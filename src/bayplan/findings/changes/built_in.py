@@ -8,15 +8,13 @@ from bayplan.findings.changes.configuration import config_effect
 from bayplan.kube import webhooks
 from bayplan.kube.admission import BINDING, POLICY
 from bayplan.kube.configuration import CONFIG_KINDS
-from bayplan.kube.coverage import NONE, SIMULATED, Coverage, Effect, fields, unknown
+from bayplan.kube.coverage import ASK_SERVER, NONE, SIMULATED, Coverage, Effect, fields, unknown
 from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import KINDS, WORKLOAD_KINDS
-from bayplan.kube.trees import mappings
 from bayplan.kube.well_known import NAMESPACE_NODE_SELECTOR
 
-_ASK = "On a live cluster, --ask-server shows what admission does to new pods once this is in place."
-_ADMISSION = unknown("it may change or refuse pods, and is not run", _ASK)
+_ADMISSION = unknown("it may change or refuse pods, and is not run", ASK_SERVER)
 _DEVICES: Coverage = {"": unknown("dynamic resource allocation is left out")}
 _NODE_SETUP = unknown("it configures nodes or the scheduler, and is not read")
 
@@ -41,10 +39,10 @@ _BY_KIND: dict[str, Coverage] = {
     **dict.fromkeys(("DeviceClass", "ResourceClaim", "ResourceClaimTemplate", "ResourceSlice"), _DEVICES),
 }
 _NAMESPACE: Coverage = {
-    "metadata.annotations.scheduler.alpha.kubernetes.io/*": unknown("the server may add it to new pods", _ASK),
+    "metadata.annotations.scheduler.alpha.kubernetes.io/*": unknown("the server may add it to new pods", ASK_SERVER),
     f"metadata.annotations.{NAMESPACE_NODE_SELECTOR}": SIMULATED,
-    "metadata.annotations.*/inject": unknown("new pods may get other containers", _ASK),
-    "metadata.annotations.openshift.io/node-selector": unknown("the server may add it to new pods", _ASK),
+    "metadata.annotations.*/inject": unknown("new pods may get other containers", ASK_SERVER),
+    "metadata.annotations.openshift.io/node-selector": unknown("the server may add it to new pods", ASK_SERVER),
 }
 _NODE_SETUP_NAMES = ("aws-auth", "kubelet-config", "kubeadm-config")
 _NODE_SETUP_KINDS = ("kind: KubeSchedulerConfiguration", "kind: KubeletConfiguration")
@@ -75,7 +73,7 @@ class BuiltInKinds:
 
     def _label(self, diff: Diff, key: str) -> Effect:
         if diff.id.kind == "Namespace" and (configuration := self._webhook_switched_by(diff, key)):
-            return unknown(f"it decides whether the webhooks of {configuration.name} see new pods", _ASK)
+            return unknown(f"it decides whether the webhooks of {configuration.name} see new pods", ASK_SERVER)
         domain = key.partition("/")[0]
         read_by_kubernetes = domain.endswith(("kubernetes.io", "bayplan")) and domain != "app.kubernetes.io"
         return SIMULATED if read_by_kubernetes or repr(key) in self._selectors else NONE
@@ -87,7 +85,7 @@ class BuiltInKinds:
         name = {"kubernetes.io/metadata.name": diff.id.name}
         for kind in webhooks.KINDS:
             for configuration in self._cluster.objects.all(kind):
-                for selector in map(webhooks.namespace_selector, webhooks.for_pods(configuration)):
+                for selector in webhooks.namespaces_of_pods(configuration):
                     asks = any(requirement.key == key for requirement in selector.requirements)
                     if asks and selector.matches(old | name) != selector.matches(new | name):
                         return configuration
@@ -111,7 +109,7 @@ def _webhooks(diff: Diff) -> Coverage:
     """A validating webhook that goes away refuses nothing, and a certificate changes no answer."""
     mutating = diff.id.kind == webhooks.MUTATING
     judged = [each for each in (diff.after, diff.before if mutating else None) if each]
-    if not any(webhooks.sees_workloads(hook) for each in judged for hook in mappings(each.data.get("webhooks"))):
+    if not any(map(webhooks.sees_workloads, judged)):
         return {"": NONE}
     return {"": _ADMISSION} | fields(NONE, "clientConfig.caBundle timeoutSeconds admissionReviewVersions", "webhooks")
 

@@ -4,13 +4,12 @@ from bayplan.cluster.state import Cluster
 from bayplan.controllers.validating.policies import Bound, enforced
 from bayplan.kube import cel
 from bayplan.kube.admission import BINDING, POLICY, Binding
-from bayplan.kube.coverage import NONE, SIMULATED, Effect, unknown
+from bayplan.kube.coverage import ASK_SERVER, NONE, SIMULATED, Effect, unknown
 from bayplan.kube.diff import Diff
 from bayplan.kube.document import Document
 from bayplan.kube.kinds import make_ref
 from bayplan.kube.webhooks import WORKLOAD_RESOURCES
 
-_ASK = "On a live cluster, --ask-server shows what admission does to new pods once this is in place."
 _NOT_JUDGED = {"nodes", "pods/eviction", "pods/binding"}
 
 
@@ -22,13 +21,13 @@ def effect(cluster: Cluster, diff: Diff, document: Document) -> Effect:
         spec = document.view(Binding).spec
         name = spec.policy_name
         if "Deny" in spec.validation_actions and not cluster.objects.get(POLICY, make_ref(POLICY, "", name)):
-            return unknown("it may refuse pods, and its policy is not in the input", _ASK)
+            return unknown("it may refuse pods, and its policy is not in the input", ASK_SERVER)
     elif not cluster.objects.has(BINDING):
-        return unknown("it may refuse pods, and its bindings are not in the input", _ASK)
+        return unknown("it may refuse pods, and its bindings are not in the input", ASK_SERVER)
     in_force = [each for each in enforced(cluster) if each.document.name == name and each.denies]
     relevant = [each for each in in_force if _resources(each) & WORKLOAD_RESOURCES]
     if gap := next(filter(None, (_gap(cluster, each) for each in relevant)), None):
-        return unknown(f"it may refuse pods, and is not run, as it needs {gap}", _ASK)
+        return unknown(f"it may refuse pods, and is not run, as it needs {gap}", ASK_SERVER)
     return SIMULATED if relevant else NONE
 
 

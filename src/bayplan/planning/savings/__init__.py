@@ -19,6 +19,7 @@ from bayplan.platforms.autoscalers.shrinking import UNDERUSED, Candidate, Review
 from bayplan.platforms.aws.prices import price_of
 from bayplan.results.savings import Action, Hourly, Obstacle, Savings
 from bayplan.results.words import count
+from bayplan.simulation.draining import note_unseen_budgets
 
 
 def savings(inputs: Inputs, *, seed: int = 0, listener: Listener | None = None) -> Savings:
@@ -26,7 +27,7 @@ def savings(inputs: Inputs, *, seed: int = 0, listener: Listener | None = None) 
     listener = listener or Listener()
     cluster = stages_of(read_inputs(inputs, listener), seed, listener)[-1].cluster
     if BUDGET in cluster.unlisted:
-        cluster.note("poddisruptionbudgets", "the input has none; if the cluster has some, they could block the drain")
+        note_unseen_budgets(cluster)
     if cluster.lacking_pods:
         cluster.note("cluster", f"no node is known to be spare, since {cluster.lacking_pods}")
     search = _Search(cluster, [] if cluster.lacking_pods else terms_of(cluster, HOOKS))

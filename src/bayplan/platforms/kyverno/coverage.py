@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from bayplan.cluster.state import Cluster
-from bayplan.kube.coverage import NONE, SIMULATED, Coverage, Effect, unknown
+from bayplan.kube.coverage import ASK_SERVER, NONE, SIMULATED, Coverage, Effect, unknown
 from bayplan.kube.document import Document
 from bayplan.kube.meta import value_at
 from bayplan.kube.trees import under
@@ -16,7 +16,6 @@ from bayplan.platforms.kyverno.lookups import mentions_placement
 from bayplan.platforms.kyverno.patterns import as_text
 from bayplan.platforms.kyverno.webhook import Webhook
 
-_ASK = "On a live cluster, --ask-server shows what admission does to new pods once this is in place."
 _MADE_FOR_PODS = re.compile("ResourceQuota|LimitRange|PodDisruptionBudget")
 
 
@@ -26,13 +25,13 @@ def coverage(cluster: Cluster, document: Document) -> Coverage:
     spec = document.data.get("spec")
     if document.kind not in POLICY_KINDS:
         if _may_affect_pods(document.kind, spec):
-            return {"": unknown("it may change which pods are admitted, or what they are given", _ASK)}
+            return {"": unknown("it may change which pods are admitted, or what they are given", ASK_SERVER)}
         return {"": NONE}
     entries = catalogue.read([document])
     for entry in entries:
         if entry.bears_on_placement or entry.rule.mutate is None:
             for gap in entry.gaps():
-                return {"": unknown(f"rule {entry.rule.name} is left out, for {gap}", _ASK)}
+                return {"": unknown(f"rule {entry.rule.name} is left out, for {gap}", ASK_SERVER)}
     generated = as_text(list(under(spec, "generate")))
     if mentions_placement(generated) or _MADE_FOR_PODS.search(generated):
         return {"": unknown("the objects that it generates are not in this plan")}
@@ -50,7 +49,7 @@ def _of_cel_policy(cluster: Cluster, document: Document) -> Effect:
     if not policy.bears_on_placement:
         return NONE if policy.gap else SIMULATED
     if policy.gap:
-        return unknown(f"it is left out, for {policy.gap}", _ASK)
+        return unknown(f"it is left out, for {policy.gap}", ASK_SERVER)
     if cluster.objects.get(document.kind, document.ref) is None:
         return SIMULATED
     mutator = Mutator(Webhook(cluster))

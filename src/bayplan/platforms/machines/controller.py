@@ -11,7 +11,7 @@ from bayplan.platforms.fields import Field, UnknownEffect, as_applied
 from bayplan.platforms.machines import validation
 from bayplan.platforms.machines.discovery import FleetDiscovery
 from bayplan.platforms.machines.groups import read_groups
-from bayplan.platforms.machines.model import Fleet, Key, MachineGroupSpec, Resized
+from bayplan.platforms.machines.model import MUST_BE_ODD, Fleet, Key, MachineGroupSpec, Resized
 from bayplan.platforms.machines.objects import CAPI_CLUSTER, STATE, MachineObjects, is_relevant, revision
 from bayplan.platforms.machines.sync import converge
 from bayplan.simulation.log import Missing
@@ -86,7 +86,7 @@ def resize(run: Run, name: str, size: int) -> bool:
     if group is None:
         return False
     if group.control_plane and size % 2 == 0:
-        run.log.refuse(*group.count_field, "must be odd, since etcd runs on the control plane")
+        run.log.refuse(*group.count_field, MUST_BE_ODD)
     else:
         resized = {**fleet.resized, group.key: Resized(group.count, size)}
         _roll(run, dataclasses.replace(fleet, resized=resized), objects, groups)

@@ -17,6 +17,7 @@ VERSION = "version"  # every group has a setting of this name
 NOT_KNOWN = object()  # the value of a setting that the input does not show
 MOST_MACHINES = 10_000  # in one group
 LEAST_WITHOUT_SURGE = 3  # a smaller control plane would lose etcd's quorum
+MUST_BE_ODD = "must be odd, since etcd runs on the control plane"
 
 
 class Key(NamedTuple):

@@ -7,7 +7,7 @@ from bayplan.kube.validation.basics import Invalid, check_labels
 from bayplan.kube.validation.objects import check_taints
 from bayplan.platforms.fields import Refusal, release_of, spec_of
 from bayplan.platforms.machines.anywhere.spec import WORKERS_FIELD, Member, Spec
-from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE
+from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, MUST_BE_ODD
 
 
 def faults(spec: Spec) -> Iterator[Refusal]:
@@ -18,7 +18,7 @@ def faults(spec: Spec) -> Iterator[Refusal]:
     if not control_plane.spec.count:
         yield Refusal(control_plane.field.at("count"), "the control plane needs at least one machine")
     elif control_plane.count % 2 == 0 and not spec.typed.external_etcd_configuration:
-        yield Refusal(control_plane.field.at("count"), "must be odd, since etcd runs on the control plane")
+        yield Refusal(control_plane.field.at("count"), MUST_BE_ODD)
     if not spec.workers and control_plane.spec.taints:
         yield Refusal(control_plane.field.at("taints"), "cannot taint control plane when there is no worker node")
     if not spec.workers and release and release <= (1, 21):

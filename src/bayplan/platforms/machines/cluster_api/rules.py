@@ -7,7 +7,7 @@ from bayplan.kube.document import Document
 from bayplan.platforms.fields import Refusal, UnknownEffect, differences, release_of, spec_of
 from bayplan.platforms.machines.cluster_api.coverage import listed_fields
 from bayplan.platforms.machines.cluster_api.topology import Topology
-from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, VERSION, MachineGroupSpec
+from bayplan.platforms.machines.model import LEAST_WITHOUT_SURGE, MUST_BE_ODD, VERSION, MachineGroupSpec
 from bayplan.platforms.machines.objects import CAPI_CLUSTER
 
 _METADATA = {"template.metadata", "machineTemplate.metadata"}
@@ -30,7 +30,7 @@ def refusals(old: MachineGroupSpec | None, new: MachineGroupSpec) -> Iterator[Re
         and config.under("clusterConfiguration.etcd.external").written is None
         and not (classed and new.missing)
     ):
-        yield Refusal(new.count_field, "must be odd, since etcd runs on the control plane")
+        yield Refusal(new.count_field, MUST_BE_ODD)
     if new.strategy.type == "OnDelete":
         yield Refusal(new.strategy.field.at("type"), "a control plane cannot be OnDelete")
     if new.strategy.surge > 1:
