@@ -24,7 +24,7 @@ def sees_workloads(configuration: Document) -> bool:
 
 
 def _hearing(configuration: Document, resources: set[str]) -> list[Webhook]:
-    return [hook for hook in configuration.decode(WebhookConfiguration).webhooks if _sees(hook, resources)]
+    return [hook for hook in configuration.view(WebhookConfiguration).webhooks if _sees(hook, resources)]
 
 
 def _sees(hook: Webhook, resources: set[str]) -> bool:

@@ -60,9 +60,11 @@ def install_plainly(folder):
 
 
 def install_without_libraries(folder):
-    prefix = folder / "env"
+    """As on a machine with no C compiler."""
+    prefix, env = folder / "env", os.environ | {"CC": str(folder / "absent")}
     call(sys.executable, "-m", "venv", "--without-pip", prefix)
-    call(*PIP, "--python", prefix, "install", "--no-compile", "--no-deps", repository(folder / "source"), cwd=folder)
+    source = repository(folder / "source")
+    call(*PIP, "--python", prefix, "install", "--no-compile", "--no-deps", source, cwd=folder, env=env)
     return prefix
 
 

@@ -23,6 +23,12 @@ def test_every_file_is_shipped_and_the_checkout_is_not_used(installed):
     assert files(home) == files(SOURCE)
 
 
+def test_the_kernel_is_compiled_and_chooses_as_the_plugins_do(installed):
+    script = "from bayplan.scheduler.kernel import library; assert library.AVAILABLE; library.AVAILABLE = False"
+    slowly = f"python -c '{script}; from bayplan.cli.process import run; run()' {PLAN} -o json"
+    assert installed.output(slowly, status=1) == installed.output(f"bayplan {PLAN} -o json", status=1) != ""
+
+
 def test_a_fresh_install_is_under_180_mb(from_wheel):
     assert int(from_wheel.output(f"du -sm {from_wheel.prefix}").split()[0]) < 180
 

@@ -47,7 +47,7 @@ class Mesh(NamedTuple):
         return runs or self.config_map in cluster.objects.derived("ConfigMap", _by_name)
 
     def hooks(self, configurations: Iterable[Document]) -> list[tuple[Document, Webhook]]:
-        every = ((each, hook) for each in configurations for hook in each.decode(WebhookConfiguration).webhooks)
+        every = ((each, hook) for each in configurations for hook in each.view(WebhookConfiguration).webhooks)
         return [(configuration, hook) for configuration, hook in every if hook.name.endswith(self.webhook)]
 
     def called_for(self, cluster: Cluster, namespace: str, labels: Labels) -> list[Document] | None:
