@@ -77,6 +77,7 @@ class NodeTable:
 
     def __init__(self) -> None:
         self.by_row: list[Node] = []
+        self.name_by_row: list[str] = []
         self.rows: dict[str, int] = {}
         self.present: Mask = np.zeros(0, np.bool_)
         self._columns: dict[Hashable, Column[Any]] = {}
@@ -97,7 +98,7 @@ class NodeTable:
         return self.by_row[self.rows[name]] if name in self.rows else None
 
     def names(self, mask: Mask) -> list[str]:
-        return [self.by_row[row].name for row in np.flatnonzero(mask & self.present).tolist()]
+        return [self.name_by_row[row] for row in np.flatnonzero(mask & self.present).tolist()]
 
     def changed(self, put: Iterable[Node] = (), remove: Iterable[str] = ()) -> "NodeTable":
         table = NodeTable()
@@ -107,6 +108,8 @@ class NodeTable:
             row = table.rows.setdefault(node.name, len(table.by_row))
             table.by_row[row : row + 1] = [node]
             changed[row] = node
+        added = [node.name for node in table.by_row[len(self) :]]
+        table.name_by_row = self.name_by_row + added if added else self.name_by_row
         table.present = resized(self.present, len(table))
         table.present[list(changed)] = True
         table.present[[table.rows.pop(name) for name in remove]] = False

@@ -24,6 +24,7 @@ from bayplan.kube.pod import deletion_cost
 PodChange = tuple[Pod | None, Pod | None]
 _UNSTORED = ("Pod", "Node", "Namespace")  # these may exist with no object in the input
 _WORTH_BULK = 4
+_PREDICTED = "-new"  # real pods' names end at random; ours say that the pod is a prediction
 
 
 class Cluster:
@@ -132,7 +133,7 @@ class Cluster:
         return self._pods_made
 
     def new_pod_name(self, prefix: str) -> str:
-        return _predicted_name(prefix, self._pods_made + 1)
+        return f"{prefix}{_PREDICTED}{self._pods_made + 1}"
 
     def create(self, cls: PodClass, name: str, target: str = "") -> Pod:
         cost = deletion_cost(cls.annotations)
@@ -144,18 +145,22 @@ class Cluster:
         """As `create` would make them one by one, with a `new_pod_name` each."""
         cost, target = deletion_cost(cls.annotations), cls.spec.node_name
         ids = range(self._pods_made + 1, self._pods_made + count + 1)
-        pods = [Pod(i, _predicted_name(prefix, i), cls, self.now, target=target, deletion_cost=cost) for i in ids]
+        stem, now = prefix + _PREDICTED, self.now
+        pods = [Pod(i, f"{stem}{i}", cls, now, target=target, deletion_cost=cost) for i in ids]
         self._pods_made += count
         self.swap_alike([None] * count, pods)
         return pods
 
     def bind(self, pod: Pod, row: int, missed_preference: str = "") -> None:
-        self.swap(pod, self.bound(pod, row, missed_preference))
+        self.swap(pod, *self.bound([pod], [row], [missed_preference]))
 
-    def bound(self, pod: Pod, row: int, missed_preference: str) -> Pod:
-        """The pod as it would be once bound."""
-        name = self.nodes.by_row[row].metadata.name
-        return replace(pod, node=name, row=row, started=self.now, missed_preference=missed_preference)
+    def bound(self, pods: list[Pod], rows: list[int], missed_preferences: list[str]) -> list[Pod]:
+        """The pods as they would be once bound, as far as there are rows."""
+        names, now = self.nodes.name_by_row, self.now
+        return [
+            replace(pod, node=names[row], row=row, started=now, missed_preference=missed)
+            for pod, row, missed in zip(pods, rows, missed_preferences, strict=False)
+        ]
 
     def annotate(self, pod: Pod, annotations: Labels) -> None:
         """Replace a pod's annotations, and with them its deletion cost."""
@@ -204,11 +209,6 @@ class Cluster:
         self.usage.add((row,), cls.usage, sign)
         if cls.claims:
             self.storage.mount(cls, row, sign)
-
-
-def _predicted_name(prefix: str, pod_id: int) -> str:
-    """Real suffixes are random. Ours say that the pod is a prediction."""
-    return f"{prefix}-new{pod_id}"
 
 
 def _is_spelled(kind: str, typed: str) -> bool:

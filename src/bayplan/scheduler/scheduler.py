@@ -23,7 +23,6 @@ from bayplan.scheduler.queue import Queue
 # Hears of each choice just before the binding: the pod, its cycle, the rows that were scored and the winner.
 Observer = Callable[[Pod, Cycle, Ints, int], None]
 
-_FEW = 0
 _MOST_PREEMPTIONS = 10  # by one pod. Upstream has no limit, and can go on for ever.
 
 
@@ -69,7 +68,7 @@ class Scheduler:
         cluster = self.cluster
         cycle = None
         hopeless = False
-        if len(pods) > _FEW and not pods[0].cls.claims:
+        if not pods[0].cls.claims:
             pods, cycle = self._bind_together(pods, profile)
         for queued in pods:
             pod = cluster.pods.unbound.get(queued.id)
@@ -100,7 +99,7 @@ class Scheduler:
             return queued, cycle
         start = self._start
         rows, missed, self._start = batch.choose(cycle, len(pods), start, self.rng)
-        bound = list(map(cluster.bound, pods, rows, missed))
+        bound = cluster.bound(pods, rows, missed)
         if self.observer is None:
             cluster.swap_alike(pods[: len(bound)], bound)
             return pods[len(bound) :], None

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import groupby
 from operator import attrgetter
 from random import Random
 from typing import Protocol, runtime_checkable
@@ -174,7 +175,7 @@ class Run:
     def _advance(self) -> None:
         cluster = self.cluster
         cluster.now, due = self._agenda.pop()
-        down = node_lifecycle.down(cluster).tolist()
+        down = node_lifecycle.down(cluster).data  # quicker than NumPy, one cell at a time
         starting = cluster.pods.still_there({pod.id: pod for pod in due.starting}.values())
         kubelet.start(cluster, (p for p in starting if p.running and not down[p.row] and p.ready_since is None))
         if due.starting:
@@ -239,6 +240,7 @@ class Run:
         created: list[Pod] = []
         bound: list[Pod] = []
         gone: list[Pod] = []
+        readied: list[Pod] = []  # or made unready
         for old, new in changes:
             if old is None:
                 assert new is not None
@@ -247,8 +249,13 @@ class Run:
                 gone.append(old)
             elif new.node != old.node:
                 bound.append(new)
+            elif new.ready_since != old.ready_since and new.terminating == old.terminating:
+                readied.append(new)
             else:
+                self._readiness_changed(readied)  # to keep the order of events
+                readied = []
                 self._pod_updated(old, new)
+        self._readiness_changed(readied)
         self.log.created.update(map(_OWNER, created))
         self.log.touched |= dict.fromkeys(map(_OWNER, created + bound))
         self._enqueue(created)
@@ -291,17 +298,21 @@ class Run:
         if cluster.not_created:
             self._worth_retrying.update(pod.cls.namespace for pod in pods)
 
+    def _readiness_changed(self, pods: list[Pod]) -> None:
+        for owner, group in groupby(pods, key=_OWNER):
+            alike = list(group)
+            self._dirty.setdefault(owner, []).extend(alike)
+            self.log.touched[owner] = None
+            workload = self.cluster.workloads.get(owner)
+            if workload and workload.spec.min_ready_seconds:
+                self._agenda.at(self.cluster.now + workload.spec.min_ready_seconds).available += alike
+
     def _pod_updated(self, old: Pod, new: Pod) -> None:
         now = self.cluster.now
         if new.terminating != old.terminating:
             self._changed(new)
             self.log.deleted[new.cls.owner] += 1
             self._agenda.at(now + STOP_SECONDS).vanishing.append(new)
-        elif new.ready_since != old.ready_since:
-            self._changed(new)
-            workload = self.cluster.workloads.get(new.cls.owner)
-            if workload and workload.spec.min_ready_seconds:
-                self._agenda.at(now + workload.spec.min_ready_seconds).available.append(new)
         elif old.cannot_start and not new.cannot_start:
             self._agenda.at(now + START_SECONDS).starting.append(new)
         elif new.row < 0 <= old.row:  # it lost its nomination

@@ -58,7 +58,10 @@ def check(context: Context) -> Iterator[Problem]:
 
 def broken_spreads(cluster: Cluster, ref: str) -> list[Spread]:
     """Those under which all of a workload's pods are in one domain, of several that they may use."""
-    nodes, pods = cluster.nodes, [pod for pod in cluster.pods.of(ref) if pod.running]
+    every = cluster.pods.of(ref)
+    if not any(cls.spec.topology_spread_constraints or cls.terms for cls in {pod.cls for pod in every}):
+        return []
+    nodes, pods = cluster.nodes, [pod for pod in every if pod.running]
     spreads = list(_spreads(pods[-1].cls)) if pods else []
     if not spreads or any(pod.row < 0 for pod in pods):
         return []
