@@ -59,9 +59,10 @@ class Column(Generic[H]):
         """Add up counts by row into counts by code."""
         totals = np.zeros(len(self.code_of), np.int64)
         if len(counts) < _FEW:
+            cells = totals.data
             for row, amount in counts.items():
                 if within is None or within.item(row):
-                    totals.data[self.codes.item(row)] += amount
+                    cells[self.codes.item(row)] += amount
         else:
             rows = np.fromiter(counts, np.int64, len(counts))
             amounts = np.fromiter(counts.values(), np.int64, len(counts))
@@ -183,7 +184,8 @@ class NodeTable:
 
     def only(self, names: Iterable[str]) -> Mask:
         mask = np.zeros(len(self), np.bool_)
-        mask[[self.rows[name] for name in names if name in self.rows]] = True
+        if rows := [self.rows[name] for name in names if name in self.rows]:
+            mask[rows] = True
         return mask
 
     def matching(self, selector: Selector) -> Mask:

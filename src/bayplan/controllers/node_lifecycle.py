@@ -1,5 +1,7 @@
 """Node taints that follow from a node's state, and how long pods outlast NoExecute ones."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from bayplan.cluster.nodes import Mask
@@ -7,7 +9,7 @@ from bayplan.cluster.pods import Pod
 from bayplan.cluster.state import Cluster
 from bayplan.kube.meta import Condition
 from bayplan.kube.node import Node
-from bayplan.kube.taints import CORDON, NOT_READY, OUT_OF_SERVICE, UNREACHABLE, Taint
+from bayplan.kube.taints import CORDON, NOT_READY, OUT_OF_SERVICE, UNREACHABLE, Taint, Toleration
 
 _MACHINE_FAILED = "MachineFailed"
 
@@ -62,10 +64,15 @@ def evicting(cluster: Cluster) -> Mask:
 
 def toleration_seconds(pod: Pod, node: Node) -> float | None:
     """Seconds until the node's NoExecute taints evict this pod; None for never."""
+    return _seconds_tolerated(pod.cls.spec.tolerations, node.spec.taints)
+
+
+@lru_cache(maxsize=1024)
+def _seconds_tolerated(tolerations: tuple[Toleration, ...], taints: tuple[Taint, ...]) -> float | None:
     waits = []
-    for taint in node.spec.taints:
+    for taint in taints:
         if taint.effect == "NoExecute":
-            toleration = next((t for t in pod.cls.spec.tolerations if t.tolerates(taint)), None)
+            toleration = next((t for t in tolerations if t.tolerates(taint)), None)
             if toleration is None:
                 return 0
             if toleration.toleration_seconds is not None:

@@ -5,6 +5,7 @@ from functools import lru_cache
 from random import Random
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from bayplan.scheduler.cycle import NO_ROOM, NOT_SAMPLED, OUTSCORED, Cycle
@@ -42,7 +43,7 @@ def _rules(cycle: Cycle) -> Rules:
         logs=_logs(cycle.sample_size),
         node_limits=[rule for rule in limits if isinstance(rule, NodeLimit)],
         domain_limits=by_domain,
-        scorers=[(weight, *scorer.for_kernel()) for scorer, weight in cycle.deciding_scorers()],
+        scorers=[replace(scorer.for_kernel(), weight=weight) for scorer, weight in cycle.deciding_scorers()],
         preference=preference,
         most_preferred=0 if preference is None else int(preference.max()),
     )

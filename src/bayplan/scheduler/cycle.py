@@ -1,7 +1,6 @@
 """The scheduling cycle for a run of pods of one class: filter, sample, score, pick."""
 
 from collections.abc import Iterator
-from functools import cached_property
 from random import Random
 
 import numpy as np
@@ -28,11 +27,14 @@ class Cycle:
         self.feasible = all_ok(self.limits, self.eligible)
         self.reusable = not any(check.volatile for check in self.checks)
         self.sample_size = profile.sample_size(len(cluster.nodes.rows))
+        self._scorers: dict[str, Scorer] | None = None
 
-    @cached_property
+    @property
     def scorers(self) -> dict[str, Scorer]:
-        made = [(name, plugin(self.cluster, self.cls, args)) for name, plugin, args in self.profile.score_plugins]
-        return {name: scorer for name, scorer in made if scorer is not None}
+        if self._scorers is None:
+            made = [(name, plugin(self.cluster, self.cls, args)) for name, plugin, args in self.profile.score_plugins]
+            self._scorers = {name: scorer for name, scorer in made if scorer is not None}
+        return self._scorers
 
     def deciding_scorers(self) -> list[tuple[Scorer, int]]:
         """With their weights. A score that is the same on every node decides nothing."""
@@ -66,8 +68,8 @@ class Cycle:
         """Follow a pod of this class that was just bound."""
         if [limit for limit in self.limits if limit.placed(row)]:
             self.feasible = all_ok(self.limits, self.eligible)
-        if "scorers" in vars(self):  # otherwise they will read the cluster as it is by then
-            for scorer in self.scorers.values():
+        if self._scorers is not None:  # otherwise they will read the cluster as it is by then
+            for scorer in self._scorers.values():
                 scorer.placed(row)
 
     def missed_preference(self, rows: Ints, chosen: int) -> str:

@@ -28,8 +28,14 @@ typedef struct { Int *free; Int amount; } NodeLimit;
 typedef struct { Tally tally; Int allowance; const Int *compared; Int compared_length; } DomainLimit;
 typedef struct { const Int *capacity, *requested; Int amount, usage, weight; } Resource;
 typedef struct { Tally tally; Int weight; const bool *labelled; Int domains, *seen; } ScoreTerm;
-typedef struct { Int kind; const Int *table; LIST(Resource) resources; LIST(ScoreTerm) terms; const bool *scored; } Score;
-typedef struct { Int weight; Score score; } Scorer;
+typedef struct {
+    Int kind;
+    const Int *table;
+    LIST(Resource) resources;
+    LIST(ScoreTerm) terms;
+    const bool *scored;
+    Int weight;
+} Score;
 typedef struct {
     Int rows, nodes;
     const Int *order;
@@ -38,7 +44,7 @@ typedef struct {
     const double *logs;
     LIST(NodeLimit) node_limits;
     LIST(DomainLimit) domain_limits;
-    LIST(Scorer) scorers;
+    LIST(Score) scorers;
     const Int *preference;
     Int most_preferred;
 } Rules;
@@ -108,17 +114,17 @@ static Int used(const Resource resource, const Node *nodes, Int row) {
     return (uint64_t)sum < (uint64_t)resource.capacity[row] ? sum : resource.capacity[row];
 }
 
-static void add_allocation(const Run run, const Scorer scorer, const Int *rows, Int length) {
-    Int *totals = run.total, *weights = run.spare, kind = scorer.score.kind;
+static void add_allocation(const Run run, const Score score, const Int *rows, Int length) {
+    Int *totals = run.total, *weights = run.spare, kind = score.kind;
     for (Int i = 0; i < length; i++) totals[i] = weights[i] = 0;
-    EACH(Resource, each, scorer.score.resources) {
+    EACH(Resource, each, score.resources) {
         const Resource resource = *each;
         for (Int i = 0; i < length; i++) {
             Int capacity = resource.capacity[rows[i]], use = used(resource, run.nodes, rows[i]);
             if (capacity <= 0) continue;
             Int points = divide((kind == LEAST_ALLOCATED ? capacity - use : use) * MAX_SCORE, capacity);
             if (kind == REQUESTED_TO_CAPACITY_RATIO) {
-                points = scorer.score.table[points];
+                points = score.table[points];
                 if (points <= 0) continue;
             }
             totals[i] += points * resource.weight;
@@ -127,7 +133,7 @@ static void add_allocation(const Run run, const Scorer scorer, const Int *rows, 
     }
     for (Int i = 0; i < length; i++) {
         Int total = totals[i] + (kind == REQUESTED_TO_CAPACITY_RATIO ? weights[i] / 2 : 0);
-        if (weights[i] > 0) run.nodes[rows[i]].own_score += scorer.weight * divide(total, weights[i]);
+        if (weights[i] > 0) run.nodes[rows[i]].own_score += score.weight * divide(total, weights[i]);
     }
 }
 
@@ -148,15 +154,15 @@ static double deviation(const Score *score, const Node *nodes, Int row) {
     return count ? __builtin_sqrt(squares / count) : 0;
 }
 
-static void add_balanced_allocation(const Run run, const Scorer scorer, const Int *rows, Int length) {
-    bool two = scorer.score.resources.length == 2;  // as by default; there is always one
-    const Resource a = scorer.score.resources.items[0], b = scorer.score.resources.items[two];
+static void add_balanced_allocation(const Run run, const Score score, const Int *rows, Int length) {
+    bool two = score.resources.length == 2;  // as by default; there is always one
+    const Resource a = score.resources.items[0], b = score.resources.items[two];
     for (Int i = 0; i < length; i++) {
         Int row = rows[i];
         double imbalance = two && a.capacity[row] > 0 && b.capacity[row] > 0
             ? __builtin_fabs(share(a, run.nodes, row) - share(b, run.nodes, row)) / 2
-            : deviation(&scorer.score, run.nodes, row);
-        run.nodes[row].own_score += scorer.weight * (Int)((1 - imbalance) * MAX_SCORE);
+            : deviation(&score, run.nodes, row);
+        run.nodes[row].own_score += score.weight * (Int)((1 - imbalance) * MAX_SCORE);
     }
 }
 
@@ -170,15 +176,15 @@ static void update_own_scores(const Run run) {
         node->own_score = 0;
         rows[length++] = run.sample[i];
     }
-    EACH(Scorer, scorer, run.rules->scorers) {
-        Int kind = scorer->score.kind;
+    EACH(Score, score, run.rules->scorers) {
+        Int kind = score->kind;
         if (kind == FIXED) {
-            const Int *scores = scorer->score.table;
-            for (Int i = 0; i < length; i++) run.nodes[rows[i]].own_score += scorer->weight * scores[rows[i]];
+            const Int *scores = score->table;
+            for (Int i = 0; i < length; i++) run.nodes[rows[i]].own_score += score->weight * scores[rows[i]];
         } else if (kind == BALANCED_ALLOCATION) {
-            add_balanced_allocation(run, *scorer, rows, length);
+            add_balanced_allocation(run, *score, rows, length);
         } else if (kind < NODE_AFFINITY) {
-            add_allocation(run, *scorer, rows, length);
+            add_allocation(run, *score, rows, length);
         }
     }
 }
@@ -233,10 +239,10 @@ static Int normalized(Int kind, Int raw, Int least, Int most) {
     return kind == TAINT_TOLERATION ? MAX_SCORE - share : share;
 }
 
-static void add_relative_score(const Run run, const Scorer scorer) {
-    Int kind = scorer.score.kind, least = INT64_MAX, most = IGNORED;
-    if (kind == POD_TOPOLOGY_SPREAD) raw_spread(run, &scorer.score);
-    else raw_affinity(run, &scorer.score);
+static void add_relative_score(const Run run, const Score score) {
+    Int kind = score.kind, least = INT64_MAX, most = IGNORED;
+    if (kind == POD_TOPOLOGY_SPREAD) raw_spread(run, &score);
+    else raw_affinity(run, &score);
     for (Int i = 0; i < run.candidates; i++) {
         if (run.raw[i] < least && run.raw[i] != IGNORED) least = run.raw[i];
         if (run.raw[i] > most) most = run.raw[i];
@@ -248,7 +254,7 @@ static void add_relative_score(const Run run, const Scorer scorer) {
     for (Int i = 0; i < run.candidates; i++) {
         Int raw = run.raw[i];
         if (raw == IGNORED) continue;
-        run.total[i] += scorer.weight * (few ? points[raw - least] : normalized(kind, raw, least, most));
+        run.total[i] += score.weight * (few ? points[raw - least] : normalized(kind, raw, least, most));
     }
 }
 
@@ -258,8 +264,8 @@ static Int pick(const Run run, double (*draw)(void)) {
     if (run.candidates == 1) return run.sample[0];
     update_own_scores(run);
     for (Int i = 0; i < run.candidates; i++) run.total[i] = run.nodes[run.sample[i]].own_score;
-    EACH(Scorer, scorer, run.rules->scorers) {
-        if (scorer->score.kind >= NODE_AFFINITY) add_relative_score(run, *scorer);
+    EACH(Score, score, run.rules->scorers) {
+        if (score->kind >= NODE_AFFINITY) add_relative_score(run, *score);
     }
     Int top = INT64_MIN, ties = 0, *best = run.raw;
     for (Int i = 0; i < run.candidates; i++) {
@@ -297,8 +303,8 @@ static void place(Run *run, Int row) {
         if (limit->free[row] < limit->amount) rules->open[row] = false;
     }
     EACH(DomainLimit, limit, rules->domain_limits) count(&limit->tally, row);
-    EACH(Scorer, scorer, rules->scorers) {
-        EACH(ScoreTerm, term, scorer->score.terms) count(&term->tally, row);
+    EACH(Score, score, rules->scorers) {
+        EACH(ScoreTerm, term, score->terms) count(&term->tally, row);
     }
 }
 

@@ -3,12 +3,14 @@
 import ctypes
 from array import array
 from collections.abc import Iterable
+from functools import lru_cache
 from importlib.resources import files
 from itertools import chain
 from random import Random
 from typing import Any
 
 import numpy as np
+from msgspec.structs import astuple
 
 from bayplan.scheduler.kernel.rules import Kind, Rules, Tally
 
@@ -28,12 +30,17 @@ if AVAILABLE:
 def choose(rules: Rules, pods: int, start: int, rng: Random) -> tuple[list[int], list[int], int]:
     """The row and the code of the missed preference for each pod that fits, and where the next search begins."""
     lists: list[array[int]] = []
-    packed, turn = _pack(rules, array("q"), lists), array("q", [start])
+    packed, turn = _pack(astuple(rules), array("q"), lists), array("q", [start])
     rows, missed = array("q", bytes(8 * pods)), array("q", bytes(8 * pods))
-    placed = _choose(_address(packed), pods, _address(turn), _Draw(rng.random), _address(rows), _address(missed))
+    placed = _choose(_address(packed), pods, _address(turn), _draw(rng), _address(rows), _address(missed))
     if placed < 0:
         raise MemoryError
     return rows[:placed].tolist(), missed[:placed].tolist(), turn[0]
+
+
+@lru_cache(maxsize=1)
+def _draw(rng: Random) -> object:
+    return _Draw(rng.random)
 
 
 def _pack(fields: Iterable[Any], words: "array[int]", lists: list["array[int]"]) -> "array[int]":
@@ -47,9 +54,9 @@ def _pack(fields: Iterable[Any], words: "array[int]", lists: list["array[int]"])
         elif field is None:
             words.append(0)
         elif kind is Tally:
-            _pack(field, words, lists)
+            _pack(astuple(field), words, lists)
         elif len(field):
-            items = _pack(chain.from_iterable(field), array("q"), lists)
+            items = _pack(chain.from_iterable(map(astuple, field)), array("q"), lists)
             lists.append(items)
             words.extend((_address(items), len(field)))
         else:

@@ -5,26 +5,26 @@ Arrays are by row unless they say otherwise.
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
+from msgspec import Struct
 from numpy.typing import NDArray
 
 from bayplan.cluster.nodes import Ints, Mask
 
 
-class Tally(NamedTuple):
+class Tally(Struct):
     domain: Ints
     pods: Ints  # by domain; written to
     counted: Mask | None  # the nodes where a pod of this class adds to its domain
 
 
-class NodeLimit(NamedTuple):
+class NodeLimit(Struct):
     free: Ints  # written to
     amount: int
 
 
-class DomainLimit(NamedTuple):
+class DomainLimit(Struct):
     """A domain takes a pod while it holds at most `allowance` more than the emptiest of the `compared` ones."""
 
     tally: Tally
@@ -33,7 +33,7 @@ class DomainLimit(NamedTuple):
     compared_length: int = 0
 
 
-class Resource(NamedTuple):
+class Resource(Struct):
     capacity: Ints
     requested: Ints
     amount: int  # of the pod that is being scored
@@ -41,7 +41,7 @@ class Resource(NamedTuple):
     weight: int = 1
 
 
-class ScoreTerm(NamedTuple):
+class ScoreTerm(Struct):
     tally: Tally
     weight: int  # for affinity, what each pod adds; for spread, maxSkew - 1
     labelled: Mask | None = None  # None for all
@@ -61,15 +61,16 @@ class Kind(IntEnum):
     POD_TOPOLOGY_SPREAD = 8
 
 
-class Score(NamedTuple):
+class Score(Struct):
     kind: Kind
     table: Ints | None = None  # the raw scores before any pod is placed, or the curve of a ratio by percent
     resources: Sequence[Resource] = ()
     terms: Sequence[ScoreTerm] = ()
     scored: Mask | None = None  # the nodes that spread does not ignore; None for all
+    weight: int = 1  # the profile's
 
 
-class Rules(NamedTuple):
+class Rules(Struct):
     rows: int
     nodes: int
     order: Ints  # rows by turn, for two laps
@@ -78,6 +79,6 @@ class Rules(NamedTuple):
     logs: NDArray[np.float64]  # log(n + 2) up to the sample's size, from Python so that the last digit agrees
     node_limits: Sequence[NodeLimit]
     domain_limits: Sequence[DomainLimit]
-    scorers: Sequence[tuple[object, ...]]  # a weight, then the fields of a `Score`
+    scorers: Sequence[Score]
     preference: Ints | None
     most_preferred: int
