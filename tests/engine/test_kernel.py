@@ -46,6 +46,7 @@ def random_rule(rng, name):
     return rng.choice(
         [
             {"port": 80},
+            {"resources": {"requests": {"cpu": "1600m"}}},
             {"nodeSelector": {"tier": "x"}},
             {"affinity": prefers("tier", rng.choice("xy"), rng.randint(1, 100))},
             {"affinity": prefers(HOST, "n1")},

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from msgspec.structs import astuple
 
-from bayplan.scheduler.kernel.rules import Kind, Rules, Tally
+from bayplan.scheduler.kernel.rules import Rules, Tally
 
 _FILE = files(__package__) / "choose.bin"
 # A source tree that was never installed has none. `_pack` takes pointers to be 8 bytes.
@@ -46,16 +46,15 @@ def _draw(rng: Random) -> object:
 def _pack(fields: Iterable[Any], words: "array[int]", lists: list["array[int]"]) -> "array[int]":
     """Lay fields out as C does. `lists` keeps alive what the words point to."""
     for field in fields:
-        kind = type(field)
-        if kind is int or kind is Kind:
-            words.append(field)
-        elif kind is np.ndarray:
-            words.append(ctypes.addressof(_Bytes.from_buffer(field)))
+        if type(field) is np.ndarray:
+            words.append(ctypes.addressof(_Bytes.from_buffer(field)))  # type: ignore[arg-type]
         elif field is None:
             words.append(0)
-        elif kind is Tally:
+        elif isinstance(field, int):
+            words.append(field)
+        elif isinstance(field, Tally):
             _pack(astuple(field), words, lists)
-        elif len(field):
+        elif field:
             items = _pack(chain.from_iterable(map(astuple, field)), array("q"), lists)
             lists.append(items)
             words.extend((_address(items), len(field)))
