@@ -121,6 +121,20 @@ def test_every_pod_goes_where_the_plugins_would_put_it(seed, monkeypatch):
     assert compiled == outcome(given, seed)
 
 
+@pytest.mark.parametrize("number", [-7, 0, 2**31 - 1])
+def test_numbers_that_the_real_scheduler_would_refuse_do_it_no_harm(number):
+    rng = Random(number)
+    config = random_profile(rng)
+    fit = config["profiles"][0]["pluginConfig"][0]["args"]["scoringStrategy"]
+    for weighted in config["profiles"][0]["plugins"]["score"]["enabled"] + fit["resources"]:
+        weighted["weight"] = number
+    rule = spread(maxSkew=number, whenUnsatisfiable="ScheduleAnyway")
+    machines = [node(f"n{n}", memory=memory, zone="a") for n, memory in enumerate(["-1", "0", "7Ei", "1Gi"])]
+    objects = [*machines, config, deployment(replicas=9, topologySpreadConstraints=rule)]
+    cluster = advance(load([Document.of(each) for each in objects]), None, 0, Listener()).cluster
+    assert [pod.running for pod in cluster.pods] == [True] * 9
+
+
 @pytest.mark.parametrize("seed", range(15))
 def test_an_observer_sees_what_it_would_without_the_kernel(seed, monkeypatch):
     def watched():

@@ -71,6 +71,18 @@ def test_no_node_is_overcommitted_and_its_columns_match_its_pods(seed):
 
 
 @SEEDS
+def test_the_counts_of_a_daemon_set_match_its_pods(seed):
+    agent = "daemonset/default/agent"
+    for cluster, *_ in stages_of(seed):
+        pods, rows = cluster.pods.of(agent), range(len(cluster.nodes))
+        assert cluster.ready_pods(agent) == sum(pod.ready for pod in pods)
+        assert cluster.daemons.on_each_node(agent).tolist() == [sum(pod.row == row for pod in pods) for row in rows]
+        for revision in {pod.cls.revision for pod in pods}:
+            ready = Counter(pod.row for pod in pods if pod.ready and pod.cls.revision == revision)
+            assert cluster.daemons.ready_on_each_node(agent, revision).tolist() == [ready[row] for row in rows]
+
+
+@SEEDS
 def test_no_pod_is_lost_or_doubled(seed):
     for cluster, log, before, _ in stages_of(seed):
         pods = list(cluster.pods)

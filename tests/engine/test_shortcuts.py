@@ -8,11 +8,13 @@ import pytest
 
 import bayplan
 from bayplan.cluster import state
+from bayplan.cluster.buckets import Buckets
 from bayplan.kube.document import Document
 from bayplan.planning import capacity, workers
 from bayplan.planning.inputs import Listener
 from bayplan.planning.stages import advance, load
 from bayplan.platforms.autoscalers import templates
+from bayplan.scheduler.kernel import library
 from bayplan.simulation import what_if
 from tests.autoscalers.builders import added, asked_for, node_pool
 from tests.builders import after, apart, deployment, finding, node, node_group, nodes, pod, prefers, spread
@@ -36,14 +38,26 @@ def test_a_run_of_pods_ends_up_as_it_would_one_by_one(size, seed, monkeypatch):
         ]
     )
 
-    def outcome(observer):
-        cluster = advance(given, None, seed, Listener(), observer).cluster
+    def outcome():
+        cluster = advance(given, None, seed, Listener()).cluster
         pods = [(each.name, each.node, each.missed_preference, each.ready_since) for each in cluster.pods]
         return pods, cluster.requested("cpu").tolist(), sorted(cluster.pods.unbound)
 
-    together = outcome(None)
+    together = outcome()
     monkeypatch.setattr(state, "_WORTH_BULK", 1000)
-    assert together == outcome(lambda *_: None)  # an observer sees each binding by itself
+    monkeypatch.setattr(library, "AVAILABLE", False)
+    assert together == outcome()
+
+
+def test_forked_buckets_keep_their_order_and_never_see_each_others_edits():
+    parent = Buckets()
+    parent.edit("a")[1] = parent.edit("b")[2] = "old"
+    first, second = parent.fork(), parent.fork()
+    first.edit("c")[3] = first.edit("a")[1] = "first"
+    parent.edit("b").clear()
+    assert list(first.fork().items()) == [("a", {1: "first"}), ("b", {2: "old"}), ("c", {3: "first"})]
+    assert list(second.items()) == [("a", {1: "old"}), ("b", {2: "old"})]
+    assert (len(first), len(parent), parent["b"], parent["c"], "c" in parent) == (3, 2, {}, {}, False)
 
 
 def test_live_pods_share_a_class_though_each_mounts_its_own_token():
