@@ -107,6 +107,7 @@ def test_an_autoscaler_with_no_limit_stops_at_ours(autoscaler, monkeypatch):
     assert sum(added(last).values()) == 4
     blocked = finding(last, "scale-up-blocked")
     assert "bayplan's limit on the nodes that autoscalers add is 4" in " ".join([blocked.message, *blocked.details])
+    assert "the plan stops here" in blocked.help
 
 
 def test_a_sweep_frees_each_trial_while_the_collector_is_off():

@@ -34,7 +34,7 @@ def check(context: Context) -> Iterator[Problem]:
             f"{listed(names)} {agree(len(names), 'adds', 'add')} no node for {subject}: {first.text}",
             pods=len(pods),
             details=[hold.text for hold in others],
-            help=_REMEDIES.get(first.cause, ""),
+            help=first.help or _REMEDIES.get(first.cause, ""),
             source=locate(*first.origin),
         )
 

@@ -35,6 +35,7 @@ class Hold(NamedTuple):
     cause: Literal["stopped", "limit", "overdue", "expendable", "zone", "unfit"]
     text: str
     origin: Origin = Origin()
+    help: str = ""  # where the usual advice for the cause would mislead
 
 
 BlockRule = Literal[

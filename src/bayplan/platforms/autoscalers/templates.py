@@ -34,6 +34,7 @@ class Ceiling(NamedTuple):
     used: int
     name: str
     origin: Origin = Origin()
+    help: str = ""
 
     def room(self, node: Node) -> int:
         """For how many such nodes."""
@@ -42,7 +43,7 @@ class Ceiling(NamedTuple):
 
     def hold(self) -> Hold:
         if self.resource == NODES:
-            return Hold("limit", f"{self.name} is {self.most:,}, and there are {self.used:,}", self.origin)
+            return Hold("limit", f"{self.name} is {self.most:,}, and there are {self.used:,}", self.origin, self.help)
         most, used = (format_quantity(self.resource, milli) for milli in (self.most, self.used))
         return Hold("limit", f"{self.name} is {most} {self.resource}, and {used} is in use", self.origin)
 
@@ -50,7 +51,8 @@ class Ceiling(NamedTuple):
 def own_ceiling(cluster: Cluster) -> Ceiling:
     """Where a plan stops, even if nothing would stop the autoscaler."""
     added = sum(len(each.nodes) for each in launched(cluster).values())
-    return Ceiling(NODES, MOST_LAUNCHED, added, "bayplan's limit on the nodes that autoscalers add")
+    name = "bayplan's limit on the nodes that autoscalers add"
+    return Ceiling(NODES, MOST_LAUNCHED, added, name, help="The real autoscaler may go on; the plan stops here.")
 
 
 def amount(node: Node, resource: str) -> int:
