@@ -67,7 +67,8 @@ class Node(Object, frozen=True):
     @property
     def zone(self) -> str:
         """Empty if it has none. The scheduler's plugins read the labels themselves, as upstream's do."""
-        return self.labels.get(ZONE) or self.labels.get(LEGACY_ZONE, "")
+        labels = self.metadata.labels
+        return labels.get(ZONE) or labels.get(LEGACY_ZONE, "")
 
     @property
     def instance_type(self) -> str:

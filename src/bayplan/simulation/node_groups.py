@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from itertools import count
+from itertools import chain, count
 from typing import Protocol, runtime_checkable
 
 from msgspec import structs
@@ -167,9 +167,10 @@ def pristine(node: Node) -> Node:
 
 def _healthiest(nodes: list[Node]) -> Node:
     """The first of the best: ready counts for more than open to pods."""
-    open_nodes = [node for node in nodes if not node.spec.unschedulable]
-    ready = (node for node in (*open_nodes, *nodes) if node.readiness == "True")
-    return next(ready, (open_nodes or nodes)[0])
+    ready_and_open = (node for node in nodes if not node.spec.unschedulable and node.readiness == "True")
+    ready = (node for node in nodes if node.readiness == "True")
+    open_to_pods = (node for node in nodes if not node.spec.unschedulable)
+    return next(chain(ready_and_open, ready, open_to_pods, nodes))
 
 
 def by_zone(nodes: Iterable[Node]) -> dict[str, list[Node]]:
@@ -181,5 +182,5 @@ def by_zone(nodes: Iterable[Node]) -> dict[str, list[Node]]:
 
 def unused_names(cluster: Cluster, prefix: str) -> Iterator[str]:
     nodes = cluster.nodes
-    taken = nodes.cached("names ever used", lambda: {node.metadata.name for node in nodes.by_row})
+    taken = nodes.cached("names ever used", lambda: set(nodes.name_by_row))
     return (name for number in count(1) if (name := f"{prefix}{number}") not in taken)
