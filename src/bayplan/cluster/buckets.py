@@ -27,9 +27,6 @@ class Layered(Mapping[K, V]):
         self._size += key not in self._own and key not in self._shared
         self._own[key] = value
 
-    def get(self, key: K) -> V | None:  # type: ignore[override]
-        return self._own.get(key, self._shared.get(key))
-
     def __contains__(self, key: object) -> bool:
         return key in self._own or key in self._shared
 
@@ -52,7 +49,8 @@ class Buckets(Layered[K, dict[Id, V]]):
 
     __slots__ = ()
 
-    def __getitem__(self, key: K) -> dict[Id, V]:
+    def __getitem__(self, key: K) -> Mapping[Id, V]:  # type: ignore[override]
+        """Read-only, since forks may share it."""
         bucket = self._own.get(key)
         return (self._shared.get(key) or {}) if bucket is None else bucket
 

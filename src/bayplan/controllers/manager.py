@@ -78,8 +78,11 @@ class Manager:
             made = (self.create(workload, cls) for _ in range(count))
             return list(filter(None, takewhile(bool, made)))
         allowed = 0
-        while allowed < count and self._lets_in(workload, cls):
-            allowed += 1 if self._quotas.covering(cls) else count  # only quota can tell one pod from the next
+        if self._quotas.covering(cls):
+            while allowed < count and self._lets_in(workload, cls):
+                allowed += 1
+        elif count > 0 and self._lets_in(workload, cls):  # only quota can tell one pod from the next
+            allowed = count
         return self.cluster.create_many(cls, _prefix(workload, cls), allowed)
 
     def _lets_in(self, workload: Workload, cls: PodClass | Refused) -> bool:

@@ -66,7 +66,8 @@ class Cycle:
 
     def placed(self, row: int) -> None:
         """Follow a pod of this class that was just bound."""
-        if [limit for limit in self.limits if limit.placed(row)]:
+        changed = [limit.placed(row) for limit in self.limits]  # every limit must hear of it
+        if any(changed):
             self.feasible = all_ok(self.limits, self.eligible)
         if self._scorers is not None:  # otherwise they will read the cluster as it is by then
             for scorer in self._scorers.values():
